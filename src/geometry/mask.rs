@@ -1,0 +1,165 @@
+//! Binary masks, held as the runs of set pixels in each row so that their cost follows their outline.
+
+use serde::{Deserialize, Serialize};
+
+use super::{Rect, Size};
+
+/// Set pixels `start..end` of row `y`.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Run {
+    pub y: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// The pixels of one object in one picture. Runs are in reading order and never touch.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Mask {
+    size: Size,
+    runs: Vec<Run>,
+}
+
+impl Mask {
+    pub fn empty(size: Size) -> Self {
+        Self { size, runs: Vec::new() }
+    }
+
+    pub fn from_fn(size: Size, is_set: impl FnMut(u32, u32) -> bool) -> Self {
+        Self::from_fn_within(size, size.rect(), is_set)
+    }
+
+    /// Like [`Mask::from_fn`], but asks only about the pixels that `window` touches.
+    pub fn from_fn_within(size: Size, window: Rect, mut is_set: impl FnMut(u32, u32) -> bool) -> Self {
+        let window = window.intersection(size.rect());
+        let (left, right) = (window.x1 as u32, window.x2.ceil() as u32);
+        let mut runs = Vec::new();
+        for y in window.y1 as u32..window.y2.ceil() as u32 {
+            let mut open = None;
+            for x in left..right {
+                match (is_set(x, y), open) {
+                    (true, None) => open = Some(x),
+                    (false, Some(start)) => {
+                        runs.push(Run { y, start, end: x });
+                        open = None;
+                    }
+                    _ => {}
+                }
+            }
+            runs.extend(open.map(|start| Run { y, start, end: right }));
+        }
+        Self { size, runs }
+    }
+
+    /// From one byte a pixel in reading order; anything but 0 is set.
+    pub fn from_bytes(size: Size, bytes: &[u8]) -> Self {
+        Self::from_fn(size, |x, y| bytes[y as usize * size.width as usize + x as usize] != 0)
+    }
+
+    pub fn size(&self) -> Size {
+        self.size
+    }
+
+    pub fn runs(&self) -> &[Run] {
+        &self.runs
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.runs.is_empty()
+    }
+
+    pub fn area(&self) -> usize {
+        self.runs.iter().map(|run| (run.end - run.start) as usize).sum()
+    }
+
+    /// Every set pixel as `(x, y)`.
+    pub fn pixels(&self) -> impl Iterator<Item = (u32, u32)> + '_ {
+        self.runs.iter().flat_map(|run| (run.start..run.end).map(|x| (x, run.y)))
+    }
+
+    pub fn contains(&self, x: u32, y: u32) -> bool {
+        let next = self.runs.partition_point(|run| (run.y, run.end) <= (y, x));
+        self.runs.get(next).is_some_and(|run| run.y == y && run.start <= x)
+    }
+
+    /// Writes `value` into `canvas`, one element a pixel in reading order, wherever the mask is set.
+    pub fn paint<T: Copy>(&self, canvas: &mut [T], value: T) {
+        for run in &self.runs {
+            let row = run.y as usize * self.size.width as usize;
+            canvas[row + run.start as usize..row + run.end as usize].fill(value);
+        }
+    }
+
+    /// One byte a pixel in reading order: 1 where set, else 0.
+    pub fn to_bytes(&self) -> Vec<u8> {
+        let mut bytes = vec![0; self.size.pixels()];
+        self.paint(&mut bytes, 1);
+        bytes
+    }
+
+    pub fn bounds(&self) -> Option<Rect> {
+        let (top, bottom) = (self.runs.first()?.y, self.runs.last()?.y + 1);
+        let left = self.runs.iter().map(|run| run.start).min()?;
+        let right = self.runs.iter().map(|run| run.end).max()?;
+        Some(Rect::new(left as f32, top as f32, right as f32, bottom as f32))
+    }
+
+    pub fn centroid(&self) -> Option<(f32, f32)> {
+        let (mut x, mut y, mut area) = (0.0, 0.0, 0.0);
+        for run in &self.runs {
+            let length = f64::from(run.end - run.start);
+            x += length * f64::from(run.start + run.end) / 2.0;
+            y += length * (f64::from(run.y) + 0.5);
+            area += length;
+        }
+        (area > 0.0).then(|| ((x / area) as f32, (y / area) as f32))
+    }
+
+    /// How many pixels both masks hold.
+    pub fn overlap(&self, other: &Self) -> usize {
+        let (mut mine, mut theirs, mut shared) = (0, 0, 0);
+        while let (Some(a), Some(b)) = (self.runs.get(mine), other.runs.get(theirs)) {
+            if a.y == b.y {
+                shared += a.end.min(b.end).saturating_sub(a.start.max(b.start)) as usize;
+            }
+            if (a.y, a.end) <= (b.y, b.end) {
+                mine += 1;
+            } else {
+                theirs += 1;
+            }
+        }
+        shared
+    }
+
+    /// Intersection over union; 1 when both masks are empty.
+    pub fn iou(&self, other: &Self) -> f64 {
+        let shared = self.overlap(other);
+        match self.area() + other.area() - shared {
+            0 => 1.0,
+            either => shared as f64 / either as f64,
+        }
+    }
+
+    pub fn union(&self, other: &Self) -> Self {
+        let mut all = [self.runs.as_slice(), &other.runs].concat();
+        all.sort_by_key(|run| (run.y, run.start));
+        all.dedup_by(|next, kept| {
+            let touching = next.y == kept.y && next.start <= kept.end;
+            if touching {
+                kept.end = kept.end.max(next.end);
+            }
+            touching
+        });
+        Self { size: self.size, runs: all }
+    }
+
+    /// The mask at another size, by nearest neighbour.
+    pub fn resized(&self, to: Size) -> Self {
+        let Some(bounds) = self.bounds() else { return Self::empty(to) };
+        let source = |at: u32, from: u32, to: u32| {
+            ((2 * u64::from(at) + 1) * u64::from(from) / (2 * u64::from(to))) as u32
+        };
+        Self::from_fn_within(to, bounds.rescaled(self.size, to), |x, y| {
+            self.contains(source(x, self.size.width, to.width), source(y, self.size.height, to.height))
+        })
+    }
+}

@@ -1,0 +1,106 @@
+//! Picture sizes and boxes.
+
+use serde::{Deserialize, Serialize};
+
+/// A picture's size in pixels.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Size {
+    pub width: u32,
+    pub height: u32,
+}
+
+impl Size {
+    pub const fn new(width: u32, height: u32) -> Self {
+        Self { width, height }
+    }
+
+    pub const fn square(side: u32) -> Self {
+        Self::new(side, side)
+    }
+
+    pub const fn pixels(self) -> usize {
+        self.width as usize * self.height as usize
+    }
+
+    /// The same shape with at most `pixels` pixels; never larger than `self`.
+    pub fn within(self, pixels: usize) -> Self {
+        let scale = (pixels as f32 / self.pixels() as f32).sqrt().min(1.0);
+        let side = |length: u32| ((length as f32 * scale).round() as u32).max(1);
+        Self::new(side(self.width), side(self.height))
+    }
+
+    /// The box that covers the whole picture.
+    pub fn rect(self) -> Rect {
+        Rect::new(0.0, 0.0, self.width as f32, self.height as f32)
+    }
+}
+
+impl std::fmt::Display for Size {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        write!(out, "{}x{}", self.width, self.height)
+    }
+}
+
+/// A box in pixels; `x2` and `y2` are exclusive. Stored as `[x1, y1, x2, y2]`.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(from = "[f32; 4]", into = "[f32; 4]")]
+pub struct Rect {
+    pub x1: f32,
+    pub y1: f32,
+    pub x2: f32,
+    pub y2: f32,
+}
+
+impl Rect {
+    pub const fn new(x1: f32, y1: f32, x2: f32, y2: f32) -> Self {
+        Self { x1, y1, x2, y2 }
+    }
+
+    pub fn around((x, y): (f32, f32), width: f32, height: f32) -> Self {
+        Self::new(x - width / 2.0, y - height / 2.0, x + width / 2.0, y + height / 2.0)
+    }
+
+    pub fn width(self) -> f32 {
+        (self.x2 - self.x1).max(0.0)
+    }
+
+    pub fn height(self) -> f32 {
+        (self.y2 - self.y1).max(0.0)
+    }
+
+    pub fn area(self) -> f32 {
+        self.width() * self.height()
+    }
+
+    pub fn centre(self) -> (f32, f32) {
+        ((self.x1 + self.x2) / 2.0, (self.y1 + self.y2) / 2.0)
+    }
+
+    /// The part shared with `other`; its area is 0 when there is none.
+    pub fn intersection(self, other: Self) -> Self {
+        Self::new(self.x1.max(other.x1), self.y1.max(other.y1), self.x2.min(other.x2), self.y2.min(other.y2))
+    }
+
+    pub fn iou(self, other: Self) -> f32 {
+        let shared = self.intersection(other).area();
+        if shared > 0.0 { shared / (self.area() + other.area() - shared) } else { 0.0 }
+    }
+
+    /// The same region of a picture resized from `from` to `to`.
+    pub fn rescaled(self, from: Size, to: Size) -> Self {
+        let (x, y) = (to.width as f32 / from.width as f32, to.height as f32 / from.height as f32);
+        Self::new(self.x1 * x, self.y1 * y, self.x2 * x, self.y2 * y)
+    }
+}
+
+impl From<[f32; 4]> for Rect {
+    fn from([x1, y1, x2, y2]: [f32; 4]) -> Self {
+        Self::new(x1, y1, x2, y2)
+    }
+}
+
+impl From<Rect> for [f32; 4] {
+    fn from(rect: Rect) -> Self {
+        [rect.x1, rect.y1, rect.x2, rect.y2]
+    }
+}
