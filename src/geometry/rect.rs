@@ -81,6 +81,31 @@ impl Rect {
         Self::new(self.x1.max(other.x1), self.y1.max(other.y1), self.x2.min(other.x2), self.y2.min(other.y2))
     }
 
+    /// The smallest box that holds both.
+    pub fn hull(self, other: Self) -> Self {
+        Self::new(self.x1.min(other.x1), self.y1.min(other.y1), self.x2.max(other.x2), self.y2.max(other.y2))
+    }
+
+    pub fn contains(self, (x, y): (f32, f32)) -> bool {
+        (self.x1..self.x2).contains(&x) && (self.y1..self.y2).contains(&y)
+    }
+
+    /// The box with `margin` added on every side.
+    pub fn grown(self, margin: f32) -> Self {
+        Self::new(self.x1 - margin, self.y1 - margin, self.x2 + margin, self.y2 + margin)
+    }
+
+    /// The box moved, and cut only where it is larger, to lie on whole pixels inside a picture.
+    pub fn moved_into(self, picture: Size) -> Self {
+        let fit = |start: f32, length: f32, room: u32| {
+            let length = length.round().clamp(1.0, room as f32);
+            let start = start.round().clamp(0.0, room as f32 - length);
+            (start, start + length)
+        };
+        let ((x1, x2), (y1, y2)) = (fit(self.x1, self.width(), picture.width), fit(self.y1, self.height(), picture.height));
+        Self::new(x1, y1, x2, y2)
+    }
+
     pub fn iou(self, other: Self) -> f32 {
         let shared = self.intersection(other).area();
         if shared > 0.0 { shared / (self.area() + other.area() - shared) } else { 0.0 }

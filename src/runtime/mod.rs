@@ -1,1 +1,87 @@
-//! runtime
+//! Pinned models, and the ONNX Runtime sessions that run them. Nothing here knows what a model is for.
+
+mod checkpoint;
+mod environment;
+pub mod fetch;
+mod network;
+mod prepare;
+
+use std::path::PathBuf;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use serde::{Deserialize, Serialize};
+
+pub use checkpoint::Checkpoint;
+pub use network::{Network, Tensor};
+pub use prepare::graphs_digest;
+
+use crate::Result;
+use crate::progress::Progress;
+use fetch::ModelStore;
+
+/// Where networks run.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Device {
+    #[default]
+    Cpu,
+    /// An NVIDIA GPU. If it cannot be used, that is an error.
+    Cuda,
+}
+
+/// Turns a graph's name and a checkpoint into a network that runs.
+#[derive(Clone)]
+pub struct Runtime {
+    pub store: ModelStore,
+    /// Holds each graph beside its weights in the form that it reads.
+    pub prepared: PathBuf,
+    pub device: Device,
+    pub threads: usize,
+    pub progress: Progress,
+}
+
+impl Runtime {
+    /// The weights of a pinned model, fetched if need be.
+    pub fn checkpoint(&self, model: &str) -> Result<Checkpoint> {
+        Checkpoint::open(&self.store.file(model, checkpoint::FILE_NAME)?, self.identity(model)?)
+    }
+
+    /// Changes whenever a pinned model's weights do. Needs no download.
+    pub fn identity(&self, model: &str) -> Result<String> {
+        Ok(format!("{model}@{}", self.store.pin(model)?.revision))
+    }
+
+    /// Changes whenever the same graphs and weights could give other numbers.
+    pub fn arithmetic(&self) -> String {
+        format!("{:?}-{}-{}", self.device, prepare::int8_limit(), graphs_digest())
+    }
+
+    /// Loads `graph`, or its variant for this device where it has one.
+    pub fn load(&self, graph: &str, checkpoint: &Checkpoint) -> Result<Network> {
+        let variant = format!("{graph}-cuda");
+        let graph = if self.device == Device::Cuda && prepare::exists(&variant) { &variant } else { graph };
+        let environment = environment::get(self)?;
+        let path = prepare::graph(graph, checkpoint, &self.prepared, &self.progress)?;
+        Network::load(environment, graph, &path, self.device)
+    }
+}
+
+/// Something costly, made when first needed. A failure is not remembered.
+pub struct Lazy<T>(Mutex<Option<Arc<T>>>);
+
+impl<T> Default for Lazy<T> {
+    fn default() -> Self {
+        Self(Mutex::new(None))
+    }
+}
+
+impl<T> Lazy<T> {
+    pub fn get(&self, make: impl FnOnce() -> Result<T>) -> Result<Arc<T>> {
+        let mut slot = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        match &*slot {
+            Some(made) => Ok(made.clone()),
+            None => Ok(slot.insert(Arc::new(make()?)).clone()),
+        }
+    }
+}

@@ -1,0 +1,81 @@
+//! A mask as a network gives it: a square grid of logits laid over part of a picture.
+
+use std::sync::Arc;
+
+use super::{Mask, Rect, Size};
+
+/// The logit of every place that the grid does not cover.
+const OUTSIDE: f32 = -32.0;
+
+#[derive(Clone, Debug)]
+pub struct SoftMask {
+    /// The part of the picture that the grid covers.
+    pub view: Rect,
+    pub side: usize,
+    /// In reading order; above 0 is inside the object.
+    pub logits: Arc<[f32]>,
+}
+
+impl SoftMask {
+    /// The logit at a point of the picture, interpolated bilinearly.
+    pub fn at(&self, x: f32, y: f32) -> f32 {
+        if !self.view.contains((x, y)) {
+            return OUTSIDE;
+        }
+        let taps = |along: f32, length: f32| {
+            let place = (along / length * self.side as f32 - 0.5).max(0.0);
+            let first = (place as usize).min(self.side - 1);
+            (first, (first + 1).min(self.side - 1), place - first as f32)
+        };
+        let (left, right, across) = taps(x - self.view.x1, self.view.width());
+        let (top, bottom, down) = taps(y - self.view.y1, self.view.height());
+        let row = |y: usize| self.logits[y * self.side + left] * (1.0 - across) + self.logits[y * self.side + right] * across;
+        row(top) * (1.0 - down) + row(bottom) * down
+    }
+
+    /// The centre, in the picture, of each grid point inside the object.
+    pub fn inside(&self) -> impl Iterator<Item = (f32, f32)> + '_ {
+        let (width, height) = self.step();
+        self.logits.iter().enumerate().filter(|(_, logit)| **logit > 0.0).map(move |(index, _)| {
+            let (row, column) = ((index / self.side) as f32, (index % self.side) as f32);
+            (self.view.x1 + (column + 0.5) * width, self.view.y1 + (row + 0.5) * height)
+        })
+    }
+
+    /// A box that holds every point whose logit is above 0.
+    pub fn bounds(&self) -> Option<Rect> {
+        let (width, height) = self.step();
+        self.inside().map(|point| Rect::around(point, 2.0 * width, 2.0 * height)).reduce(Rect::hull)
+    }
+
+    /// How little the area changes when the threshold moves by `margin` either way; 1 is not at all.
+    pub fn stability(&self, margin: f32) -> f32 {
+        let above = |threshold: f32| self.logits.iter().filter(|&&logit| logit > threshold).count();
+        match above(-margin) {
+            0 => 1.0,
+            loose => above(margin) as f32 / loose as f32,
+        }
+    }
+
+    pub fn to_mask(&self, size: Size) -> Mask {
+        let Some(bounds) = self.bounds() else { return Mask::empty(size) };
+        Mask::from_fn_within(size, bounds, |x, y| self.at(x as f32 + 0.5, y as f32 + 0.5) > 0.0)
+    }
+
+    fn step(&self) -> (f32, f32) {
+        (self.view.width() / self.side as f32, self.view.height() / self.side as f32)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_grid_over_part_of_a_picture_lands_in_that_part() {
+        let logits = (0..16).map(|index| if index == 5 || index == 6 { 1.0 } else { -1.0 }).collect();
+        let soft = SoftMask { view: Rect::new(100.0, 20.0, 140.0, 60.0), side: 4, logits };
+        assert_eq!(soft.to_mask(Size::new(200, 100)).bounds(), Some(Rect::new(110.0, 30.0, 130.0, 40.0)));
+        assert!(soft.at(99.0, 35.0) < -1.0);
+    }
+}

@@ -1,0 +1,150 @@
+//! Optical flow at chosen points, by pyramidal Lucas–Kanade checked in both directions.
+
+use image::RgbImage;
+
+use crate::geometry::{Affine, Point, Rect, Size, distance};
+use crate::media::{Filter, resize};
+
+/// Flow is measured on a copy with at most this many pixels.
+const WORKING_PIXELS: usize = 480 * 270;
+const RADIUS: i32 = 4;
+const WINDOW: usize = ((2 * RADIUS + 1) * (2 * RADIUS + 1)) as usize;
+const SMALLEST_SIDE: usize = 12;
+/// How far, in working pixels, a point may end from its start after going there and back.
+const ROUND_TRIP: f32 = 1.0;
+
+struct Plane {
+    width: usize,
+    height: usize,
+    grey: Vec<f32>,
+}
+
+impl Plane {
+    fn halved(&self) -> Self {
+        let (width, height) = (self.width / 2, self.height / 2);
+        let grey = (0..width * height).map(|index| {
+            let corner = index / width * 2 * self.width + index % width * 2;
+            [0, 1, self.width, self.width + 1].iter().map(|step| self.grey[corner + step]).sum::<f32>() / 4.0
+        });
+        Self { width, height, grey: grey.collect() }
+    }
+
+    /// The window around a point, less its mean so that a change of exposure does not count as motion.
+    fn window(&self, (x, y): Point) -> [f32; WINDOW] {
+        let (left, top) = ((x - 0.5).floor(), (y - 0.5).floor());
+        let (across, down) = (x - 0.5 - left, y - 0.5 - top);
+        let at = |x: i32, y: i32| {
+            self.grey[y.clamp(0, self.height as i32 - 1) as usize * self.width + x.clamp(0, self.width as i32 - 1) as usize]
+        };
+        let window: [f32; WINDOW] = std::array::from_fn(|index| {
+            let x = (left as i32).saturating_add(index as i32 % (2 * RADIUS + 1) - RADIUS).min(i32::MAX - 1);
+            let y = (top as i32).saturating_add(index as i32 / (2 * RADIUS + 1) - RADIUS).min(i32::MAX - 1);
+            let row = |y: i32| at(x, y) * (1.0 - across) + at(x + 1, y) * across;
+            row(y) * (1.0 - down) + row(y + 1) * down
+        });
+        let mean = window.iter().sum::<f32>() / WINDOW as f32;
+        window.map(|grey| grey - mean)
+    }
+
+    /// Where `point` went in `next`, starting from `guess`; `None` where there is no texture to tell by.
+    fn refine(&self, next: &Self, (x, y): Point, mut guess: Point) -> Option<Point> {
+        let slope = |before: Point, after: Point| -> [f32; WINDOW] {
+            let (before, after) = (self.window(before), self.window(after));
+            std::array::from_fn(|index| (after[index] - before[index]) / 2.0)
+        };
+        let dot = |a: &[f32; WINDOW], b: &[f32; WINDOW]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+        let (dx, dy) = (slope((x - 1.0, y), (x + 1.0, y)), slope((x, y - 1.0), (x, y + 1.0)));
+        let (xx, xy, yy) = (dot(&dx, &dx), dot(&dx, &dy), dot(&dy, &dy));
+        let determinant = xx * yy - xy * xy;
+        if determinant <= 0.1 * WINDOW as f32 * (xx + yy) {
+            return None;
+        }
+        let template = self.window((x, y));
+        for _ in 0..8 {
+            let seen = next.window(guess);
+            let error = std::array::from_fn(|index| template[index] - seen[index]);
+            let (ex, ey) = (dot(&error, &dx), dot(&error, &dy));
+            let step = ((yy * ex - xy * ey) / determinant, (xx * ey - xy * ex) / determinant);
+            guess = (guess.0 + step.0, guess.1 + step.1);
+            if step.0.hypot(step.1) < 0.05 {
+                break;
+            }
+        }
+        Some(guess)
+    }
+}
+
+/// A grey picture at several scales, finest first.
+pub struct Pyramid {
+    /// Working pixels to one of the picture's.
+    scale: f32,
+    planes: Vec<Plane>,
+}
+
+impl Pyramid {
+    pub fn new(picture: &RgbImage) -> Self {
+        let size = Size::new(picture.width(), picture.height());
+        let working = size.within(WORKING_PIXELS);
+        let small = resize(picture, size.rect(), working, Filter::Bilinear);
+        let grey = small.pixels().map(|pixel| pixel.0.iter().map(|&value| f32::from(value)).sum::<f32>() / 3.0);
+        let finest = Plane { width: working.width as usize, height: working.height as usize, grey: grey.collect() };
+        let coarser = |plane: &Plane| (plane.width.min(plane.height) >= 2 * SMALLEST_SIDE).then(|| plane.halved());
+        Self { scale: working.width as f32 / size.width as f32, planes: std::iter::successors(Some(finest), coarser).collect() }
+    }
+
+    fn one_way(&self, next: &Self, (x, y): Point) -> Option<Point> {
+        let mut moved = (0.0, 0.0);
+        for (level, (here, there)) in self.planes.iter().zip(&next.planes).enumerate().rev() {
+            let scale = self.scale / (1 << level) as f32;
+            match here.refine(there, (x * scale, y * scale), ((x + moved.0) * scale, (y + moved.1) * scale)) {
+                Some(found) => moved = (found.0 / scale - x, found.1 / scale - y),
+                None if level == 0 => return None,
+                None => {}
+            }
+        }
+        Some((x + moved.0, y + moved.1))
+    }
+
+    /// How the given points moved together between this picture and `next`, if enough could be followed.
+    pub fn motion(&self, next: &Self, points: impl Iterator<Item = Point>) -> Option<Affine> {
+        let followed = points.filter_map(|from| {
+            let to = self.one_way(next, from)?;
+            (distance(next.one_way(self, to)?, from) * self.scale < ROUND_TRIP).then_some((from, to))
+        });
+        Affine::fit(&followed.collect::<Vec<_>>())
+    }
+}
+
+/// The centres of `side` by `side` equal parts of `region`.
+pub fn grid(region: Rect, side: usize) -> impl Iterator<Item = Point> {
+    let along = move |step: usize| (step as f32 + 0.5) / side as f32;
+    (0..side * side).map(move |index| {
+        (region.x1 + along(index % side) * region.width(), region.y1 + along(index / side) * region.height())
+    })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn texture(shift: Point) -> RgbImage {
+        RgbImage::from_fn(320, 200, |x, y| {
+            let (x, y) = (x as f32 - shift.0, y as f32 - shift.1);
+            let waves = (x / 31.0).sin() * (y / 23.0).cos() + (x / 11.0 + y / 17.0).sin() + (x / 4.3).cos() * (y / 3.7).sin();
+            image::Rgb([(128.0 + 40.0 * waves) as u8; 3])
+        })
+    }
+
+    #[test]
+    fn a_pan_is_measured_to_a_fraction_of_a_pixel() {
+        let (before, after) = (Pyramid::new(&texture((0.0, 0.0))), Pyramid::new(&texture((13.5, -6.25))));
+        let motion = before.motion(&after, grid(Size::new(320, 200).rect(), 10)).unwrap();
+        assert!(distance(motion.apply((160.0, 100.0)), (173.5, 93.75)) < 0.2);
+    }
+
+    #[test]
+    fn a_blank_picture_has_no_measurable_motion() {
+        let blank = Pyramid::new(&RgbImage::new(64, 48));
+        assert_eq!(blank.motion(&blank, grid(Size::new(64, 48).rect(), 6)), None);
+    }
+}

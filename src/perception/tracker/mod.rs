@@ -1,0 +1,47 @@
+//! SAM 2.1's video tracker: mark an object on one frame, and follow it through the others.
+
+mod carry;
+mod cells;
+mod follow;
+mod lens;
+mod memory;
+mod sam;
+
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+pub use follow::{Course, Seed, Tracked};
+pub use memory::Memory;
+pub use sam::{Features, Hint, Outline, Sam};
+
+/// The trade between the tracker's speed and its faithfulness to SAM 2.1.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Preset {
+    /// Half the resolution, spent where the objects are; sparse memory; 8-bit products.
+    #[default]
+    Fast,
+    /// The function that SAM 2.1 computes, on every frame.
+    Exact,
+}
+
+/// Which SAM 2.1 weights to track with.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Weights {
+    /// One of [`SIZES`].
+    Published(&'static str),
+    Folder(PathBuf),
+}
+
+/// Each size of SAM 2.1 with the number of blocks in its encoder.
+const SIZES: [(&str, usize); 4] = [("tiny", 12), ("small", 16), ("base-plus", 24), ("large", 48)];
+
+impl Weights {
+    /// A size's name, or else a folder.
+    pub fn named(name: &str) -> Self {
+        let size = SIZES.iter().find(|(size, _)| size.eq_ignore_ascii_case(&name.replace('_', "-")));
+        size.map_or_else(|| Self::Folder(name.into()), |(size, _)| Self::Published(size))
+    }
+}
