@@ -1,0 +1,102 @@
+//! What a server accepts, learnt from its refusals. Every change is a step down, so learning ends.
+
+use super::ServerSettings;
+use super::body::Sent;
+use super::refusal::Objection;
+
+/// Below this, marks and small objects are lost, so fewer images serve better than smaller ones.
+const SMALLEST_SIDE: u32 = 448;
+/// Room for reasoning that is given up only when the images can shrink no further.
+const MODEST_REASONING: u32 = 1024;
+
+/// Ways to ask for JSON, weakest first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub enum JsonMode {
+    PromptOnly,
+    Object,
+    Schema,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub struct Dialect {
+    pub json_mode: JsonMode,
+    /// The name of the token limit is not the one that this host was expected to take.
+    pub limit_renamed: bool,
+    pub temperature: Option<f32>,
+    pub seed: Option<u64>,
+    pub max_images: usize,
+    pub max_image_side: u32,
+    pub reasoning_tokens: u32,
+}
+
+impl Dialect {
+    pub fn hoped_for(settings: &ServerSettings) -> Self {
+        Self {
+            json_mode: JsonMode::Schema,
+            limit_renamed: false,
+            temperature: settings.temperature,
+            seed: settings.seed,
+            max_images: settings.max_images,
+            max_image_side: settings.max_image_side,
+            reasoning_tokens: settings.reasoning_tokens,
+        }
+    }
+
+    /// Takes over the steps of another call, which may have run at the same time as others.
+    pub fn learn(&mut self, worked: &Self) {
+        self.json_mode = self.json_mode.min(worked.json_mode);
+        self.limit_renamed |= worked.limit_renamed;
+        self.temperature = self.temperature.and(worked.temperature);
+        self.seed = self.seed.and(worked.seed);
+        self.max_images = self.max_images.min(worked.max_images);
+        self.max_image_side = self.max_image_side.min(worked.max_image_side);
+        self.reasoning_tokens = self.reasoning_tokens.min(worked.reasoning_tokens);
+    }
+
+    /// The next dialect to try, if any step would meet the objection.
+    pub fn meeting(self, objection: Objection, sent: &Sent) -> Option<Self> {
+        match objection {
+            Objection::Temperature => self.temperature.map(|_| Self { temperature: None, ..self }),
+            Objection::Seed => self.seed.map(|_| Self { seed: None, ..self }),
+            Objection::LimitName => (!self.limit_renamed).then_some(Self { limit_renamed: true, ..self }),
+            Objection::LimitValue => self.with_less_reasoning(0),
+            Objection::JsonMode => self.with_weaker_json().filter(|_| sent.asks_for_json),
+            Objection::ImageCount(Some(limit)) if (1..sent.images.len()).contains(&limit) => {
+                Some(Self { max_images: limit, ..self })
+            }
+            Objection::ImageCount(_) => self.with_fewer_images(sent),
+            Objection::Size => self.with_lighter_images(sent),
+            Objection::SizeWithReply => self
+                .with_less_reasoning(MODEST_REASONING)
+                .or_else(|| self.with_lighter_images(sent))
+                .or_else(|| self.with_less_reasoning(0)),
+            Objection::Images => None,
+        }
+    }
+
+    fn with_weaker_json(self) -> Option<Self> {
+        let json_mode = match self.json_mode {
+            JsonMode::Schema => JsonMode::Object,
+            JsonMode::Object => JsonMode::PromptOnly,
+            JsonMode::PromptOnly => return None,
+        };
+        Some(Self { json_mode, ..self })
+    }
+
+    fn with_less_reasoning(self, least: u32) -> Option<Self> {
+        let halved = if self.reasoning_tokens > 256 { self.reasoning_tokens / 2 } else { 0 };
+        (self.reasoning_tokens > least).then_some(Self { reasoning_tokens: halved.max(least), ..self })
+    }
+
+    fn with_lighter_images(self, sent: &Sent) -> Option<Self> {
+        let side = sent.longest_side();
+        if side > SMALLEST_SIDE {
+            return Some(Self { max_image_side: (side * 3 / 4).max(SMALLEST_SIDE), ..self });
+        }
+        self.with_fewer_images(sent)
+    }
+
+    fn with_fewer_images(self, sent: &Sent) -> Option<Self> {
+        (sent.images.len() > 1).then_some(Self { max_images: sent.images.len() * 2 / 3, ..self })
+    }
+}

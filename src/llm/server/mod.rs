@@ -1,0 +1,101 @@
+//! A client for any server that speaks OpenAI's chat completions, or something close to it.
+
+mod address;
+mod body;
+mod call;
+mod completion;
+mod dialect;
+mod key;
+mod refusal;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod text;
+mod transport;
+
+use std::collections::HashSet;
+use std::sync::atomic::AtomicBool;
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Duration;
+
+use async_trait::async_trait;
+
+use self::dialect::Dialect;
+pub use self::key::ApiKey;
+use self::key::Secrets;
+pub use self::settings::{Prices, ServerSettings};
+pub use self::text::json_in;
+use self::transport::Transport;
+use super::{LanguageModel, Reply, Request};
+use crate::Result;
+use crate::progress::Progress;
+
+const CANCELLATION_POLL: Duration = Duration::from_millis(100);
+
+/// One model on one server. Many tasks may call it at once, and they share what it learns.
+pub struct Server {
+    name: String,
+    settings: ServerSettings,
+    progress: Progress,
+    transport: Transport,
+    secrets: Secrets,
+    dialect: Mutex<Dialect>,
+    has_answered: AtomicBool,
+    already_said: Mutex<HashSet<String>>,
+}
+
+impl Server {
+    /// Checks the settings. Nothing is sent before the first request.
+    pub fn new(settings: ServerSettings, progress: Progress) -> Result<Self> {
+        settings.check()?;
+        body::render_reply_form(&settings.reply_form, &serde_json::json!({}))?;
+        let endpoint = address::endpoint(&settings.base_url)?;
+        Ok(Self {
+            name: settings.model.trim().to_owned(),
+            secrets: Secrets::new(settings.api_key.as_ref(), &endpoint),
+            transport: Transport::new(endpoint, settings.api_key.as_ref())?,
+            dialect: Mutex::new(Dialect::hoped_for(&settings)),
+            has_answered: AtomicBool::new(false),
+            already_said: Mutex::default(),
+            settings,
+            progress,
+        })
+    }
+
+    /// Scheme, host and port: the part of the address that is safe to show and record.
+    pub fn origin(&self) -> String {
+        self.transport.endpoint.origin().ascii_serialization()
+    }
+
+    fn dialect(&self) -> MutexGuard<'_, Dialect> {
+        self.dialect.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn about(&self, what: &str) -> String {
+        format!("the model server at {} {what}", self.origin())
+    }
+
+    fn say_once(&self, what: &str) {
+        let is_new = self.already_said.lock().unwrap_or_else(PoisonError::into_inner).insert(what.to_owned());
+        if is_new {
+            self.progress.say(&self.about(what));
+        }
+    }
+}
+
+#[async_trait]
+impl LanguageModel for Server {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    async fn reply(&self, request: &Request) -> Result<Reply> {
+        let mut call = std::pin::pin!(self.call(request));
+        loop {
+            self.progress.check()?;
+            if let Ok(result) = tokio::time::timeout(CANCELLATION_POLL, &mut call).await {
+                return result;
+            }
+        }
+    }
+}

@@ -1,0 +1,92 @@
+//! One HTTP exchange, bounded in time and size.
+
+use std::time::Duration;
+
+use anyhow::Context;
+use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderValue};
+use reqwest::redirect::{Attempt, Policy};
+use reqwest::{Client, Url};
+use serde_json::Value;
+
+use super::{ApiKey, address};
+use crate::Result;
+
+pub const MAX_BODY_BYTES: usize = 8 << 20;
+const MAX_REDIRECTS: usize = 4;
+const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
+
+pub struct Response {
+    pub status: u16,
+    pub headers: HeaderMap,
+    /// A body that is not JSON is held as one string.
+    pub body: Value,
+}
+
+/// Why there is no response.
+pub enum Breakdown {
+    Unreachable(String),
+    Cut(String),
+    Stalled,
+    Oversized,
+}
+
+impl From<reqwest::Error> for Breakdown {
+    fn from(error: reqwest::Error) -> Self {
+        let is_connect = error.is_connect();
+        let cause = anyhow::Error::new(error.without_url()).root_cause().to_string();
+        if is_connect { Self::Unreachable(cause) } else { Self::Cut(cause) }
+    }
+}
+
+pub struct Transport {
+    client: Client,
+    pub endpoint: Url,
+}
+
+impl Transport {
+    pub fn new(endpoint: Url, key: Option<&ApiKey>) -> Result<Self> {
+        let mut headers = HeaderMap::new();
+        headers.insert(CONTENT_TYPE, HeaderValue::from_static("application/json"));
+        if let Some(key) = key {
+            headers.insert(AUTHORIZATION, key.header()?);
+        }
+        let mut builder = Client::builder()
+            .user_agent(concat!("referent/", env!("CARGO_PKG_VERSION")))
+            .default_headers(headers)
+            .connect_timeout(CONNECT_TIMEOUT)
+            .redirect(Policy::custom(within_origin));
+        if address::is_this_machine(&endpoint) {
+            builder = builder.no_proxy();
+        }
+        Ok(Self { client: builder.build().context("setting up HTTP")?, endpoint })
+    }
+
+    pub async fn post(&self, body: &[u8], timeout: Duration) -> Result<Response, Breakdown> {
+        tokio::time::timeout(timeout, self.exchange(body)).await.unwrap_or(Err(Breakdown::Stalled))
+    }
+
+    async fn exchange(&self, body: &[u8]) -> Result<Response, Breakdown> {
+        let mut response = self.client.post(self.endpoint.clone()).body(body.to_vec()).send().await?;
+        let mut bytes = Vec::new();
+        while let Some(chunk) = response.chunk().await? {
+            if bytes.len() + chunk.len() > MAX_BODY_BYTES {
+                return Err(Breakdown::Oversized);
+            }
+            bytes.extend_from_slice(&chunk);
+        }
+        let text = String::from_utf8_lossy(&bytes);
+        let body = serde_json::from_str(&text).unwrap_or_else(|_| text.into());
+        Ok(Response { status: response.status().as_u16(), headers: response.headers().clone(), body })
+    }
+}
+
+/// Neither the key nor the frames may go anywhere but where the user said. Redirects other than
+/// 307 and 308 would turn the request into a GET.
+fn within_origin(attempt: Attempt<'_>) -> reqwest::redirect::Action {
+    let stays = attempt.previous().iter().all(|url| url.origin() == attempt.url().origin());
+    if stays && matches!(attempt.status().as_u16(), 307 | 308) && attempt.previous().len() <= MAX_REDIRECTS {
+        attempt.follow()
+    } else {
+        attempt.stop()
+    }
+}
