@@ -137,7 +137,7 @@ mod tests {
         #[test]
         fn any_text_gives_an_object_or_nothing(text in r#"([{}":,\\1é ]|</?think>|```){0,16}"#) {
             if let Some(found) = json_in(&split_thoughts(&text).1) {
-                prop_assert!(found.starts_with('{') && is_json(found));
+                prop_assert!(serde_json::from_str::<serde_json::Value>(found).unwrap().is_object());
             }
         }
     }
