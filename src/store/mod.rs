@@ -1,1 +1,62 @@
-//! store
+//! Files that survive crashes and rival processes: atomic writes, locks, downloads and the cache.
+
+mod atomic;
+mod cache;
+mod download;
+mod fingerprint;
+mod http;
+mod lock;
+#[cfg(test)]
+pub mod mock;
+mod output;
+
+use std::path::{Path, PathBuf};
+
+use anyhow::Context;
+
+pub use atomic::{build_atomic, build_atomic_watched, install, remove, write_atomic, write_json};
+pub use cache::{Cache, CacheUse};
+pub use download::download;
+pub use fingerprint::{Checker, Fingerprint, sha256_hex};
+pub use http::{Http, Request};
+pub use lock::Lock;
+pub use output::OutputFolder;
+
+use crate::{Error, Result};
+
+/// The folder that holds models and the cache.
+pub fn home() -> Result<PathBuf> {
+    match std::env::var_os("REFERENT_HOME").filter(|home| !home.is_empty()) {
+        Some(home) => Ok(home.into()),
+        None => dirs::cache_dir()
+            .map(|cache| cache.join("referent"))
+            .ok_or_else(|| Error::failed("this user has no cache folder; set REFERENT_HOME to one")),
+    }
+}
+
+/// Names the file that a failed call was about.
+pub trait FileContext<T> {
+    fn reading(self, path: &Path) -> Result<T>;
+    fn writing(self, path: &Path) -> Result<T>;
+}
+
+impl<T, E: std::error::Error + Send + Sync + 'static> FileContext<T> for Result<T, E> {
+    fn reading(self, path: &Path) -> Result<T> {
+        Ok(self.with_context(|| format!("cannot read {}", path.display()))?)
+    }
+
+    fn writing(self, path: &Path) -> Result<T> {
+        Ok(self.with_context(|| format!("cannot write {}", path.display()))?)
+    }
+}
+
+/// A hidden name beside `path`. It keeps the extension, by which some writers choose a format.
+pub fn beside(path: &Path, role: &str) -> PathBuf {
+    let mut name = std::ffi::OsString::from(format!(".{role}-"));
+    name.push(path.file_name().unwrap_or_default());
+    path.with_file_name(name)
+}
+
+fn is_sha256(name: &str) -> bool {
+    name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
+}

@@ -1,0 +1,171 @@
+//! The model store: pinned weights, ONNX Runtime and the demo clip, each fetched on first use.
+
+mod hub;
+mod index;
+mod pins;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod wheel;
+
+use std::env::consts::{ARCH, OS};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use serde::Serialize;
+
+use crate::progress::Progress;
+use crate::store::{self, Checker, Lock};
+use crate::{Error, Result};
+use hub::ModelFile;
+pub use pins::ModelPin;
+use pins::{PINS, Pins, WheelPin};
+use settings::Settings;
+use wheel::Wheel;
+
+/// ONNX Runtime's name in [`ModelStore::list`] and [`ModelStore::pull`].
+const RUNTIME: &str = "onnxruntime";
+
+#[derive(Clone)]
+pub struct ModelStore {
+    folder: PathBuf,
+    progress: Progress,
+    pins: &'static Pins,
+    settings: Arc<Settings>,
+    checker: Checker,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct ModelStatus {
+    pub name: String,
+    pub job: String,
+    pub repository: String,
+    pub licence: String,
+    /// The size of the download.
+    pub bytes: u64,
+    /// Whether its files are there at the right size. Hashes are checked on use.
+    pub present: bool,
+    /// Whether it is used only when asked for by name.
+    pub optional: bool,
+}
+
+impl ModelStore {
+    pub fn new(folder: PathBuf, progress: Progress) -> Self {
+        let checker = Checker { spare_folder: store::home().ok().map(|home| home.join("checked")) };
+        Self { folder, progress, pins: &PINS, settings: Arc::new(Settings::from_environment()), checker }
+    }
+
+    pub fn folder(&self) -> &Path {
+        &self.folder
+    }
+
+    pub fn pin(&self, model: &str) -> Result<&ModelPin> {
+        self.pins.models.get(model).ok_or_else(|| {
+            let known: Vec<_> = self.pins.models.keys().map(String::as_str).collect();
+            Error::input(format!("there is no model {model:?}; the models are {}", known.join(", ")))
+        })
+    }
+
+    /// The path of a sound copy of a model's file, fetched if it is missing or damaged.
+    pub fn file(&self, model: &str, name: &str) -> Result<PathBuf> {
+        let pin = self.pin(model)?;
+        let label = format!("{model}/{name}");
+        let fingerprint =
+            pin.files.get(name).ok_or_else(|| Error::failed(format!("{label} is not pinned")))?;
+        let path = self.folder.join(model).join(name);
+        let is_sound = || self.checker.check(&path, fingerprint, &label, &self.progress);
+        if is_sound()? {
+            return Ok(path);
+        }
+        let fetched = Lock::on(&path, &self.progress).and_then(|_lock| {
+            if !is_sound()? {
+                let file = ModelFile { pin, name, fingerprint, path: &path, label: &label };
+                self.settings.hub.fetch(&file, &self.progress)?;
+                self.checker.vouch(&path, fingerprint);
+            }
+            Ok(())
+        });
+        let ModelPin { repository, revision, .. } = pin;
+        let advice = format!(
+            "mend that and try again, or save {name} of {repository}@{revision} as {}",
+            path.display()
+        );
+        fetched.map(|()| path).map_err(|error| explain(error, &label, &advice))
+    }
+
+    /// ONNX Runtime, where it is pinned for this platform, and every model.
+    pub fn list(&self) -> Vec<ModelStatus> {
+        let runtime = self.runtime_pin(false).ok().map(|pin| ModelStatus {
+            name: RUNTIME.into(),
+            job: "runs the models".into(),
+            repository: "microsoft/onnxruntime".into(),
+            licence: "MIT".into(),
+            bytes: pin.fingerprint.size,
+            present: self
+                .settings
+                .own_runtime
+                .as_deref()
+                .map_or_else(|| self.is_unpacked(pin), Path::is_file),
+            optional: false,
+        });
+        let models = self.pins.models.iter().map(|(name, pin)| ModelStatus {
+            name: name.clone(),
+            job: pin.job.clone(),
+            repository: pin.repository.clone(),
+            licence: pin.licence.clone(),
+            bytes: pin.files.values().map(|file| file.size).sum(),
+            present: pin.files.iter().all(|(file, wanted)| wanted.fits(&self.folder.join(name).join(file))),
+            optional: pin.optional,
+        });
+        runtime.into_iter().chain(models).collect()
+    }
+
+    /// Fetches all of anything in [`list`](Self::list) ahead of its use.
+    pub fn pull(&self, model: &str) -> Result<()> {
+        if model == RUNTIME {
+            return self.onnx_runtime(false).map(drop);
+        }
+        self.pin(model)?.files.keys().try_for_each(|name| self.file(model, name).map(drop))
+    }
+
+    /// The path of ONNX Runtime's library.
+    pub fn onnx_runtime(&self, cuda: bool) -> Result<PathBuf> {
+        match &self.settings.own_runtime {
+            Some(path) if path.is_file() => Ok(path.clone()),
+            Some(path) => Err(Error::in_file(path, "ORT_DYLIB_PATH must name ONNX Runtime's library file")),
+            None => self.unpacked(&Wheel {
+                pin: self.runtime_pin(cuda)?,
+                main: &["libonnxruntime.", "onnxruntime.dll"],
+                companions: &["libonnxruntime_providers_", "onnxruntime_providers_"],
+                advice: "set PIP_INDEX_URL to an index that has it, or ORT_DYLIB_PATH to ONNX Runtime 1.23 or later",
+            }),
+        }
+    }
+
+    pub fn demo_video(&self) -> Result<PathBuf> {
+        self.unpacked(&Wheel {
+            pin: self.pins.wheels.get("demo").ok_or_else(|| Error::failed("the demo is not pinned"))?,
+            main: &["bikes.mp4"],
+            companions: &[],
+            advice: "set PIP_INDEX_URL to an index that has it, or PIP_FIND_LINKS to a folder that does",
+        })
+    }
+
+    fn runtime_pin(&self, cuda: bool) -> Result<&WheelPin> {
+        let variant = if cuda { format!("-cuda{}", self.settings.cuda_major) } else { String::new() };
+        let name = format!("{RUNTIME}-{OS}-{ARCH}{variant}");
+        self.pins.wheels.get(&name).ok_or_else(|| {
+            Error::failed(format!(
+                "there is no download of {name}; set ORT_DYLIB_PATH to a build of your own"
+            ))
+        })
+    }
+}
+
+/// Turns the cause of a failed fetch into one line that says what to do.
+fn explain(error: Error, what: &str, advice: &str) -> Error {
+    match error {
+        Error::Failed(cause) => Error::failed(format!("cannot fetch {what}: {cause:#}; {advice}")),
+        other => other,
+    }
+}

@@ -1,0 +1,187 @@
+//! A bounded disk cache of computed values, shared by every process of one user.
+//!
+//! An entry is the file `<kind>/<hash of the key>`: the value in postcard, then its CRC-32. Its
+//! modification time is its last use. A tally of bytes spares most writes a scan of the folder.
+
+#[cfg(test)]
+mod tests;
+
+use std::collections::BTreeMap;
+use std::fs::{self, File};
+use std::io::{self, Read, Seek, Write};
+use std::path::{Path, PathBuf};
+use std::time::SystemTime;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::atomic::{DRAFT_PREFIX, draft};
+use super::{FileContext, is_sha256, remove, sha256_hex};
+use crate::Result;
+
+const TALLY: &str = ".tally";
+
+#[derive(Clone, Debug)]
+pub struct Cache {
+    folder: Option<PathBuf>,
+    limit_bytes: u64,
+}
+
+/// How much of the cache one kind of value takes.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct CacheUse {
+    pub kind: String,
+    pub entries: usize,
+    pub bytes: u64,
+}
+
+impl Cache {
+    /// Nothing is written until the first [`put`](Self::put).
+    pub fn open(folder: impl Into<PathBuf>, limit_bytes: u64) -> Self {
+        Self { folder: Some(folder.into()), limit_bytes }
+    }
+
+    /// A cache that keeps nothing.
+    pub fn off() -> Self {
+        Self { folder: None, limit_bytes: 0 }
+    }
+
+    /// The stored value, unless it is missing or damaged.
+    pub fn get<T: DeserializeOwned>(&self, kind: &str, key: &impl Serialize) -> Option<T> {
+        let path = entry_path(self.folder.as_ref()?, kind, key).ok()?;
+        let value = decode(&fs::read(&path).ok()?)?;
+        File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now())).ok();
+        Some(value)
+    }
+
+    /// Stores a value if it can; a full or read-only disk is only logged.
+    pub fn put<T: Serialize + ?Sized>(&self, kind: &str, key: &impl Serialize, value: &T) {
+        if let Some(folder) = &self.folder
+            && let Err(error) = self.write(folder, kind, key, value)
+        {
+            tracing::debug!("cannot cache {kind} in {}: {error:#}", folder.display());
+        }
+    }
+
+    pub fn get_or<T: Serialize + DeserializeOwned>(
+        &self,
+        kind: &str,
+        key: &impl Serialize,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        match self.get(kind, key) {
+            Some(value) => Ok(value),
+            None => compute().inspect(|value| self.put(kind, key, value)),
+        }
+    }
+
+    /// What is stored, by kind in name order.
+    pub fn list(&self) -> Result<Vec<CacheUse>> {
+        let Some(folder) = &self.folder else { return Ok(Vec::new()) };
+        let mut kinds = BTreeMap::new();
+        for Entry { kind, bytes, .. } in scan(folder).reading(folder)? {
+            let used = kinds.entry(kind.clone()).or_insert(CacheUse { kind, entries: 0, bytes: 0 });
+            used.entries += 1;
+            used.bytes += bytes;
+        }
+        Ok(kinds.into_values().collect())
+    }
+
+    /// Deletes every entry, and nothing else that the folder holds.
+    pub fn clear(&self) -> Result<()> {
+        let Some(folder) = &self.folder else { return Ok(()) };
+        scan(folder).reading(folder)?.iter().try_for_each(|entry| remove(&entry.path))?;
+        remove(&folder.join(TALLY))
+    }
+
+    fn write<T: Serialize + ?Sized>(
+        &self,
+        folder: &Path,
+        kind: &str,
+        key: &impl Serialize,
+        value: &T,
+    ) -> anyhow::Result<()> {
+        let mut bytes = postcard::to_stdvec(value)?;
+        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        let size = bytes.len() as u64;
+        anyhow::ensure!(size <= self.limit_bytes, "the value is larger than the cache");
+        let path = entry_path(folder, kind, key)?;
+        // No sync: the checksum catches whatever a power cut leaves behind.
+        draft(&path, &bytes)?.persist(&path)?;
+        Ok(self.count(folder, size)?)
+    }
+
+    /// Adds to the tally. It may run high, which only brings the next scan forward.
+    fn count(&self, folder: &Path, added: u64) -> io::Result<()> {
+        let mut tally =
+            File::options().create(true).truncate(false).read(true).write(true).open(folder.join(TALLY))?;
+        tally.lock()?;
+        let mut stored = [0; 8];
+        let total = tally.read_exact(&mut stored).map(|()| u64::from_le_bytes(stored).saturating_add(added));
+        let total = match total {
+            Ok(total) if total <= self.limit_bytes => total,
+            _ => evict(folder, self.limit_bytes - self.limit_bytes / 10)?,
+        };
+        tally.rewind()?;
+        tally.write_all(&total.to_le_bytes())
+    }
+}
+
+fn entry_path(folder: &Path, kind: &str, key: &impl Serialize) -> serde_json::Result<PathBuf> {
+    // Postcard does not describe its types, so one release never reads another's values.
+    let key = serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), key))?;
+    Ok(folder.join(kind).join(sha256_hex(key)))
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let (body, checksum) = bytes.split_last_chunk()?;
+    if crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
+        return None;
+    }
+    let (value, rest) = postcard::take_from_bytes(body).ok()?;
+    rest.is_empty().then_some(value)
+}
+
+struct Entry {
+    kind: String,
+    path: PathBuf,
+    bytes: u64,
+    used: SystemTime,
+}
+
+/// Deletes the least recently used entries down to `target` bytes, and returns how many are left.
+fn evict(folder: &Path, target: u64) -> io::Result<u64> {
+    let mut entries = scan(folder)?;
+    entries.sort_by_key(|entry| entry.used);
+    let mut total = entries.iter().map(|entry| entry.bytes).sum();
+    for entry in entries {
+        if total > target && fs::remove_file(&entry.path).is_ok() {
+            total -= entry.bytes;
+        }
+    }
+    Ok(total)
+}
+
+/// Every entry, with the drafts of killed writers so that those age out too.
+fn scan(folder: &Path) -> io::Result<Vec<Entry>> {
+    let mut entries = Vec::new();
+    if !folder.exists() {
+        return Ok(entries);
+    }
+    for kind in fs::read_dir(folder)? {
+        let kind = kind?;
+        if !kind.file_type().is_ok_and(|found| found.is_dir()) {
+            continue;
+        }
+        for file in fs::read_dir(kind.path())? {
+            let file = file?;
+            let ours = file.file_name().to_str().is_some_and(|n| is_sha256(n) || n.starts_with(DRAFT_PREFIX));
+            // Another process may have evicted it since the listing.
+            if ours && let Ok(found) = file.metadata() {
+                let kind = kind.file_name().to_string_lossy().into_owned();
+                entries.push(Entry { kind, path: file.path(), bytes: found.len(), used: found.modified()? });
+            }
+        }
+    }
+    Ok(entries)
+}
