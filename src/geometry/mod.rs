@@ -1,9 +1,17 @@
 //! Sizes, boxes, masks and what can be measured from them. Nothing here touches a file or a model.
 
+mod affine;
 mod mask;
+mod motion;
 mod rect;
 mod rle;
+mod soft_mask;
+mod trajectory;
 
+pub use affine::{Affine, Point, distance, median};
 pub use mask::Mask;
+pub use motion::{Heading, Occurrence};
 pub use rect::{Rect, Size};
 pub use rle::Rle;
+pub use soft_mask::SoftMask;
+pub use trajectory::{Period, Spot, Trajectory};

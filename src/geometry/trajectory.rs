@@ -1,0 +1,157 @@
+//! Where an object was over a shot, both in the picture and with the camera's own movement removed.
+
+use super::{Affine, Mask, Point, Rect, Size, median};
+
+/// A part of a shot.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Period {
+    Whole,
+    Start,
+    End,
+}
+
+/// The share of a shot that is its start or its end: a moment for a place, longer for a movement.
+const MOMENT: f32 = 0.08;
+const STRETCH: f32 = 0.3;
+
+/// An object at one moment.
+#[derive(Clone, Copy, Debug)]
+pub struct Spot {
+    pub time_s: f32,
+    pub centre: Point,
+    pub rect: Rect,
+    pub area: f32,
+    /// It touches the picture's edge, so its size and centre may be untrue.
+    pub clipped: bool,
+    /// How far it has come over the ground since it was first seen, in pixels.
+    pub travelled: Point,
+    /// The logarithm of how much larger it looks than when it was first seen.
+    pub grown: f32,
+}
+
+impl Spot {
+    /// One number for its size, which follows neither a raised limb nor a thin outline alone.
+    pub fn length(&self) -> f32 {
+        (self.area * self.rect.area()).powf(0.25)
+    }
+}
+
+#[derive(Clone, Debug)]
+pub struct Trajectory {
+    pub picture: Size,
+    /// Every moment that was looked at, whether or not the object was there.
+    pub times_s: Vec<f32>,
+    /// The moments when it was.
+    pub spots: Vec<Spot>,
+}
+
+impl Trajectory {
+    /// `camera[i]` takes the background of moment `i` to moment `i + 1`.
+    pub fn new(picture: Size, times_s: &[f32], masks: &[Mask], camera: &[Affine]) -> Self {
+        let mut spots: Vec<Spot> = Vec::new();
+        let mut last_moment = 0;
+        for (moment, mask) in masks.iter().enumerate() {
+            let (Some(rect), Some(centre)) = (mask.bounds(), mask.centroid()) else { continue };
+            let clipped = edges_touched(rect, picture).contains(&true);
+            let (time_s, area) = (times_s[moment], mask.area() as f32);
+            let mut spot = Spot { time_s, centre, rect, area, clipped, travelled: (0.0, 0.0), grown: 0.0 };
+            if let Some(last) = spots.last() {
+                let carried = camera[last_moment..moment].iter().fold(last.centre, |point, step| step.apply(point));
+                let (x, y) = shift(last, &spot, picture);
+                spot.travelled = (last.travelled.0 + x - (carried.0 - last.centre.0), last.travelled.1 + y - (carried.1 - last.centre.1));
+                spot.grown = last.grown + growth(last, &spot, picture);
+            }
+            spots.push(spot);
+            last_moment = moment;
+        }
+        Self { picture, times_s: times_s.to_vec(), spots }
+    }
+
+    pub fn at(&self, time_s: f32) -> Option<&Spot> {
+        self.spots.iter().find(|spot| spot.time_s == time_s)
+    }
+
+    /// The time between two moments.
+    pub fn interval_s(&self) -> f32 {
+        median(self.times_s.windows(2).map(|pair| pair[1] - pair[0])).max(1e-3)
+    }
+
+    fn holds(&self, time_s: f32, period: Period, share: f32) -> bool {
+        let (Some(start), Some(end)) = (self.times_s.first(), self.times_s.last()) else { return false };
+        match period {
+            Period::Whole => true,
+            Period::Start => time_s <= start + share * (end - start),
+            Period::End => time_s >= end - share * (end - start),
+        }
+    }
+
+    fn part(&self, period: Period, share: f32) -> &[Spot] {
+        let inside = |spot: &Spot| self.holds(spot.time_s, period, share);
+        let first = self.spots.iter().position(inside).unwrap_or(0);
+        &self.spots[first..self.spots.iter().rposition(inside).map_or(0, |last| last + 1)]
+    }
+
+    pub fn is_during(&self, time_s: f32, period: Period) -> bool {
+        self.holds(time_s, period, STRETCH)
+    }
+
+    /// The spots that say where it is in a period.
+    pub fn during(&self, period: Period) -> &[Spot] {
+        self.part(period, MOMENT)
+    }
+
+    /// The spots that say how it moves in a period.
+    pub fn through(&self, period: Period) -> &[Spot] {
+        self.part(period, STRETCH)
+    }
+
+    /// The length that its movements are measured in: its own, but never so small that jitter counts.
+    pub fn unit(&self) -> f32 {
+        median(self.spots.iter().map(Spot::length)) + 0.04 * (self.picture.pixels() as f32).sqrt()
+    }
+
+    /// The share of the picture that it covers while it is seen.
+    pub fn share_of_picture(&self) -> f32 {
+        median(self.spots.iter().map(|spot| spot.area)).max(1.0) / self.picture.pixels() as f32
+    }
+
+    /// How likely a person is to mean it, other things equal, as a log weight: large, central and long in view.
+    pub fn prominence(&self) -> f32 {
+        let (width, height) = (self.picture.width as f32, self.picture.height as f32);
+        let off_centre = median(self.spots.iter().map(|spot| (spot.centre.0 / width - 0.5).hypot(spot.centre.1 / height - 0.5)));
+        let in_view = (self.spots.len() as f32 + 1.0) / (self.times_s.len() as f32 + 1.0);
+        0.5 * self.share_of_picture().ln() + 0.7 * in_view.ln() - 1.5 * off_centre
+    }
+}
+
+/// Left, right, top and bottom.
+fn edges_touched(rect: Rect, picture: Size) -> [bool; 4] {
+    let inner = picture.rect().grown(-0.004 * (picture.width + picture.height) as f32 / 2.0);
+    [rect.x1 <= inner.x1, rect.x2 >= inner.x2, rect.y1 <= inner.y1, rect.y2 >= inner.y2]
+}
+
+fn clipping(from: &Spot, to: &Spot, picture: Size) -> [bool; 4] {
+    let (before, after) = (edges_touched(from.rect, picture), edges_touched(to.rect, picture));
+    std::array::from_fn(|edge| before[edge] || after[edge])
+}
+
+/// The movement in the picture. An object that slides out of it is followed by its free edge.
+fn shift(from: &Spot, to: &Spot, picture: Size) -> Point {
+    let [left, right, top, bottom] = clipping(from, to, picture);
+    let along = |clipped: (bool, bool), low: f32, centre: f32, high: f32| match clipped {
+        (true, false) => high,
+        (false, true) => low,
+        _ => centre,
+    };
+    (
+        along((left, right), to.rect.x1 - from.rect.x1, to.centre.0 - from.centre.0, to.rect.x2 - from.rect.x2),
+        along((top, bottom), to.rect.y1 - from.rect.y1, to.centre.1 - from.centre.1, to.rect.y2 - from.rect.y2),
+    )
+}
+
+/// Turning changes an object's width, and hiding either side; only distance changes both.
+fn growth(from: &Spot, to: &Spot, picture: Size) -> f32 {
+    let [left, right, top, bottom] = clipping(from, to, picture);
+    let (wider, taller) = ((to.rect.width() / from.rect.width()).ln(), (to.rect.height() / from.rect.height()).ln());
+    if left || right || top || bottom { 0.0 } else { 0.25 * wider + 0.75 * taller }
+}

@@ -1,0 +1,189 @@
+//! SmolVLM2, run in this process. Its replies are decoded under their form, so they are always well formed.
+
+mod decoder;
+#[cfg(test)]
+mod tests;
+mod vocabulary;
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use image::imageops::{FilterType, resize};
+use llguidance::api::TopLevelGrammar;
+
+use super::{Form, LanguageModel, Message, Part, Picture, Reply, Request, Role, Tokens};
+use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
+use crate::store::Cache;
+use crate::{Error, Result};
+use decoder::{Context, WIDTH};
+use vocabulary::Vocabulary;
+
+const MODEL: &str = "smolvlm2";
+const PICTURE_SIDE: usize = 512;
+const CONTEXT_TOKENS: usize = 8192;
+
+pub struct Embedded {
+    runtime: Runtime,
+    cache: Cache,
+    name: String,
+    temperature: f32,
+    seed: u64,
+    checkpoint: Lazy<Checkpoint>,
+    vocabulary: Lazy<Vocabulary>,
+    decoder: Lazy<Network>,
+    picture_encoder: Lazy<Network>,
+}
+
+impl Embedded {
+    /// Loads nothing until it is first asked.
+    pub fn new(runtime: &Runtime, cache: &Cache, temperature: f32, seed: u64) -> Result<Self> {
+        Ok(Self {
+            runtime: runtime.clone(),
+            cache: cache.clone(),
+            name: runtime.identity(MODEL)?,
+            temperature,
+            seed,
+            checkpoint: Lazy::default(),
+            vocabulary: Lazy::default(),
+            decoder: Lazy::default(),
+            picture_encoder: Lazy::default(),
+        })
+    }
+
+    fn checkpoint(&self) -> Result<Arc<Checkpoint>> {
+        self.checkpoint.get(|| self.runtime.checkpoint(MODEL))
+    }
+
+    fn vocabulary(&self) -> Result<Arc<Vocabulary>> {
+        self.vocabulary.get(|| Vocabulary::open(&self.runtime.store.file(MODEL, "tokenizer.json")?))
+    }
+
+    fn embed(&self, tokens: &[u32]) -> Result<Vec<f32>> {
+        self.checkpoint()?.rows("model.text_model.embed_tokens.weight", tokens)
+    }
+
+    fn see(&self, picture: &Picture) -> Result<Vec<f32>> {
+        let network = self.picture_encoder.get(|| self.runtime.load("smolvlm-picture", &*self.checkpoint()?))?;
+        let pixels = resize(&**picture, PICTURE_SIDE as u32, PICTURE_SIDE as u32, FilterType::Lanczos3);
+        let call = network.call().shaped("pixels", &[PICTURE_SIDE, PICTURE_SIDE, 3], pixels.as_raw());
+        Ok(call.run()?.take("tokens")?.to_vec())
+    }
+
+    /// A message in the model's chat format, as embeddings. Its text cannot spell a special token.
+    fn turn(&self, message: &Message) -> Result<Vec<f32>> {
+        let vocabulary = self.vocabulary()?;
+        let speaker = match message.role {
+            Role::System => "System:",
+            Role::User => "User:",
+            Role::Assistant => "Assistant:",
+        };
+        let (mut embeddings, mut text) = (Vec::new(), speaker.to_owned());
+        if matches!(message.parts.first(), Some(Part::Text(_))) {
+            text.push(' ');
+        }
+        for part in &message.parts {
+            match part {
+                Part::Text(more) => text.push_str(more),
+                Part::Image { label, picture } => {
+                    let before = vocabulary.tokens(&(std::mem::take(&mut text) + label))?;
+                    embeddings.extend(self.embed(&[&before[..], &vocabulary::PICTURE_START].concat())?);
+                    embeddings.extend(self.see(picture)?);
+                    embeddings.extend(self.embed(&vocabulary::PICTURE_END)?);
+                }
+            }
+        }
+        let rest = [vocabulary.tokens(&text)?, vec![vocabulary::END_OF_TURN], vocabulary.tokens("\n")?];
+        embeddings.extend(self.embed(&rest.concat())?);
+        Ok(embeddings)
+    }
+
+    fn read(&self, context: &mut Context, embeddings: &[f32]) -> Result<Vec<f32>> {
+        if context.len() + embeddings.len() / WIDTH > CONTEXT_TOKENS {
+            return Err(Error::failed(format!("a prompt is longer than the embedded model's {CONTEXT_TOKENS} tokens")));
+        }
+        self.runtime.progress.check()?;
+        context.read(&*self.decoder.get(|| self.runtime.load("smolvlm-decoder", &*self.checkpoint()?))?, embeddings)
+    }
+
+    /// The context after the request's shared messages, and the embeddings of the rest of the prompt.
+    fn prompt(&self, request: &Request) -> Result<(Context, Vec<f32>)> {
+        let turns = |messages: &[Message]| messages.iter().map(|message| self.turn(message)).collect::<Result<Vec<_>>>();
+        let (shared, own) = request.messages.split_at(request.shared.min(request.messages.len()));
+        let opening = [self.embed(&[vocabulary::START])?, turns(shared)?.concat()].concat();
+        let rest = [turns(own)?.concat(), self.embed(&self.vocabulary()?.tokens("Assistant:")?)?].concat();
+        if shared.is_empty() {
+            return Ok((Context::default(), [opening, rest].concat()));
+        }
+        let key = (&self.name, self.runtime.arithmetic(), crate::store::sha256_hex(bytemuck::cast_slice(&opening)));
+        let context = self.cache.get_or("prompt-prefixes", &key, || {
+            let mut context = Context::default();
+            self.read(&mut context, &opening).map(|_| context)
+        })?;
+        Ok((context, rest))
+    }
+
+    fn pick(&self, logits: &[f32], allowed: impl Iterator<Item = u32>, random: &mut fastrand::Rng) -> Option<u32> {
+        // Adding Gumbel noise and taking the largest is sampling from the softmax.
+        let noisy = allowed.map(|token| (token, logits[token as usize] - self.temperature * (-random.f32().max(1e-9).ln()).ln()));
+        noisy.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(token, _)| token)
+    }
+
+    fn write(&self, request: &Request, grammar: TopLevelGrammar) -> Result<Reply> {
+        let vocabulary = self.vocabulary()?;
+        let mut matcher = vocabulary.matcher(grammar)?;
+        let mut random = fastrand::Rng::with_seed(self.seed);
+        let (mut context, mut unread) = self.prompt(request)?;
+        let (prompt_tokens, mut written) = (context.len() + unread.len() / WIDTH, Vec::new());
+        while !matcher.is_stopped() && written.len() < request.max_tokens as usize {
+            // Tokens that the grammar leaves no choice about are read later, in one batch.
+            let mut next = matcher.compute_ff_tokens();
+            if next.is_empty() {
+                let allowed = matcher.compute_mask_or_eos()?;
+                let logits = self.read(&mut context, &std::mem::take(&mut unread))?;
+                next.extend(self.pick(&logits, allowed.iter(), &mut random));
+            }
+            if next.is_empty() || next == [vocabulary::END_OF_TURN] {
+                break;
+            }
+            matcher.consume_tokens(&next)?;
+            unread.extend(self.embed(&next)?);
+            written.extend(next);
+        }
+        let truncated = !matcher.is_accepting()?;
+        let text = vocabulary.text(&written).trim().to_owned();
+        Ok(Reply { text, truncated, tokens: used(prompt_tokens, written.len()), ..Reply::default() })
+    }
+
+    fn weigh(&self, request: &Request) -> Result<Reply> {
+        let (mut context, rest) = self.prompt(request)?;
+        let (logits, vocabulary) = (self.read(&mut context, &rest)?, self.vocabulary()?);
+        let weight = |spellings: [&str; 2]| -> Result<f32> {
+            let weights = spellings.iter().map(|word| Ok(f64::from(logits[vocabulary.tokens(word)?[0] as usize]).exp()));
+            Ok(weights.sum::<Result<f64>>()?.ln() as f32)
+        };
+        let log_odds = weight([" Yes", " yes"])? - weight([" No", " no"])?;
+        let text = if log_odds > 0.0 { "Yes" } else { "No" }.to_owned();
+        Ok(Reply { text, yes_log_odds: Some(log_odds), tokens: used(context.len(), 1), ..Reply::default() })
+    }
+}
+
+fn used(prompt: usize, completion: usize) -> Tokens {
+    Tokens { prompt_tokens: Some(prompt as u64), completion_tokens: Some(completion as u64), cost_usd: Some(0.0) }
+}
+
+#[async_trait]
+impl LanguageModel for Embedded {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    async fn reply(&self, request: &Request) -> Result<Reply> {
+        // The model was trained to begin its turn with a space.
+        let spaced = |rule: String| TopLevelGrammar::from_lark(format!("start: \" \" reply\n{rule}"));
+        match &request.form {
+            Form::YesNo => self.weigh(request),
+            Form::Json(schema) => self.write(request, spaced(format!("reply: %json {schema}"))),
+            Form::Grammar(lark) => self.write(request, spaced(lark.replacen("start:", "reply:", 1))),
+        }
+    }
+}

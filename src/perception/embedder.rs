@@ -1,0 +1,82 @@
+//! SigLIP 2: pictures and texts as vectors whose product says how well they match.
+
+use std::sync::Arc;
+
+use anyhow::anyhow;
+use image::RgbImage;
+use serde::{Deserialize, Serialize};
+use tokenizers::{Tokenizer, TruncationParams};
+
+use crate::Result;
+use crate::geometry::Size;
+use crate::media::{Filter, resize};
+use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
+use crate::store::Floats;
+
+pub const MODEL: &str = "siglip2";
+pub const SIDE: u32 = 224;
+const TEXT_TOKENS: usize = 64;
+const WIDTH: usize = 768;
+/// The pinned checkpoint's `exp(logit_scale)` and `logit_bias`, kept here so that cached vectors need no model.
+pub(super) const CALIBRATION: (f32, f32) = (112.6689, -16.771725);
+
+/// A unit vector.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Embedding(pub(super) Floats);
+
+impl Embedding {
+    pub fn cosine(&self, other: &Self) -> f32 {
+        ndarray::aview1(&self.0).dot(&ndarray::aview1(&other.0))
+    }
+
+    /// The log-odds that this picture and that text belong together. Only differences are dependable.
+    pub fn logit(&self, text: &Self) -> f32 {
+        CALIBRATION.0 * self.cosine(text) + CALIBRATION.1
+    }
+}
+
+/// Each tower loads when it is first used.
+pub struct Embedder {
+    runtime: Runtime,
+    checkpoint: Lazy<Checkpoint>,
+    tokenizer: Lazy<Tokenizer>,
+    image_tower: Lazy<Network>,
+    text_tower: Lazy<Network>,
+}
+
+impl Embedder {
+    pub fn new(runtime: &Runtime) -> Self {
+        let (checkpoint, tokenizer, image_tower, text_tower) = Default::default();
+        Self { runtime: runtime.clone(), checkpoint, tokenizer, image_tower, text_tower }
+    }
+
+    fn checkpoint(&self) -> Result<Arc<Checkpoint>> {
+        self.checkpoint.get(|| self.runtime.checkpoint(MODEL))
+    }
+
+    pub fn picture(&self, picture: &RgbImage) -> Result<Embedding> {
+        let tower = self.image_tower.get(|| self.runtime.load("siglip-image", &*self.checkpoint()?))?;
+        let whole = Size::new(picture.width(), picture.height()).rect();
+        let pixels = resize(picture, whole, Size::square(SIDE), Filter::Bilinear);
+        let call = tower.call().shaped("pixels", &[SIDE as usize, SIDE as usize, 3], pixels.as_raw());
+        Ok(Embedding(Floats(call.run()?.take("embedding")?.to_vec())))
+    }
+
+    pub fn text(&self, text: &str) -> Result<Embedding> {
+        let tokenizer = self.tokenizer.get(|| {
+            let path = self.runtime.store.file(MODEL, "tokenizer.json")?;
+            let unreadable = |cause| anyhow!("{}: {cause}", path.display());
+            let mut tokenizer = Tokenizer::from_file(&path).map_err(unreadable)?;
+            let cut = TruncationParams { max_length: TEXT_TOKENS, ..Default::default() };
+            tokenizer.with_truncation(Some(cut)).map_err(unreadable)?;
+            tokenizer.set_encode_special_tokens(true);
+            Ok(tokenizer)
+        })?;
+        // The model was trained on lower case.
+        let encoding = tokenizer.encode_fast(text.to_lowercase(), true).map_err(|cause| anyhow!(cause))?;
+        let tokens = self.checkpoint()?.rows("text_model.embeddings.token_embedding.weight", encoding.get_ids())?;
+        let tower = self.text_tower.get(|| self.runtime.load("siglip-text", &*self.checkpoint()?))?;
+        let call = tower.call().shaped("tokens", &[1, TEXT_TOKENS, WIDTH], &tokens);
+        Ok(Embedding(Floats(call.run()?.take("embedding")?.to_vec())))
+    }
+}

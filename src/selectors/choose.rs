@@ -1,0 +1,224 @@
+//! Applies a target's cues to the objects that might be it.
+//!
+//! No cue is a hard filter, since every measure is noisy. Each adds a penalty, on the scale of a log
+//! probability, so a clear cue outweighs a doubtful one and the largest penalty says why an object lost.
+
+use std::collections::HashMap;
+
+use super::language::{Count, Cue, Order, Rank, Sight, Target, Test};
+use super::measure::{self, Series, mean, sigmoid};
+use crate::geometry::Trajectory;
+
+/// The penalty for each place that an object is from the one asked for in a ranking.
+const A_PLACE: f32 = 3.0;
+/// With no number given, every object this close to the best fit is wanted.
+const PLURAL_MARGIN: f32 = 1.6;
+/// An object this much smaller in area than another is background to it.
+const BACKGROUND: f32 = 0.03;
+
+/// One tracked object, and what was measured of it.
+pub struct Contender<'a> {
+    pub path: &'a Trajectory,
+    /// The probability that it is of the subject's kind.
+    pub kind: f32,
+    /// How well the sentence as a whole suits it, in logits; this stands in for words that no cue took up.
+    pub gist: f32,
+    /// For each quoted sight: at some moments, the logits that those words add to the bare subject's.
+    pub sights: HashMap<&'a str, Vec<(f32, f32)>>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Standing {
+    /// The contender's position in the list given.
+    pub contender: usize,
+    pub picked: bool,
+    /// From 0 to 1: how well the kind and the cues fit, whatever its rivals do.
+    pub fit: f32,
+    pub score: f32,
+    /// What cost it most against the last pick: a cue as written, `kind` or `prominence`.
+    pub lost_on: Option<String>,
+}
+
+/// One reason's penalty for each contender.
+struct Term {
+    name: String,
+    penalties: Vec<f32>,
+    /// It tells whether an object fits, not merely which of the fitting ones is meant.
+    decides_fit: bool,
+}
+
+/// Standings, best first, and the cues that nothing could check. `others` holds the things that relations name.
+pub fn choose<'t>(
+    target: &'t Target,
+    contenders: &[Contender],
+    others: &HashMap<&str, Vec<&Trajectory>>,
+) -> (Vec<Standing>, Vec<&'t Cue>) {
+    let each = |name: &str, decides_fit, penalty: &dyn Fn(&Contender) -> f32| Term {
+        name: name.to_owned(),
+        penalties: contenders.iter().map(penalty).collect(),
+        decides_fit,
+    };
+    let mut terms = vec![each("kind", true, &|contender| (contender.kind + 0.003).ln())];
+    for cue in &target.cues {
+        terms.extend(filter(cue, contenders, &belonging(&terms)));
+    }
+
+    // Rankings compare only the objects that passed the filters: "the leftmost red car".
+    let (belongs, mut unchecked, mut ranked) = (belonging(&terms), Vec::new(), false);
+    for cue in &target.cues {
+        match series(cue, contenders, &belongs, others) {
+            Judged::Ranked(series) => {
+                terms.push(ranking(cue, target.count, contenders, &belongs, &series));
+                ranked = true;
+            }
+            Judged::Filtered => {}
+            Judged::Unchecked => unchecked.push(cue),
+        }
+    }
+    let weight = if ranked { 0.4 } else { 1.0 };
+    terms.push(each("prominence", false, &|contender| weight * contender.path.prominence()));
+    terms.push(each("the sentence as a whole", false, &|contender| 0.12 * weight * contender.gist));
+    (standings(target.count, contenders, &terms), unchecked)
+}
+
+fn total(terms: &[Term], contender: usize, counts: impl Fn(&Term) -> bool) -> f32 {
+    terms.iter().filter(|term| counts(term)).map(|term| term.penalties[contender]).sum()
+}
+
+fn highest(values: impl IntoIterator<Item = f32>) -> f32 {
+    values.into_iter().fold(f32::NEG_INFINITY, f32::max)
+}
+
+/// How surely each contender is one of those that the terms so far describe.
+fn belonging(terms: &[Term]) -> Vec<f32> {
+    let fits: Vec<f32> = (0..terms[0].penalties.len()).map(|at| total(terms, at, |term| term.decides_fit)).collect();
+    let best = highest(fits.iter().copied());
+    fits.iter().map(|fit| sigmoid(2.5 * (fit - best + PLURAL_MARGIN))).collect()
+}
+
+fn sightings<'a>(cue: &Cue, contender: &'a Contender) -> impl Iterator<Item = (f32, f32)> + 'a {
+    let all = cue.test.quoted().and_then(|words| contender.sights.get(words)).map_or(&[][..], Vec::as_slice);
+    let period = cue.period;
+    all.iter().copied().filter(move |&(time_s, _)| contender.path.is_during(time_s, period))
+}
+
+/// The terms of a cue that holds or fails for each object by itself.
+fn filter(cue: &Cue, contenders: &[Contender], belongs: &[f32]) -> Vec<Term> {
+    let sign = if cue.negated { -1.0 } else { 1.0 };
+    let term = |decides_fit, penalties| Term { name: cue.to_string(), penalties, decides_fit };
+    let best_of_kind = |values: &[f32]| highest(values.iter().zip(belongs).filter(|(_, b)| **b > 0.4).map(|(v, _)| *v));
+    match cue.test {
+        Test::Sight(sight, _) => {
+            let seen = |contender| {
+                let logits = || sightings(cue, contender).map(|(_, logits)| logits);
+                let usual = mean(logits())?;
+                // An action need only happen once; looks last.
+                Some(sign * if sight == Sight::Doing { (usual + highest(logits())) / 2.0 } else { usual })
+            };
+            let seen: Vec<f32> = contenders.iter().map(|contender| seen(contender).unwrap_or(-10.0)).collect();
+            let trust = match sight {
+                Sight::Looks => 0.9,
+                Sight::Doing => 0.5,
+                Sight::Where => 0.2,
+            };
+            let best = best_of_kind(&seen);
+            vec![term(true, seen.iter().map(|logits| (trust * (logits - best)).clamp(-4.0, 0.0)).collect())]
+        }
+        Test::Event(event) => {
+            let strength = |contender: &Contender| sign * measure::event(event, contender.path, cue.period).log_strength();
+            let strengths: Vec<f32> = contenders.iter().map(strength).collect();
+            let holds = strengths.iter().map(|strength| (0.08 + 0.92 * sigmoid(3.0 * strength)).ln()).collect();
+            let (best, weight) = (best_of_kind(&strengths), if cue.order.is_some() { 0.1 } else { 0.8 });
+            let most = strengths.iter().map(|strength| weight * (strength - best).clamp(-2.0, 0.0)).collect();
+            vec![term(true, holds), term(false, most)]
+        }
+        Test::Rank(_) | Test::Relation(..) | Test::Sound(_) => Vec::new(),
+    }
+}
+
+enum Judged {
+    Ranked(Vec<Series>),
+    Filtered,
+    Unchecked,
+}
+
+fn series(cue: &Cue, contenders: &[Contender], belongs: &[f32], others: &HashMap<&str, Vec<&Trajectory>>) -> Judged {
+    let each = |measure: &dyn Fn(&Contender) -> Series| Judged::Ranked(contenders.iter().map(measure).collect());
+    let earliness = |contender: &Contender, time_s: Option<f32>| {
+        Series(time_s.map(|time_s| (0.0, -2.0 * time_s / contender.path.interval_s())).into_iter().collect())
+    };
+    match &cue.test {
+        Test::Rank(rank) => {
+            let peers: Vec<_> = contenders.iter().map(|contender| contender.path).zip(belongs.iter().copied()).collect();
+            each(&|contender| measure::rank(*rank, contender.path, cue.period, &peers))
+        }
+        Test::Relation(relation, name) => match others.get(name.as_str()).filter(|others| !others.is_empty()) {
+            None => Judged::Unchecked,
+            Some(others) => each(&|contender| {
+                let others = others.iter().filter(|other| !std::ptr::eq(**other, contender.path));
+                let measured = others.map(|other| measure::relation(*relation, contender.path, other, cue.period));
+                let strength = |series: &Series| series.mean().unwrap_or(f32::MIN);
+                measured.max_by(|a, b| strength(a).total_cmp(&strength(b))).unwrap_or_default()
+            }),
+        },
+        Test::Sound(_) => Judged::Unchecked,
+        _ if cue.order.is_none() || cue.negated => Judged::Filtered,
+        Test::Event(event) => each(&|contender| earliness(contender, measure::event(*event, contender.path, cue.period).time_s)),
+        Test::Sight(..) => {
+            let all = || contenders.iter().flat_map(|contender| sightings(cue, contender)).map(|(_, logits)| logits);
+            let clear = (mean(all()).unwrap_or(0.0) + highest(all())) / 2.0;
+            each(&|contender| earliness(contender, sightings(cue, contender).find(|seen| seen.1 >= clear).map(|seen| seen.0)))
+        }
+    }
+}
+
+fn ranking(cue: &Cue, count: Count, contenders: &[Contender], belongs: &[f32], series: &[Series]) -> Term {
+    let is_timed = matches!(cue.test, Test::Event(_) | Test::Sight(..));
+    let reversed = (cue.order == Some(Order::Last) && (is_timed || cue.test == Test::Rank(Rank::Front))) != cue.negated;
+    let skipped = if let Some(Order::Nth(nth)) = cue.order { nth - 1 } else { 0 } as f32;
+    let penalty = |me: usize| {
+        if series[me].mean().is_none() {
+            return -1.5 * A_PLACE;
+        }
+        let (mut ahead, mut rivals) = (0.0, 0.0);
+        for rival in (0..contenders.len()).filter(|&rival| rival != me && series[rival].mean().is_some()) {
+            let size = contenders[rival].path.share_of_picture() / contenders[me].path.share_of_picture();
+            let (matters, beats) = (belongs[rival] * (size / BACKGROUND).min(1.0), series[rival].beats(&series[me]));
+            ahead += matters * if reversed { 1.0 - beats } else { beats };
+            rivals += matters;
+        }
+        let places = match count {
+            Count::Exactly(count) => (count - 1) as f32,
+            // "The ones on the left" are the leftmost half; "the ones near it" may well be all of them.
+            Count::All if matches!(cue.test, Test::Relation(..)) => rivals,
+            Count::All => (rivals / 2.0).floor(),
+        };
+        let off = (skipped - ahead).max(ahead - skipped - places).max(0.0);
+        let is_a_side = matches!(cue.test, Test::Rank(Rank::Left | Rank::Right)) && cue.order.is_none() && !cue.negated;
+        let wrong_side = series[me].mean().filter(|_| is_a_side).map_or(0.0, |offset| sigmoid(-offset / 3.0));
+        -A_PLACE * (2.0 * off).ln_1p() - wrong_side
+    };
+    Term { name: cue.to_string(), penalties: (0..contenders.len()).map(penalty).collect(), decides_fit: count == Count::All }
+}
+
+fn standings(count: Count, contenders: &[Contender], terms: &[Term]) -> Vec<Standing> {
+    let fit = |at: usize| total(terms, at, |term| term.decides_fit);
+    let score = |at: usize| total(terms, at, |_| true);
+    let mut order: Vec<usize> = (0..contenders.len()).collect();
+    order.sort_by(|&a, &b| score(b).total_cmp(&score(a)));
+    let Some(&best) = order.first() else { return Vec::new() };
+    let size = |at: usize| contenders[at].path.share_of_picture();
+    let is_picked = |place: usize, at: usize| match count {
+        // Finding fewer than were asked for is better than making up the number with another kind of thing.
+        Count::Exactly(count) => place < count && contenders[at].kind >= 0.05 * contenders[best].kind,
+        Count::All => fit(at) >= fit(best) - PLURAL_MARGIN && size(at) >= BACKGROUND * size(best),
+    };
+    let last_pick = order.iter().enumerate().rfind(|&(place, &at)| is_picked(place, at)).map_or(best, |(_, &at)| at);
+    let standing = |(place, &at): (usize, &usize)| {
+        let cost = |term: &&Term| term.penalties[last_pick] - term.penalties[at];
+        let picked = is_picked(place, at);
+        let costliest = terms.iter().max_by(|a, b| cost(a).total_cmp(&cost(b))).filter(|_| !picked);
+        Standing { contender: at, picked, fit: fit(at).exp().min(1.0), score: score(at), lost_on: costliest.map(|term| term.name.clone()) }
+    };
+    order.iter().enumerate().map(standing).collect()
+}

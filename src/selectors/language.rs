@@ -1,0 +1,264 @@
+//! The language's types, and how each is written.
+
+use std::fmt::{self, Display, Formatter};
+
+use serde::Serialize;
+
+use crate::geometry::{Heading, Period};
+
+/// Everything that a sentence asks for: the union of its targets.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Selector(pub Vec<Target>);
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+pub struct Target {
+    pub count: Count,
+    pub subject: String,
+    pub cues: Vec<Cue>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Count {
+    Exactly(usize),
+    All,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cue {
+    pub test: Test,
+    pub negated: bool,
+    pub order: Option<Order>,
+    pub period: Period,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub enum Test {
+    /// Judged from pixels, by the words given.
+    Sight(Sight, String),
+    /// Compares objects of a kind with each other.
+    Rank(Rank),
+    /// Happens to an object, or does not.
+    Event(Event),
+    /// Compares them by how they stand to another thing, named by the words given.
+    Relation(Relation, String),
+    Sound(String),
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Sight {
+    Looks,
+    Doing,
+    Where,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Rank {
+    Left,
+    Right,
+    Top,
+    Bottom,
+    Middle,
+    Front,
+    Back,
+    Large,
+    Small,
+    Tall,
+    Fast,
+    Slow,
+    Leads,
+    Trails,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Event {
+    Moving,
+    Still,
+    Goes(Heading),
+    Jumps,
+    Turns,
+    Stops,
+    Enters,
+    Leaves,
+    Followed,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Relation {
+    Near,
+    FarFrom,
+    LeftOf,
+    RightOf,
+    Above,
+    Below,
+    Before,
+    Behind,
+    Toward,
+    AwayFrom,
+}
+
+/// A place in time for events, and in the ranking for other tests.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Order {
+    /// From 1.
+    Nth(usize),
+    Last,
+}
+
+/// The word for each value of a type.
+pub(super) type Words<T> = &'static [(&'static str, T)];
+
+pub(super) const COUNTS: Words<Count> = &[
+    ("one", Count::Exactly(1)),
+    ("two", Count::Exactly(2)),
+    ("three", Count::Exactly(3)),
+    ("four", Count::Exactly(4)),
+    ("five", Count::Exactly(5)),
+    ("six", Count::Exactly(6)),
+    ("all", Count::All),
+];
+pub(super) const ORDERS: Words<Order> = &[
+    ("first", Order::Nth(1)),
+    ("2nd", Order::Nth(2)),
+    ("3rd", Order::Nth(3)),
+    ("4th", Order::Nth(4)),
+    ("5th", Order::Nth(5)),
+    ("last", Order::Last),
+];
+pub(super) const PERIODS: Words<Period> = &[("at start", Period::Start), ("at end", Period::End)];
+
+/// Every test, without any quoted words.
+pub(super) const TESTS: Words<Test> = &[
+    ("looks", Test::Sight(Sight::Looks, String::new())),
+    ("doing", Test::Sight(Sight::Doing, String::new())),
+    ("where", Test::Sight(Sight::Where, String::new())),
+    ("near", Test::Relation(Relation::Near, String::new())),
+    ("far from", Test::Relation(Relation::FarFrom, String::new())),
+    ("left of", Test::Relation(Relation::LeftOf, String::new())),
+    ("right of", Test::Relation(Relation::RightOf, String::new())),
+    ("above", Test::Relation(Relation::Above, String::new())),
+    ("below", Test::Relation(Relation::Below, String::new())),
+    ("before", Test::Relation(Relation::Before, String::new())),
+    ("behind", Test::Relation(Relation::Behind, String::new())),
+    ("toward", Test::Relation(Relation::Toward, String::new())),
+    ("away from", Test::Relation(Relation::AwayFrom, String::new())),
+    ("sound", Test::Sound(String::new())),
+    ("left", Test::Rank(Rank::Left)),
+    ("right", Test::Rank(Rank::Right)),
+    ("top", Test::Rank(Rank::Top)),
+    ("bottom", Test::Rank(Rank::Bottom)),
+    ("middle", Test::Rank(Rank::Middle)),
+    ("front", Test::Rank(Rank::Front)),
+    ("back", Test::Rank(Rank::Back)),
+    ("large", Test::Rank(Rank::Large)),
+    ("small", Test::Rank(Rank::Small)),
+    ("tall", Test::Rank(Rank::Tall)),
+    ("fast", Test::Rank(Rank::Fast)),
+    ("slow", Test::Rank(Rank::Slow)),
+    ("leads", Test::Rank(Rank::Leads)),
+    ("trails", Test::Rank(Rank::Trails)),
+    ("moving", Test::Event(Event::Moving)),
+    ("still", Test::Event(Event::Still)),
+    ("goes left", Test::Event(Event::Goes(Heading::Left))),
+    ("goes right", Test::Event(Event::Goes(Heading::Right))),
+    ("goes up", Test::Event(Event::Goes(Heading::Up))),
+    ("goes down", Test::Event(Event::Goes(Heading::Down))),
+    ("goes closer", Test::Event(Event::Goes(Heading::Closer))),
+    ("goes away", Test::Event(Event::Goes(Heading::Away))),
+    ("jumps", Test::Event(Event::Jumps)),
+    ("turns", Test::Event(Event::Turns)),
+    ("stops", Test::Event(Event::Stops)),
+    ("enters", Test::Event(Event::Enters)),
+    ("leaves", Test::Event(Event::Leaves)),
+    ("followed", Test::Event(Event::Followed)),
+];
+
+fn word_for<T: PartialEq>(table: Words<T>, value: &T) -> Option<&'static str> {
+    table.iter().find(|(_, listed)| listed == value).map(|(word, _)| *word)
+}
+
+impl Test {
+    /// The words that the test quotes, if it is of a kind that does.
+    pub fn quoted(&self) -> Option<&str> {
+        match self {
+            Self::Sight(_, words) | Self::Relation(_, words) | Self::Sound(words) => Some(words),
+            Self::Rank(_) | Self::Event(_) => None,
+        }
+    }
+
+    pub(super) fn quoting(&self, words: &str) -> Self {
+        let mut test = self.clone();
+        if let Self::Sight(_, quoted) | Self::Relation(_, quoted) | Self::Sound(quoted) = &mut test {
+            *quoted = words.to_owned();
+        }
+        test
+    }
+
+    pub fn keyword(&self) -> &'static str {
+        word_for(TESTS, &self.quoting("")).unwrap_or_default()
+    }
+}
+
+impl Cue {
+    /// Whether judging the cue needs to know when something is seen, not only whether.
+    pub fn is_timed(&self) -> bool {
+        self.order.is_some() || self.period != Period::Whole
+    }
+}
+
+impl Selector {
+    /// The selector that takes a whole text as the name of one thing.
+    pub fn verbatim(text: &str) -> Self {
+        Self(vec![Target { count: Count::Exactly(1), subject: super::words(text).join(" "), cues: Vec::new() }])
+    }
+
+    pub fn cues(&self) -> impl Iterator<Item = &Cue> {
+        self.0.iter().flat_map(|target| &target.cues)
+    }
+
+    /// Every run of words that the selector quotes, subjects included.
+    pub fn quotations(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|target| target.subject.as_str()).chain(self.cues().filter_map(|cue| cue.test.quoted()))
+    }
+}
+
+impl Display for Count {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        match (word_for(COUNTS, self), self) {
+            (None, Self::Exactly(count)) => write!(out, "{count}"),
+            (word, _) => out.write_str(word.unwrap_or_default()),
+        }
+    }
+}
+
+impl Display for Cue {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let quoted = self.test.quoted().map(|words| format!("\"{words}\""));
+        let order = self.order.and_then(|order| word_for(ORDERS, &order));
+        let parts = [self.negated.then_some("not"), Some(self.test.keyword()), quoted.as_deref(), order, word_for(PERIODS, &self.period)];
+        out.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
+    }
+}
+
+impl Display for Target {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        write!(out, "{} \"{}\"", self.count, self.subject)?;
+        self.cues.iter().try_for_each(|cue| write!(out, " | {cue}"))
+    }
+}
+
+impl Display for Selector {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        out.write_str(&self.0.iter().map(Target::to_string).collect::<Vec<_>>().join(" + "))
+    }
+}
+
+macro_rules! serialize_as_written {
+    ($($kind:ty),*) => {$(
+        impl Serialize for $kind {
+            fn serialize<S: serde::Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+                serializer.collect_str(self)
+            }
+        }
+    )*};
+}
+serialize_as_written!(Count, Cue, Selector);

@@ -1,0 +1,118 @@
+//! What each test measures on a trajectory. Larger is always more so.
+
+use super::language::{Event, Rank, Relation};
+use crate::geometry::{Heading, Occurrence, Period, Spot, Trajectory, distance};
+
+/// A measure at each moment of a period when it could be taken, in units of a just noticeable difference.
+#[derive(Default)]
+pub struct Series(pub Vec<(f32, f32)>);
+
+impl Series {
+    fn of(path: &Trajectory, period: Period, measure: impl Fn(&Spot) -> Option<f32>) -> Self {
+        Self(path.during(period).iter().filter_map(|spot| Some((spot.time_s, measure(spot)?))).collect())
+    }
+
+    pub fn mean(&self) -> Option<f32> {
+        mean(self.0.iter().map(|&(_, value)| value))
+    }
+
+    /// How surely this is above `other`, from 0 to 1: moment by moment where both were measured.
+    pub fn beats(&self, other: &Self) -> f32 {
+        let at = |time_s: f32| other.0.iter().find(|(when, _)| *when == time_s);
+        let lead = mean(self.0.iter().filter_map(|&(time_s, value)| Some((value - at(time_s)?.1).clamp(-6.0, 6.0))));
+        match (self.mean(), other.mean()) {
+            (Some(mine), Some(theirs)) => sigmoid(lead.unwrap_or(mine - theirs)),
+            (mine, _) => f32::from(mine.is_some()),
+        }
+    }
+}
+
+pub fn mean(values: impl Iterator<Item = f32>) -> Option<f32> {
+    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
+    (count > 0).then(|| sum / count as f32)
+}
+
+pub fn sigmoid(log_odds: f32) -> f32 {
+    1.0 / (1.0 + (-log_odds).exp())
+}
+
+/// Nearer things look larger and, on level ground, stand lower in the picture.
+fn nearness(path: &Trajectory, spot: &Spot) -> f32 {
+    spot.length().ln() + 3.0 * spot.rect.y2 / path.picture.height as f32
+}
+
+/// `peers` are the trajectories being ranked, each with how surely it belongs among them.
+pub fn rank(rank: Rank, path: &Trajectory, period: Period, peers: &[(&Trajectory, f32)]) -> Series {
+    let (width, height) = (path.picture.width as f32, path.picture.height as f32);
+    let series = |step: f32, measure: &dyn Fn(&Spot) -> f32| Series::of(path, period, |spot| Some(measure(spot) / step));
+    let sign = if matches!(rank, Rank::Left | Rank::Top | Rank::Back | Rank::Small | Rank::Slow | Rank::Trails) { -1.0 } else { 1.0 };
+    match rank {
+        Rank::Left | Rank::Right => series(0.01 * sign, &|spot| spot.centre.0 / width - 0.5),
+        Rank::Top | Rank::Bottom => series(0.015 * sign, &|spot| spot.centre.1 / height - 0.5),
+        Rank::Front | Rank::Back => series(0.08 * sign, &|spot| nearness(path, spot)),
+        Rank::Large | Rank::Small => series(0.05 * sign, &|spot| spot.length().ln()),
+        Rank::Tall => series(0.04, &|spot| spot.rect.height().ln()),
+        Rank::Fast | Rank::Slow => series(0.1 * sign, &|_| (path.pace(period) + 0.2).ln()),
+        Rank::Middle => series(-0.02, &|spot| {
+            // Between the others if it is among them; the picture's own middle settles the rest.
+            let sides = peers.iter().filter(|(peer, _)| !std::ptr::eq(*peer, path)).filter_map(|(peer, belongs)| {
+                Some((belongs * (peer.at(spot.time_s)?.centre.0 - spot.centre.0).signum(), belongs))
+            });
+            let (lean, all) = sides.fold((0.0, 0.0), |(lean, all), (side, belongs)| (lean + side, all + belongs));
+            let off_centre = (spot.centre.0 / width - 0.5).hypot(0.5 * (spot.centre.1 / height - 0.5));
+            off_centre + if (1.5..4.5).contains(&all) { 0.3 * (lean / all).abs() } else { 0.0 }
+        }),
+        Rank::Leads | Rank::Trails => {
+            let along = |heading| peers.iter().map(|(peer, belongs)| belongs * peer.net(heading, period)).sum::<f32>();
+            let (right, down, closer) = (along(Heading::Right), along(Heading::Down), along(Heading::Closer));
+            // With no common heading, the head of a line is the end nearest the camera.
+            let closer = closer + 0.05;
+            let norm = (right * right + down * down + closer * closer).sqrt().max(1e-3);
+            let unit = mean(peers.iter().map(|(peer, _)| peer.unit())).unwrap_or(1.0);
+            series(0.1 * sign, &|spot| ((right * spot.centre.0 + down * spot.centre.1) / unit + 2.0 * closer * nearness(path, spot)) / norm)
+        }
+    }
+}
+
+pub fn relation(relation: Relation, path: &Trajectory, other: &Trajectory, period: Period) -> Series {
+    let unit = (path.unit() + other.unit()) / 2.0;
+    // Side by side in the picture is not near when one stands far behind the other.
+    let apart = |spot: &Spot, theirs: &Spot| (distance(spot.centre, theirs.centre) + (spot.rect.y2 - theirs.rect.y2).abs() / 2.0) / unit;
+    let first = path.during(period).iter().find_map(|spot| Some(apart(spot, other.at(spot.time_s)?)));
+    Series::of(path, period, |spot| {
+        let theirs = other.at(spot.time_s)?;
+        let apart = apart(spot, theirs);
+        // Of those on the named side, the nearest is meant.
+        let beside = |offset: f32| 3.0 * (3.0 * offset / unit).tanh() - 0.5 * apart;
+        let measure = match relation {
+            Relation::Near => -apart,
+            Relation::FarFrom => apart,
+            Relation::LeftOf => beside(theirs.centre.0 - spot.centre.0),
+            Relation::RightOf => beside(spot.centre.0 - theirs.centre.0),
+            Relation::Above => beside(theirs.centre.1 - spot.centre.1),
+            Relation::Below => beside(spot.centre.1 - theirs.centre.1),
+            Relation::Before | Relation::Behind => {
+                let speed = other.net(Heading::Right, period);
+                let ahead = speed.clamp(-1.0, 1.0) * (spot.centre.0 - theirs.centre.0) + 2.0 * (spot.rect.y2 - theirs.rect.y2);
+                beside(if relation == Relation::Before { ahead } else { -ahead })
+            }
+            Relation::Toward => first? - apart,
+            Relation::AwayFrom => apart - first?,
+        };
+        Some(measure / 0.1)
+    })
+}
+
+pub fn event(event: Event, path: &Trajectory, period: Period) -> Occurrence {
+    match event {
+        Event::Moving => path.moving(period),
+        Event::Still => path.moving(period).opposite(),
+        Event::Goes(heading) => path.going(heading, period),
+        Event::Jumps => path.jumping(period),
+        Event::Turns => path.turning(),
+        Event::Stops => path.stopping(),
+        Event::Enters => path.entering(),
+        Event::Leaves => path.leaving(),
+        Event::Followed => path.followed(),
+    }
+}
