@@ -1,1 +1,11 @@
-//! draw
+//! Draws masks and labels on frames, for people and for models to look at.
+
+mod masks;
+mod palette;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use masks::{outline, tint};
+pub use palette::colour;
+pub use text::tag;

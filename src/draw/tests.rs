@@ -1,0 +1,69 @@
+use std::collections::HashSet;
+
+use image::{Rgb, RgbImage};
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+use super::*;
+use crate::geometry::{Mask, Rect, Size};
+
+const GROUND: Rgb<u8> = Rgb([100; 3]);
+const RED: [u8; 3] = [200, 0, 0];
+
+fn changed(image: &RgbImage) -> Mask {
+    Mask::from_fn(Size::new(image.width(), image.height()), |x, y| image[(x, y)] != GROUND)
+}
+
+#[test]
+fn every_object_has_its_own_vivid_colour() {
+    assert_eq!(colour(0), [0; 3]);
+    assert_eq!((0..=255).map(colour).collect::<HashSet<_>>().len(), 256);
+    assert!((1..=255).map(colour).all(|rgb| rgb.iter().max().unwrap() - rgb.iter().min().unwrap() > 100));
+}
+
+#[test]
+fn a_tint_shows_through_and_scales_to_the_picture() {
+    let mut image = RgbImage::from_pixel(20, 20, GROUND);
+    tint(&mut image, &Mask::from_fn(Size::square(10), |x, _| x < 5), RED);
+    assert_eq!([image[(5, 5)], image[(9, 5)], image[(10, 5)]], [Rgb([140, 60, 60]), Rgb(RED), GROUND]);
+}
+
+#[test]
+fn a_tag_moves_inside_and_contrasts_with_its_plate() {
+    for (plate, ink) in [(RED, [255; 3]), ([255, 225, 0], [0; 3])] {
+        let mut image = RgbImage::from_pixel(100, 50, GROUND);
+        tag(&mut image, (500.0, -9.0), "a视", plate);
+        assert_eq!(changed(&image).bounds(), Some(Rect::new(82.0, 0.0, 100.0, 10.0)));
+        assert_eq!(
+            image.pixels().map(|pixel| pixel.0).collect::<HashSet<_>>(),
+            [GROUND.0, plate, ink].into()
+        );
+    }
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
+
+    #[test]
+    fn an_outline_is_the_pixels_next_to_the_outside(bits in prop::collection::vec(0_u8..5, 144)) {
+        let mask = Mask::from_bytes(Size::square(12), &bits);
+        let mut image = RgbImage::from_pixel(12, 12, GROUND);
+        outline(&mut image, &mask, RED);
+        let is_edge = |x: u32, y: u32| {
+            let around = [(x.wrapping_sub(1), y), (x + 1, y), (x, y.wrapping_sub(1)), (x, y + 1)];
+            mask.contains(x, y) && around.iter().any(|&(x, y)| !mask.contains(x, y))
+        };
+        prop_assert_eq!(changed(&image), Mask::from_fn(mask.size(), is_edge));
+    }
+
+    #[test]
+    fn any_text_anywhere_is_one_whole_plate(
+        text in ".{1,30}", x in prop::num::f32::ANY, y in -9.0_f32..99.0, width in 1_u32..90, height in 1_u32..40,
+    ) {
+        let mut image = RgbImage::from_pixel(width, height, GROUND);
+        tag(&mut image, (x, y), &text, RED);
+        let plate = changed(&image);
+        prop_assert_eq!(plate.is_empty(), width < 10);
+        prop_assert_eq!(plate.area() as f32, plate.bounds().map_or(0.0, Rect::area));
+    }
+}

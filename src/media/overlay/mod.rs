@@ -1,0 +1,135 @@
+//! Writes drawn frames, with the source's timing and sound, as an MP4 that browsers play.
+
+mod picture;
+mod sound;
+
+use std::ffi::CString;
+use std::ops::Range;
+use std::path::{Path, PathBuf};
+use std::ptr;
+
+use anyhow::Context as _;
+use ffmpeg_next::format::context::Output;
+use ffmpeg_next::{self as av, Packet, ffi};
+use image::RgbImage;
+
+use self::picture::PictureWriter;
+use self::sound::SoundWriter;
+use super::container::start_ffmpeg;
+use super::video::Video;
+use crate::{Error, Result};
+
+pub struct OverlayWriter {
+    path: PathBuf,
+    video: Video,
+    start_s: f64,
+    remaining: Range<usize>,
+    output: Output,
+    picture: PictureWriter,
+    sound: Option<SoundWriter>,
+    warnings: Vec<String>,
+}
+
+impl OverlayWriter {
+    /// The file's clock starts at the first frame of `range`.
+    pub fn create(path: &Path, video: &Video, range: Range<usize>) -> Result<Self> {
+        if range.is_empty() || range.end > video.frame_count() {
+            return Err(Error::failed(format!("frames {range:?} cannot make an overlay of this video")));
+        }
+        start_ffmpeg();
+        let (start_s, mut warnings) = (video.time_s(range.start), Vec::new());
+        let mut output = create_mp4(path).with_context(|| writing(path))?;
+        let picture = PictureWriter::add(&mut output, video, &mut warnings).with_context(|| writing(path))?;
+        let sound = video.soundtrack().and_then(|soundtrack| {
+            SoundWriter::add(&mut output, soundtrack, start_s)
+                .map_err(|cause| warnings.push(format!("the overlay has no sound: {cause:#}")))
+                .ok()
+        });
+        output
+            .write_header_with([("movflags", "+faststart")].iter().collect())
+            .with_context(|| writing(path))?;
+        let (path, video) = (path.to_owned(), video.clone());
+        Ok(Self { path, video, start_s, remaining: range, output, picture, sound, warnings })
+    }
+
+    /// Adds the range's next frame, at the video's displayed size.
+    pub fn push(&mut self, image: &RgbImage) -> Result<()> {
+        let size = self.video.size();
+        if image.dimensions() != (size.width, size.height) {
+            return Err(Error::failed(format!("an overlay frame is {:?}, not {size}", image.dimensions())));
+        }
+        let frame = self.remaining.next().context("the overlay was given too many frames")?;
+        let [from_s, to_s] = [frame, frame + 1].map(|frame| self.video.time_s(frame) - self.start_s);
+        self.picture.push(&mut self.output, image, to_s - from_s).with_context(|| writing(&self.path))?;
+        if let Some(sound) = &mut self.sound {
+            sound
+                .fill(&mut self.output, to_s, self.remaining.is_empty())
+                .with_context(|| writing(&self.path))?;
+        }
+        Ok(())
+    }
+
+    /// Completes the file, and returns what the user should know about it.
+    pub fn finish(mut self) -> Result<Vec<String>> {
+        if !self.remaining.is_empty() {
+            return Err(Error::failed(format!("the overlay lacks frames {:?}", self.remaining)));
+        }
+        self.picture.finish(&mut self.output).with_context(|| writing(&self.path))?;
+        if let Some(sound) = &mut self.sound {
+            sound.finish(&mut self.output, &mut self.warnings).with_context(|| writing(&self.path))?;
+        }
+        self.output.write_trailer().with_context(|| writing(&self.path))?;
+        Ok(self.warnings)
+    }
+}
+
+fn writing(path: &Path) -> String {
+    format!("writing {}", path.display())
+}
+
+/// Unlike the wrapper's own call, this takes any path, and as a path only.
+fn create_mp4(path: &Path) -> anyhow::Result<Output> {
+    let url = CString::new([b"file:", path.as_os_str().as_encoded_bytes()].concat())?;
+    let checked = |status: i32| if status < 0 { Err(av::Error::from(status)) } else { Ok(()) };
+    let mut context = ptr::null_mut();
+    // SAFETY: `Output` owns the context from its allocation on, and closes the file if it was opened.
+    unsafe {
+        checked(ffi::avformat_alloc_output_context2(
+            &mut context,
+            ptr::null(),
+            c"mp4".as_ptr(),
+            url.as_ptr(),
+        ))?;
+        let output = Output::wrap(context);
+        checked(ffi::avio_open(&raw mut (*context).pb, url.as_ptr(), ffi::AVIO_FLAG_WRITE))?;
+        Ok(output)
+    }
+}
+
+/// Adds a track for an open encoder, and returns its number.
+fn add_track(output: &mut Output, encoder: &av::codec::Context) -> Result<usize, av::Error> {
+    let mut stream = output.add_stream_with(encoder)?;
+    stream.set_time_base(encoder.time_base());
+    Ok(stream.index())
+}
+
+/// Moves the encoder's finished packets into `track`, each after `adjust` has seen it.
+fn write_packets(
+    encoder: &mut av::encoder::Encoder,
+    output: &mut Output,
+    track: usize,
+    mut adjust: impl FnMut(&mut Packet),
+) -> Result<(), av::Error> {
+    let time_base = output.stream(track).ok_or(av::Error::StreamNotFound)?.time_base();
+    loop {
+        let mut packet = Packet::empty();
+        match encoder.receive_packet(&mut packet) {
+            Err(av::Error::Eof | av::Error::Other { errno: av::error::EAGAIN }) => return Ok(()),
+            received => received?,
+        }
+        adjust(&mut packet);
+        packet.set_stream(track);
+        packet.rescale_ts(encoder.time_base(), time_base);
+        packet.write_interleaved(output)?;
+    }
+}

@@ -1,0 +1,117 @@
+//! Splits a video at its hard cuts.
+//!
+//! A cut is a change that motion does not explain, that stands out from the changes around it, and
+//! that lasts. Pans fail the first test, occluders and sparse frames the second, and flashes the third.
+
+use std::collections::VecDeque;
+use std::ops::Range;
+
+use image::RgbImage;
+
+use super::frames::Frames;
+use super::video::Video;
+use crate::Result;
+use crate::geometry::Size;
+use crate::progress::{Progress, Unit};
+
+const THUMBNAIL: Size = Size::new(48, 32);
+const BLOCK: usize = 8;
+/// How far a block may have moved, in thumbnail pixels.
+const SEARCH: usize = 6;
+/// Changes are mean differences in 8-bit levels. Below this one, two frames show the same scene.
+const LEAST_CUT: f32 = 12.0;
+/// Below this change a frame repeats the one before, and says nothing about the shot's pace.
+const REPEAT: f32 = 0.5;
+/// How many times the usual change around it a cut must be.
+const CONTRAST: f32 = 2.5;
+/// The share of a change that must remain between any frame before it and any frame after.
+const LASTING: f32 = 0.5;
+/// How far to look on either side of a change; it bounds the length of a flash.
+const REACH_S: f64 = 0.4;
+/// How many frames on either side are searched for a burst of changes.
+const BURST_REACH: usize = 3;
+
+/// The shots of `range`, in order; together they cover it.
+pub fn shots(video: &Video, range: Range<usize>, progress: &Progress) -> Result<Vec<Range<usize>>> {
+    let reach = ((REACH_S * video.rate()).round() as usize).clamp(3, 24);
+    let mut stage = progress.stage("finding cuts", Unit::Frames, range.len() as u64);
+    let mut frames = Frames::start(video.clone(), range.clone().collect(), THUMBNAIL);
+    let mut window = VecDeque::<Seen>::new();
+    let mut shots = Vec::<Range<usize>>::new();
+    for frame in range.clone() {
+        while window.back().is_none_or(|last| last.frame < frame + reach)
+            && let Some(next) = frames.next().transpose()?
+        {
+            let change = window.back().map(|last| change(&last.image, &next.image));
+            window.push_back(Seen { frame: next.index, image: next.image, change });
+            stage.advance(1)?;
+        }
+        if window[0].frame + reach < frame {
+            window.pop_front();
+        }
+        let at = frame - window[0].frame;
+        let (before, after) = window.make_contiguous().split_at(at);
+        match shots.last_mut() {
+            Some(shot) if !is_cut(before, after) => shot.end += 1,
+            _ => shots.push(frame..frame + 1),
+        }
+    }
+    Ok(shots)
+}
+
+struct Seen {
+    frame: usize,
+    image: RgbImage,
+    /// From the frame before, if there is one.
+    change: Option<f32>,
+}
+
+fn is_cut(before: &[Seen], after: &[Seen]) -> bool {
+    let Some(step) = after[0].change.filter(|&step| step >= LEAST_CUT) else { return false };
+    let around = |reach: usize| {
+        let seen = before.iter().rev().take(reach).chain(after[1..].iter().take(reach));
+        let mut changes: Vec<_> = seen.filter_map(|seen| seen.change).collect();
+        changes.sort_by(f32::total_cmp);
+        changes
+    };
+    // An occluder sweeps past in a burst of changes. One large neighbour may be another cut.
+    let burst = around(BURST_REACH).into_iter().nth_back(1).unwrap_or(0.0);
+    let lasts = |early: &Seen| after.iter().all(|late| change(&early.image, &late.image) >= LASTING * step);
+    step >= CONTRAST * usual_change(&around(usize::MAX)).max(burst) && before.iter().all(lasts)
+}
+
+/// The median of `sorted` without its repeated frames. A lone change among stills is no pace.
+fn usual_change(sorted: &[f32]) -> f32 {
+    match &sorted[sorted.partition_point(|&change| change < REPEAT)..] {
+        [] => 0.0,
+        [_] if sorted.len() > 1 => 0.0,
+        moving => moving[(moving.len() - 1) / 2],
+    }
+}
+
+/// The mean difference that remains when each block of `to` takes its best match nearby in `from`.
+fn change(from: &RgbImage, to: &RgbImage) -> f32 {
+    let (width, height) = (THUMBNAIL.width as usize, THUMBNAIL.height as usize);
+    let (from, to) = (from.as_raw(), to.as_raw());
+    let near = |at: usize, side: usize| at.saturating_sub(SEARCH)..(at + SEARCH).min(side - BLOCK) + 1;
+    let mut total = 0;
+    for (x, y) in (0..height).step_by(BLOCK).flat_map(|y| (0..width).step_by(BLOCK).map(move |x| (x, y))) {
+        let mut best = u32::MAX;
+        let places = near(y, height).flat_map(|v| near(x, width).map(move |u| (u, v)));
+        // The block's own place is usually best, and trying it first cuts the other sums short.
+        for (u, v) in [(x, y)].into_iter().chain(places) {
+            let mut sum = 0;
+            for row in 0..BLOCK {
+                let a = &from[3 * ((v + row) * width + u)..][..3 * BLOCK];
+                let b = &to[3 * ((y + row) * width + x)..][..3 * BLOCK];
+                sum += a.iter().zip(b).map(|(a, b)| u32::from(a.abs_diff(*b))).sum::<u32>();
+                if sum >= best {
+                    break;
+                }
+            }
+            best = best.min(sum);
+        }
+        total += best;
+    }
+    total as f32 / to.len() as f32
+}
