@@ -30,6 +30,8 @@ const LASTING: f32 = 0.5;
 const REACH_S: f64 = 0.4;
 /// How many frames on either side are searched for a burst of changes.
 const BURST_REACH: usize = 3;
+/// How many times such a burst a cut must be; less than [`CONTRAST`], since editors do cut on action.
+const BURST_CONTRAST: f32 = 1.75;
 
 /// The shots of `range`, in order; together they cover it.
 pub fn shots(video: &Video, range: Range<usize>, progress: &Progress) -> Result<Vec<Range<usize>>> {
@@ -77,7 +79,9 @@ fn is_cut(before: &[Seen], after: &[Seen]) -> bool {
     // An occluder sweeps past in a burst of changes. One large neighbour may be another cut.
     let burst = around(BURST_REACH).into_iter().nth_back(1).unwrap_or(0.0);
     let lasts = |early: &Seen| after.iter().all(|late| change(&early.image, &late.image) >= LASTING * step);
-    step >= CONTRAST * usual_change(&around(usize::MAX)).max(burst) && before.iter().all(lasts)
+    step >= CONTRAST * usual_change(&around(usize::MAX))
+        && step >= BURST_CONTRAST * burst
+        && before.iter().all(lasts)
 }
 
 /// The median of `sorted` without its repeated frames. A lone change among stills is no pace.

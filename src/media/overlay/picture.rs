@@ -73,7 +73,9 @@ impl PictureWriter {
     pub fn push(&mut self, output: &mut Output, image: &RgbImage, lasts_s: f64) -> Result<(), av::Error> {
         let (stride, padded) = (self.rgb.stride(0), 3 * self.rgb.width() as usize);
         let rows = image.chunks_exact(3 * image.width() as usize).take(image.height() as usize);
-        for (target, row) in self.rgb.data_mut(0).chunks_mut(stride).zip(rows.clone().chain(rows.last())) {
+        for (target, row) in
+            self.rgb.data_mut(0).chunks_mut(stride).zip(rows.clone().chain(rows.rev().take(1)))
+        {
             target[..row.len()].copy_from_slice(row);
             target[padded - 3..padded].copy_from_slice(&row[row.len() - 3..]);
         }
