@@ -7,6 +7,8 @@ const ASK_PIP: &str = "from pip._internal.models.index import PyPI; print(PyPI.s
 
 fn main() {
     println!("cargo::rerun-if-changed=build.rs");
+    println!("cargo::rerun-if-changed=prompts");
+    println!("cargo::rerun-if-changed=models");
     match ["python3", "python"].into_iter().find_map(default_index) {
         Some(index) => println!("cargo::rustc-env=REFERENT_DEFAULT_INDEX={index}"),
         None => println!("cargo::rerun-if-env-changed=PATH"),

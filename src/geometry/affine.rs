@@ -2,6 +2,8 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::median;
+
 pub type Point = (f32, f32);
 
 /// Each row gives one output coordinate from `[x, y, 1]`.
@@ -10,13 +12,6 @@ pub struct Affine(pub [[f32; 3]; 2]);
 
 pub fn distance(a: Point, b: Point) -> f32 {
     (a.0 - b.0).hypot(a.1 - b.1)
-}
-
-/// The middle value, or 0 of none.
-pub fn median(values: impl IntoIterator<Item = f32>) -> f32 {
-    let mut values: Vec<f32> = values.into_iter().collect();
-    values.sort_by(f32::total_cmp);
-    values.get(values.len() / 2).copied().unwrap_or(0.0)
 }
 
 impl Affine {

@@ -6,12 +6,14 @@ mod motion;
 mod rect;
 mod rle;
 mod soft_mask;
+mod statistics;
 mod trajectory;
 
-pub use affine::{Affine, Point, distance, median};
+pub use affine::{Affine, Point, distance};
 pub use mask::Mask;
 pub use motion::{Heading, Occurrence};
 pub use rect::{Rect, Size};
 pub use rle::Rle;
 pub use soft_mask::SoftMask;
+pub use statistics::{highest, mean, median, sigmoid};
 pub use trajectory::{Period, Spot, Trajectory};

@@ -58,6 +58,14 @@ pub struct Request {
     pub form: Form,
     /// Room for the reply itself; a server's client adds room for reasoning.
     pub max_tokens: u32,
+    /// How many leading messages other requests begin with too, so that work on them is worth keeping.
+    pub shared: usize,
+}
+
+impl Request {
+    pub fn new(messages: Vec<Message>, form: Form, max_tokens: u32) -> Self {
+        Self { messages, form, max_tokens, shared: 0 }
+    }
 }
 
 /// What one call used. `None` is unknown, which is not zero.

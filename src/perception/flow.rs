@@ -2,13 +2,14 @@
 
 use image::RgbImage;
 
-use crate::geometry::{Affine, Point, Rect, Size, distance};
+use crate::geometry::{Point, Rect, Size, distance};
 use crate::media::{Filter, resize};
 
 /// Flow is measured on a copy with at most this many pixels.
 const WORKING_PIXELS: usize = 480 * 270;
-const RADIUS: i32 = 4;
-const WINDOW: usize = ((2 * RADIUS + 1) * (2 * RADIUS + 1)) as usize;
+const RADIUS: usize = 4;
+const SIDE: usize = 2 * RADIUS + 1;
+const WINDOW: usize = SIDE * SIDE;
 const SMALLEST_SIDE: usize = 12;
 /// How far, in working pixels, a point may end from its start after going there and back.
 const ROUND_TRIP: f32 = 1.0;
@@ -33,15 +34,16 @@ impl Plane {
     fn window(&self, (x, y): Point) -> [f32; WINDOW] {
         let (left, top) = ((x - 0.5).floor(), (y - 0.5).floor());
         let (across, down) = (x - 0.5 - left, y - 0.5 - top);
-        let at = |x: i32, y: i32| {
-            self.grey[y.clamp(0, self.height as i32 - 1) as usize * self.width + x.clamp(0, self.width as i32 - 1) as usize]
+        let taps = |start: f32, length: usize| -> [usize; SIDE + 1] {
+            std::array::from_fn(|step| ((start + step as f32 - RADIUS as f32) as usize).min(length - 1))
         };
-        let window: [f32; WINDOW] = std::array::from_fn(|index| {
-            let x = (left as i32).saturating_add(index as i32 % (2 * RADIUS + 1) - RADIUS).min(i32::MAX - 1);
-            let y = (top as i32).saturating_add(index as i32 / (2 * RADIUS + 1) - RADIUS).min(i32::MAX - 1);
-            let row = |y: i32| at(x, y) * (1.0 - across) + at(x + 1, y) * across;
-            row(y) * (1.0 - down) + row(y + 1) * down
+        let (columns, rows) = (taps(left, self.width), taps(top, self.height));
+        let rows = rows.map(|row| -> [f32; SIDE] {
+            let grey = columns.map(|column| self.grey[row * self.width + column]);
+            std::array::from_fn(|x| grey[x] * (1.0 - across) + grey[x + 1] * across)
         });
+        let rows = rows.as_flattened();
+        let window: [f32; WINDOW] = std::array::from_fn(|at| rows[at] * (1.0 - down) + rows[at + SIDE] * down);
         let mean = window.iter().sum::<f32>() / WINDOW as f32;
         window.map(|grey| grey - mean)
     }
@@ -105,13 +107,13 @@ impl Pyramid {
         Some((x + moved.0, y + moved.1))
     }
 
-    /// How the given points moved together between this picture and `next`, if enough could be followed.
-    pub fn motion(&self, next: &Self, points: impl Iterator<Item = Point>) -> Option<Affine> {
+    /// Each of the points that could be followed, with its place in `next`.
+    pub fn follow(&self, next: &Self, points: impl Iterator<Item = Point>) -> Vec<(Point, Point)> {
         let followed = points.filter_map(|from| {
             let to = self.one_way(next, from)?;
             (distance(next.one_way(self, to)?, from) * self.scale < ROUND_TRIP).then_some((from, to))
         });
-        Affine::fit(&followed.collect::<Vec<_>>())
+        followed.collect()
     }
 }
 
@@ -126,6 +128,7 @@ pub fn grid(region: Rect, side: usize) -> impl Iterator<Item = Point> {
 #[cfg(test)]
 mod tests {
     use super::*;
+    use crate::geometry::Affine;
 
     fn texture(shift: Point) -> RgbImage {
         RgbImage::from_fn(320, 200, |x, y| {
@@ -138,13 +141,13 @@ mod tests {
     #[test]
     fn a_pan_is_measured_to_a_fraction_of_a_pixel() {
         let (before, after) = (Pyramid::new(&texture((0.0, 0.0))), Pyramid::new(&texture((13.5, -6.25))));
-        let motion = before.motion(&after, grid(Size::new(320, 200).rect(), 10)).unwrap();
+        let motion = Affine::fit(&before.follow(&after, grid(Size::new(320, 200).rect(), 10))).unwrap();
         assert!(distance(motion.apply((160.0, 100.0)), (173.5, 93.75)) < 0.2);
     }
 
     #[test]
     fn a_blank_picture_has_no_measurable_motion() {
         let blank = Pyramid::new(&RgbImage::new(64, 48));
-        assert_eq!(blank.motion(&blank, grid(Size::new(64, 48).rect(), 6)), None);
+        assert_eq!(blank.follow(&blank, grid(Size::new(64, 48).rect(), 6)), []);
     }
 }

@@ -6,8 +6,8 @@
 use std::collections::HashMap;
 
 use super::language::{Count, Cue, Order, Rank, Sight, Target, Test};
-use super::measure::{self, Series, mean, sigmoid};
-use crate::geometry::Trajectory;
+use super::measure::{self, Series};
+use crate::geometry::{Trajectory, highest, mean, sigmoid};
 
 /// The penalty for each place that an object is from the one asked for in a ranking.
 const A_PLACE: f32 = 3.0;
@@ -83,10 +83,6 @@ pub fn choose<'t>(
 
 fn total(terms: &[Term], contender: usize, counts: impl Fn(&Term) -> bool) -> f32 {
     terms.iter().filter(|term| counts(term)).map(|term| term.penalties[contender]).sum()
-}
-
-fn highest(values: impl IntoIterator<Item = f32>) -> f32 {
-    values.into_iter().fold(f32::NEG_INFINITY, f32::max)
 }
 
 /// How surely each contender is one of those that the terms so far describe.

@@ -1,7 +1,7 @@
 //! What each test measures on a trajectory. Larger is always more so.
 
-use super::language::{Event, Rank, Relation};
-use crate::geometry::{Heading, Occurrence, Period, Spot, Trajectory, distance};
+use super::language::{Event, Rank, Relation, TESTS, Test};
+use crate::geometry::{Heading, Occurrence, Period, Spot, Trajectory, distance, mean, sigmoid};
 
 /// A measure at each moment of a period when it could be taken, in units of a just noticeable difference.
 #[derive(Default)]
@@ -25,15 +25,6 @@ impl Series {
             (mine, _) => f32::from(mine.is_some()),
         }
     }
-}
-
-pub fn mean(values: impl Iterator<Item = f32>) -> Option<f32> {
-    let (sum, count) = values.fold((0.0, 0), |(sum, count), value| (sum + value, count + 1));
-    (count > 0).then(|| sum / count as f32)
-}
-
-pub fn sigmoid(log_odds: f32) -> f32 {
-    1.0 / (1.0 + (-log_odds).exp())
 }
 
 /// Nearer things look larger and, on level ground, stand lower in the picture.
@@ -101,6 +92,18 @@ pub fn relation(relation: Relation, path: &Trajectory, other: &Trajectory, perio
         };
         Some(measure / 0.1)
     })
+}
+
+/// Everything that clearly happened to an object: the test's keyword and when it began, earliest first.
+pub fn events(path: &Trajectory) -> Vec<(&'static str, Option<f32>)> {
+    let happened = |(keyword, test): &(&'static str, Test)| {
+        let Test::Event(which) = test else { return None };
+        let occurrence = event(*which, path, Period::Whole);
+        occurrence.happened().then_some((*keyword, occurrence.time_s))
+    };
+    let mut events: Vec<_> = TESTS.iter().filter_map(happened).collect();
+    events.sort_by(|a, b| a.1.unwrap_or(0.0).total_cmp(&b.1.unwrap_or(0.0)));
+    events
 }
 
 pub fn event(event: Event, path: &Trajectory, period: Period) -> Occurrence {

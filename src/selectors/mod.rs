@@ -13,3 +13,4 @@ mod tests;
 pub use choose::{Contender, Standing, choose};
 pub use grammar::{grammar, words};
 pub use language::{Count, Cue, Selector, Sight, Target, Test};
+pub use measure::events;

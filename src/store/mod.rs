@@ -4,6 +4,7 @@ mod atomic;
 mod cache;
 mod download;
 mod fingerprint;
+mod floats;
 mod http;
 mod lock;
 #[cfg(test)]
@@ -18,6 +19,7 @@ pub use atomic::{build_atomic, build_atomic_watched, install, remove, write_atom
 pub use cache::{Cache, CacheUse};
 pub use download::download;
 pub use fingerprint::{Checker, Fingerprint, sha256_hex};
+pub use floats::Floats;
 pub use http::{Http, Request};
 pub use lock::Lock;
 pub use output::OutputFolder;

@@ -24,7 +24,7 @@ impl<'a> Known<'a> {
     fn onto(&self, picture: &Pyramid) -> Option<Moved<'a>> {
         let bounds = self.mask.bounds()?;
         let inside = grid(bounds, 10).filter(|&(x, y)| self.mask.at(x, y) > 0.0);
-        let there = self.picture.motion(picture, inside)?;
+        let there = Affine::fit(&self.picture.follow(picture, inside))?;
         let corners = [(bounds.x1, bounds.y1), (bounds.x2, bounds.y1), (bounds.x1, bounds.y2), (bounds.x2, bounds.y2)];
         let bounds = corners.into_iter().map(|corner| Rect::around(there.apply(corner), 2.0, 2.0)).reduce(Rect::hull)?;
         Some(Moved { mask: self.mask, back: there.inverse()?, bounds })

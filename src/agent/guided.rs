@@ -1,0 +1,102 @@
+//! Planning with a small model, which chooses under a grammar of what is valid instead of writing freely.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde_json::{Value, json};
+
+use super::tool::{Manual, plannable};
+use super::{Action, Bank, Brief, Counsel, Decision, Failure, Plan, Planner, Situation};
+use crate::llm::{Form, LanguageModel, Message, Request, Role};
+use crate::selectors::{Selector, grammar, words};
+
+const EXAMPLES: usize = 12;
+const MOST_WORDS: usize = 48;
+const SELECTOR_TOKENS: u32 = 160;
+/// Every plan ends with these.
+const CORE_TOOLS: [&str; 2] = ["identify", "segment"];
+
+pub struct Guided {
+    pub model: Arc<dyn LanguageModel>,
+    pub bank: Bank,
+}
+
+impl Guided {
+    pub async fn translate(&self, counsel: &Counsel<'_>, words: &[String]) -> Result<Option<Selector>, Failure> {
+        let examples = self.bank.nearest(words, EXAMPLES);
+        let asked = |sentence: &str| counsel.prompts.render("small_example", json!({ "sentence": sentence }));
+        let mut messages = Vec::new();
+        for example in &examples {
+            messages.push(Message::text(Role::User, asked(&example.sentence)?));
+            messages.push(Message::text(Role::Assistant, example.selector.to_string()));
+        }
+        messages.push(Message::text(Role::User, asked(&words.join(" "))?));
+        let precedents = examples.iter().flat_map(|example| example.selector.cues());
+        let form = Form::Grammar(grammar(words, |word| self.bank.can_name(word), precedents));
+        let reply = counsel.ask(&*self.model, "selector", &Request::new(messages, form, SELECTOR_TOKENS)).await?;
+        Ok(reply.text.parse().ok())
+    }
+
+    /// The position of the option that the model gives in answer to `question`.
+    async fn choose(&self, counsel: &Counsel<'_>, purpose: &str, question: String, options: &[String]) -> Result<usize, Failure> {
+        if options.len() == 1 {
+            return Ok(0);
+        }
+        let worked = counsel.prompts.render("small_agent", json!({}))?;
+        let turn = |line: &str| match line.strip_prefix("Assistant:") {
+            Some(answer) => Message::text(Role::Assistant, answer.trim()),
+            None => Message::text(Role::User, line.trim_start_matches("User:").trim()),
+        };
+        let mut messages: Vec<Message> = worked.lines().filter(|line| !line.trim().is_empty()).map(turn).collect();
+        let shared = messages.len();
+        messages.push(Message::text(Role::User, question));
+        let literals: Vec<String> = options.iter().map(|option| Value::from(option.as_str()).to_string()).collect();
+        let request = Request { shared, ..Request::new(messages, Form::Grammar(format!("start: {}", literals.join(" | "))), 32) };
+        let reply = counsel.ask(&*self.model, purpose, &request).await?;
+        let chosen = options.iter().position(|option| *option == reply.text);
+        chosen.ok_or_else(|| counsel.mistake("unknown_tool", json!({ "tool": reply.text, "tools": options })))
+    }
+}
+
+#[async_trait]
+impl Planner for Guided {
+    async fn plan(&self, counsel: &Counsel, brief: &Brief, tools: &[Manual]) -> Result<Plan, Failure> {
+        let (mut words, mut warnings) = (words(&brief.sentence), Vec::new());
+        if words.len() > MOST_WORDS {
+            warnings.push(format!("the embedded planner read only the first {MOST_WORDS} words"));
+            words.truncate(MOST_WORDS);
+        }
+        let is_foreign_script = brief.sentence.chars().any(|letter| letter.is_alphabetic() && letter > '\u{24f}');
+        if is_foreign_script || (words.len() > 2 && self.bank.familiarity(&words) < 0.34) {
+            warnings.push("the sentence does not seem to be English, which is all that the embedded planner reads".into());
+        }
+        let selector = self.translate(counsel, &words).await?.unwrap_or_else(|| {
+            warnings.push("the planner wrote no selector, so the sentence was taken as the name of one thing".into());
+            Selector::verbatim(&brief.sentence)
+        });
+
+        let searches: Vec<&str> = plannable(tools).filter(|name| !CORE_TOOLS.contains(name)).collect();
+        let route = |subset: usize| {
+            let chosen = searches.iter().enumerate().filter(move |(bit, _)| subset >> bit & 1 == 1);
+            chosen.map(|(_, name)| *name).chain(CORE_TOOLS).collect::<Vec<_>>().join(", ")
+        };
+        let routes: Vec<String> = (0..1 << searches.len()).map(route).collect();
+        let question = counsel.prompts.render("small_plan", json!({ "video": brief.video, "selector": selector }))?;
+        let tools = routes[self.choose(counsel, "plan", question, &routes).await?].split(", ").map(str::to_owned).collect();
+        Ok(Plan { dropped: self.bank.dropped(&words, &selector), selector, tools, thought: None, warnings })
+    }
+
+    async fn decide(&self, counsel: &Counsel, situation: Situation<'_>) -> Result<Decision, Failure> {
+        let Situation { plan, steps, mut offers, .. } = situation;
+        if offers.is_empty() {
+            return Err(Failure::Stopped("no action is left to try".into()));
+        }
+        let done: Vec<_> = steps.iter().filter_map(|step| Some(&step.decision.as_ref()?.action.tool)).collect();
+        let seen = steps.last().and_then(|step| step.observation.lines().next());
+        let values = json!({ "plan": plan.map(|plan| &plan.tools), "done": done, "seen": seen });
+        let names: Vec<String> = offers.iter().map(|(name, _)| (*name).to_owned()).collect();
+        let (tool, offer) = offers.swap_remove(self.choose(counsel, "action", counsel.prompts.render("small_step", values)?, &names).await?);
+        let action = Action { tool: tool.to_owned(), arguments: offer.arguments };
+        Ok(Decision { thought: counsel.phrase("offers", offer.reason, json!({}))?, action })
+    }
+}

@@ -1,0 +1,122 @@
+//! What can be seen in a video: objects, their tracks, and how well they match words.
+
+mod candidates;
+mod detector;
+mod embedder;
+mod flow;
+mod nouns;
+#[cfg(test)]
+mod parity;
+mod proposals;
+mod scene;
+pub mod tracker;
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::json;
+
+pub use candidates::{Candidate, Survey};
+pub use embedder::Embedding;
+pub use nouns::Kind;
+pub use scene::{Scene, crop, spread};
+
+use crate::Result;
+use crate::media::Video;
+use crate::progress::{Progress, Unit};
+use crate::prompts::Prompts;
+use crate::runtime::{Lazy, Runtime};
+use crate::store::Cache;
+use detector::Detector;
+use embedder::Embedder;
+use nouns::Nouns;
+use tracker::{Preset, Sam, Weights};
+
+/// The vision models, each loaded when it is first needed, behind the cache of what they have computed.
+pub struct Perception {
+    runtime: Runtime,
+    cache: Cache,
+    prompts: Arc<Prompts>,
+    tracker: (Weights, Preset),
+    sam: Lazy<Sam>,
+    detector: Lazy<Detector>,
+    embedder: Embedder,
+    nouns: Lazy<Nouns>,
+}
+
+impl Perception {
+    pub fn new(runtime: &Runtime, cache: &Cache, prompts: Arc<Prompts>, tracker: (Weights, Preset)) -> Self {
+        let (sam, detector, nouns) = Default::default();
+        let (runtime, cache) = (runtime.clone(), cache.clone());
+        Self { embedder: Embedder::new(&runtime), runtime, cache, prompts, tracker, sam, detector, nouns }
+    }
+
+    pub fn sam(&self) -> Result<Arc<Sam>> {
+        self.sam.get(|| Sam::new(&self.runtime, &self.tracker.0, self.tracker.1))
+    }
+
+    /// The weights behind proposals and embeddings.
+    pub fn identities(&self) -> Result<[String; 2]> {
+        Ok([self.runtime.identity(detector::MODEL)?, self.runtime.identity(embedder::MODEL)?])
+    }
+
+    fn progress(&self) -> &Progress {
+        &self.runtime.progress
+    }
+
+    fn cached<T>(&self, kind: &str, key: impl Serialize, compute: impl FnOnce() -> Result<T>) -> Result<T>
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        self.progress().check()?;
+        self.cache.get_or(kind, &(self.runtime.arithmetic(), self.identities()?, key), compute)
+    }
+
+    fn caption(&self, thing: &str) -> Result<String> {
+        self.prompts.render("caption", json!({ "thing": thing }))
+    }
+
+    /// The embedding of a caption for `thing`.
+    pub fn describe(&self, thing: &str) -> Result<Embedding> {
+        let caption = self.caption(thing)?;
+        self.cached("text-embeddings", &caption, || self.embedder.text(&caption))
+    }
+
+    /// What it takes to tell whether a picture shows a `subject`.
+    pub fn kind(&self, subject: &str) -> Result<Kind> {
+        let nouns = self.nouns.get(|| {
+            Nouns::new(self.prompts.source("nouns.txt"), |names| {
+                let captions = names.iter().map(|name| self.caption(name)).collect::<Result<Vec<_>>>()?;
+                // Like prepared weights, these serve every video, so they are kept out of reach of eviction.
+                let key = (self.runtime.arithmetic(), self.identities()?, &captions);
+                Cache::open(&self.runtime.prepared, u64::MAX).get_or("nouns", &key, || {
+                    let mut stage = self.progress().stage("preparing nouns", Unit::Items, captions.len() as u64);
+                    captions.iter().map(|caption| stage.advance(1).and_then(|()| self.embedder.text(caption))).collect()
+                })
+            })
+        })?;
+        Kind::new(nouns, subject, |name| self.describe(name))
+    }
+
+    /// The embeddings of whole frames, given in rising order. Only those not in the cache are decoded.
+    pub fn index(&self, video: &Video, frames: &[usize]) -> Result<Vec<Embedding>> {
+        let base = (self.runtime.arithmetic(), self.identities()?, video.content_key()?);
+        let known: Vec<Option<Embedding>> = frames.iter().map(|frame| self.cache.get("frame-embeddings", &(&base, frame))).collect();
+        let missing: Vec<usize> = frames.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(frame, _)| *frame).collect();
+        let mut stage = self.progress().stage("indexing", Unit::Frames, missing.len() as u64);
+        let mut fresh = video.read(missing).map(|frame| {
+            let frame = frame?;
+            let embedding = self.embedder.picture(&frame.image)?;
+            self.cache.put("frame-embeddings", &(&base, frame.index), &embedding);
+            stage.advance(1).map(|()| embedding)
+        });
+        known.into_iter().filter_map(|known| known.map(Ok).or_else(|| fresh.next())).collect()
+    }
+
+    /// The video's shots within `range`.
+    pub fn shots(&self, video: &Video, range: std::ops::Range<usize>) -> Result<Vec<std::ops::Range<usize>>> {
+        let key = (video.content_key()?, &range, video.rate());
+        self.cache.get_or("shots", &key, || crate::media::shots(video, range.clone(), self.progress()))
+    }
+}

@@ -1,0 +1,185 @@
+//! Whether a picture shows a kind of thing, judged against the other kinds that it might show.
+//!
+//! SigLIP's own probabilities sink on dark, grey or blurred pictures. The lead of one noun over its
+//! rivals does not, so that is what is measured.
+
+use std::sync::Arc;
+
+use super::Embedding;
+use crate::{Error, Result};
+
+const PERSON: usize = 1;
+
+struct Noun {
+    /// The first is the one that is embedded.
+    names: Vec<String>,
+    parent: Option<usize>,
+    class: Option<usize>,
+    children_overlap: bool,
+}
+
+pub struct Nouns {
+    nouns: Vec<Noun>,
+    embeddings: Vec<Embedding>,
+}
+
+fn parse(table: &str) -> Result<Vec<Noun>> {
+    let mut nouns: Vec<Noun> = Vec::new();
+    let noun = |entry: &str, parent| {
+        let names = entry.split('/').map(|name| name.split('=').next().unwrap_or(name).trim().to_lowercase()).collect();
+        let class = entry.split(['=', '/']).find_map(|part| part.trim().parse().ok());
+        Noun { names, parent, class, children_overlap: false }
+    };
+    for (number, line) in (1..).zip(table.lines()).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#')) {
+        let (head, children) = line.split_once(':').ok_or_else(|| Error::input(format!("nouns.txt, line {number}: no colon")))?;
+        let named = noun(head.trim_end_matches('~'), None);
+        let parent = nouns.iter().position(|known| known.names[0] == named.names[0]).unwrap_or_else(|| {
+            nouns.push(named);
+            nouns.len() - 1
+        });
+        nouns[parent].children_overlap = head.ends_with('~');
+        nouns.extend(children.split(',').map(|child| noun(child, Some(parent))));
+    }
+    Ok(nouns)
+}
+
+impl Nouns {
+    pub fn new(table: &str, embed: impl FnOnce(&[&str]) -> Result<Vec<Embedding>>) -> Result<Self> {
+        let nouns = parse(table)?;
+        let embeddings = embed(&nouns.iter().map(|noun| noun.names[0].as_str()).collect::<Vec<_>>())?;
+        Ok(Self { nouns, embeddings })
+    }
+
+    /// The noun and its ancestors.
+    fn line(&self, noun: usize) -> impl Iterator<Item = usize> + '_ {
+        std::iter::successors(Some(noun), |&noun| self.nouns[noun].parent)
+    }
+
+    /// The noun that `subject` ends with, and the subject with that noun in the singular.
+    fn find(&self, subject: &str) -> Option<(usize, String)> {
+        let endings = [("", ""), ("s", ""), ("es", ""), ("ies", "y")];
+        let singulars = || endings.iter().filter_map(|(plural, singular)| Some(format!("{}{singular}", subject.strip_suffix(plural)?)));
+        let starts = [0].into_iter().chain(subject.match_indices(' ').map(|(space, _)| space + 1));
+        starts.flat_map(|start| singulars().map(move |singular| (start, singular))).find_map(|(start, singular)| {
+            let head = singular.get(start..)?;
+            let noun = self.nouns.iter().position(|noun| noun.names.iter().any(|name| name == head))?;
+            Some((noun, singular))
+        })
+    }
+}
+
+/// How one noun bears on the subject.
+#[derive(Clone, Copy, PartialEq)]
+enum Bearing {
+    For,
+    Against,
+    /// An ancestor: "an animal" neither makes it a goat nor denies it.
+    Neutral,
+}
+
+/// A kind of thing that a sentence names.
+pub struct Kind {
+    /// The subject in the singular.
+    pub name: String,
+    pub embedding: Embedding,
+    nouns: Arc<Nouns>,
+    noun: Option<usize>,
+    bearings: Vec<Bearing>,
+}
+
+fn log_sum_exp(logits: impl Iterator<Item = f32>) -> f32 {
+    logits.map(|logit| f64::from(logit).exp()).sum::<f64>().max(f64::MIN_POSITIVE).ln() as f32
+}
+
+impl Kind {
+    pub(super) fn new(nouns: Arc<Nouns>, subject: &str, describe: impl FnOnce(&str) -> Result<Embedding>) -> Result<Self> {
+        let (noun, name) = nouns.find(subject).map_or((None, subject.to_owned()), |(noun, name)| (Some(noun), name));
+        let family = noun.map(|noun| nouns.nouns[noun].parent.filter(|&parent| nouns.nouns[parent].children_overlap).unwrap_or(noun));
+        let bearing = |other: usize| match family {
+            Some(family) if nouns.line(other).any(|above| above == family) => Bearing::For,
+            Some(family) if nouns.line(family).any(|above| above == other) => Bearing::Neutral,
+            // Whatever an unlisted noun is, it belongs to one of the broad kinds.
+            None if nouns.line(other).count() <= 2 && nouns.line(other).last() == Some(0) => Bearing::Neutral,
+            _ => Bearing::Against,
+        };
+        let bearings = (0..nouns.nouns.len()).map(bearing).collect();
+        Ok(Self { embedding: describe(&name)?, name, nouns, noun, bearings })
+    }
+
+    fn weight(&self, picture: &Embedding, bearing: Bearing) -> impl Iterator<Item = f32> {
+        let nouns = self.nouns.embeddings.iter().zip(&self.bearings);
+        nouns.filter(move |(_, its)| **its == bearing).map(|(noun, _)| picture.logit(noun))
+    }
+
+    /// The log-odds that `picture` shows this kind of thing rather than another.
+    pub fn log_odds(&self, picture: &Embedding) -> f32 {
+        let support = self.weight(picture, Bearing::For).chain([picture.logit(&self.embedding)]);
+        // A noun that is not listed may have a synonym among its rivals.
+        let doubt = if self.noun.is_none() { 1.5 } else { 0.0 };
+        log_sum_exp(support) - log_sum_exp(self.weight(picture, Bearing::Against)) + doubt
+    }
+
+    /// How far `words` suit `picture` better than the best single noun does.
+    pub fn lead(&self, picture: &Embedding, words: &Embedding) -> f32 {
+        picture.logit(words) - self.weight(picture, Bearing::Against).fold(f32::MIN, f32::max)
+    }
+
+    /// The listed noun that suits `picture` best.
+    pub fn likeliest(&self, picture: &Embedding) -> &str {
+        let nouns = self.nouns.nouns.iter().zip(&self.nouns.embeddings);
+        let best = nouns.max_by(|a, b| picture.cosine(a.1).total_cmp(&picture.cosine(b.1)));
+        best.map_or(&self.name, |(noun, _)| &noun.names[0])
+    }
+
+    /// Whether DETR's `class` is of this kind.
+    pub fn includes(&self, class: usize) -> bool {
+        self.nouns.nouns.iter().zip(&self.bearings).any(|(noun, bearing)| noun.class == Some(class) && *bearing == Bearing::For)
+    }
+
+    /// Whether `class` settles that a thing is not of this kind. DETR is dependable only on what is a person.
+    pub fn excludes(&self, class: usize) -> bool {
+        let Some(noun) = self.noun else { return false };
+        let is_person = self.nouns.line(noun).any(|above| self.nouns.nouns[above].class == Some(PERSON));
+        !self.includes(class) && (is_person || class == PERSON)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::store::Floats;
+
+    const TABLE: &str = "object: person=1, animal\n\nperson~: man, woman/women\nanimal: pony=19, bird\nbird: hen, guinea fowl";
+    const NAMES: [&str; 9] = ["object", "person", "animal", "man", "woman", "pony", "bird", "hen", "guinea fowl"];
+
+    fn only(name: &str) -> Embedding {
+        Embedding(Floats(NAMES.iter().map(|listed| if *listed == name { 0.3 } else { 0.0 }).collect()))
+    }
+
+    fn kind(subject: &str) -> Kind {
+        let nouns = Nouns::new(TABLE, |names| Ok(names.iter().map(|name| only(name)).collect())).unwrap();
+        Kind::new(Arc::new(nouns), subject, |name| Ok(only(name))).unwrap()
+    }
+
+    #[test]
+    fn a_kind_takes_in_its_descendants_and_not_its_siblings() {
+        assert!(kind("animals").log_odds(&only("hen")) > 5.0);
+        assert!(kind("ponies").log_odds(&only("hen")) < -5.0);
+        assert!(kind("women").log_odds(&only("man")) > 5.0);
+        assert!(kind("hen").log_odds(&only("bird")) > -2.0);
+    }
+
+    #[test]
+    fn plurals_and_compounds_find_their_noun() {
+        assert_eq!(kind("shetland ponies").name, "shetland pony");
+        assert!(kind("shetland ponies").includes(19));
+        assert_eq!(kind("guinea fowls").noun, Some(8));
+        assert_eq!(kind("été s").noun, None);
+    }
+
+    #[test]
+    fn only_the_person_class_rules_things_out() {
+        assert!(kind("hen").excludes(1) && kind("man").excludes(19));
+        assert!(!kind("hen").excludes(19) && !kind("object").excludes(1) && !kind("gondolier").excludes(1));
+    }
+}

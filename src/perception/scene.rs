@@ -1,0 +1,160 @@
+//! A shot seen at a few moments, which is enough to tell its objects apart.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use image::RgbImage;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+
+use super::flow::{Pyramid, grid};
+use super::tracker::{Features, Hint, Seed};
+use super::{Embedding, Perception};
+use crate::Result;
+use crate::geometry::{Affine, Mask, Point, Rect, Size, Trajectory, distance};
+use crate::media::{Filter, Video, resize};
+use crate::progress::Unit;
+use crate::runtime::Lazy;
+
+/// Larger frames are reduced to this many pixels.
+const WORKING_PIXELS: usize = 1280 * 720;
+/// The camera's movement at an object is that of this many background points nearest its feet.
+const NEARBY_POINTS: usize = 48;
+
+pub struct Scene<'a> {
+    pub(super) perception: &'a Perception,
+    video: &'a Video,
+    pub shot: Range<usize>,
+    /// The frame of each moment.
+    pub frames: Vec<usize>,
+    pub times_s: Vec<f32>,
+    /// The size of its pictures and masks.
+    pub size: Size,
+    pictures: Lazy<Vec<RgbImage>>,
+    features: Vec<Lazy<Features>>,
+}
+
+/// An object's mask at each moment, with the tracker's estimate of it.
+pub type Track = Vec<(Mask, f32)>;
+
+/// `count` of the values in `range`, evenly from its first to its last; the middle one if `count` is 1.
+pub fn spread(range: Range<usize>, count: usize) -> Vec<usize> {
+    let (count, last) = (count.min(range.len()), range.len().saturating_sub(1));
+    let step = |at: usize| if count == 1 { last / 2 } else { (at * last + (count - 1) / 2) / (count - 1) };
+    (0..count).map(|at| range.start + step(at)).collect()
+}
+
+/// A square view of an object with a little of its surroundings, which `dim` fades so that neighbours count less.
+pub fn crop(picture: &RgbImage, mask: &Mask, side: u32, dim: f32) -> RgbImage {
+    let size = mask.size();
+    let bounds = mask.bounds().unwrap_or(size.rect());
+    let length = 1.1 * bounds.width().max(bounds.height()) + 8.0;
+    // A long object is stretched a little rather than drowned in background.
+    let fill = |own: f32| (1.1 * own + 8.0).max(0.6 * length);
+    let region = Rect::around(bounds.centre(), fill(bounds.width()), fill(bounds.height())).moved_into(size);
+    let scale = side as f32 / region.width().max(region.height());
+    let shape = Size::new(((region.width() * scale) as u32).max(1), ((region.height() * scale) as u32).max(1));
+    let mut view = resize(picture, region, shape, Filter::Bicubic);
+    for (x, y, pixel) in view.enumerate_pixels_mut() {
+        let source = |at: u32, start: f32| (start + (at as f32 + 0.5) / scale) as u32;
+        if !mask.contains(source(x, region.x1), source(y, region.y1)) {
+            pixel.0 = pixel.0.map(|value| (f32::from(value) * (1.0 - dim) + 128.0 * dim) as u8);
+        }
+    }
+    view
+}
+
+impl<'a> Scene<'a> {
+    /// Looks at `shot` on the given frames, which rise.
+    pub fn new(perception: &'a Perception, video: &'a Video, shot: Range<usize>, frames: Vec<usize>) -> Self {
+        let times_s = frames.iter().map(|&frame| video.time_s(frame) as f32).collect();
+        let (size, features) = (video.size().within(WORKING_PIXELS), frames.iter().map(|_| Lazy::default()).collect());
+        Self { perception, video, shot, frames, times_s, size, pictures: Lazy::default(), features }
+    }
+
+    pub fn pictures(&self) -> Result<Arc<Vec<RgbImage>>> {
+        self.pictures.get(|| {
+            let whole = self.video.size();
+            let reduced = |image| if whole == self.size { image } else { resize(&image, whole.rect(), self.size, Filter::Bilinear) };
+            self.video.read(self.frames.clone()).map(|frame| Ok(reduced(frame?.image))).collect()
+        })
+    }
+
+    /// Frees the pictures and features; they are made again if they are needed.
+    pub fn release(&mut self) {
+        self.pictures = Lazy::default();
+        self.features.fill_with(Lazy::default);
+    }
+
+    /// Where full-rate tracking starts for the object in `rect` at `moment`.
+    pub fn seed(&self, moment: usize, rect: Rect) -> Seed {
+        Seed { frame: self.frames[moment], rect: rect.rescaled(self.size, self.video.size()) }
+    }
+
+    pub(super) fn cached<T>(&self, kind: &str, key: impl Serialize, compute: impl FnOnce() -> Result<T>) -> Result<T>
+    where
+        T: Serialize + DeserializeOwned,
+    {
+        self.perception.cached(kind, (self.video.content_key()?, self.perception.sam()?.identity(), key), compute)
+    }
+
+    pub(super) fn features(&self, moment: usize) -> Result<Arc<Features>> {
+        let encode = || self.perception.sam()?.encode(&self.pictures()?[moment], self.size.rect());
+        self.features[moment].get(|| self.cached("frame-features", self.frames[moment], encode))
+    }
+
+    /// The embedding of the object under `mask` at `moment`.
+    pub fn look(&self, moment: usize, mask: &Mask) -> Result<Embedding> {
+        self.cached("object-embeddings", (self.frames[moment], mask), || {
+            self.perception.embedder.picture(&crop(&self.pictures()?[moment], mask, super::embedder::SIDE, 0.4))
+        })
+    }
+
+    /// Follows the object in `rect` at `moment` through every moment. No other object affects the result.
+    pub(super) fn track(&self, moment: usize, rect: Rect) -> Result<Track> {
+        self.cached("candidate-tracks", (&self.frames, moment, rect), || {
+            let (sam, count) = (self.perception.sam()?, self.frames.len());
+            let mut stage = self.perception.progress().stage("tracking a candidate", Unit::Frames, count as u64 - 1);
+            let marked = sam.outline(&*self.features(moment)?, Hint::Box(rect))?;
+            let start = sam.start(&*self.features(moment)?, &marked, count)?;
+            let mut track = vec![(marked.soft.to_mask(self.size), marked.quality); count];
+            for order in [(moment + 1..count).collect::<Vec<_>>(), (0..moment).rev().collect()] {
+                let mut memory = start.clone();
+                for moment in order {
+                    let features = self.features(moment)?;
+                    let outline = sam.find(&features, &memory)?;
+                    sam.remember(&features, &outline, &mut memory)?;
+                    track[moment] = (outline.soft.to_mask(self.size), outline.quality);
+                    stage.advance(1)?;
+                }
+            }
+            Ok(track)
+        })
+    }
+
+    /// The trajectory of each of `objects`, whose masks are all kept out of the background.
+    pub(super) fn trajectories(&self, objects: &[&[Mask]]) -> Result<Vec<Trajectory>> {
+        let flow: Vec<Vec<(Point, Point)>> = self.cached("camera-flow", &self.frames, || {
+            let pyramids: Vec<Pyramid> = self.pictures()?.iter().map(Pyramid::new).collect();
+            Ok(pyramids.windows(2).map(|pair| pair[0].follow(&pair[1], grid(self.size.rect(), 16))).collect())
+        })?;
+        let camera = |masks: &[Mask], moment: usize| {
+            let own = masks[moment].bounds();
+            let is_background = |&((x, y), _): &(Point, Point)| {
+                !own.is_some_and(|own| own.contains((x, y))) && !objects.iter().any(|other| other[moment].contains(x as u32, y as u32))
+            };
+            let mut background: Vec<_> = flow[moment].iter().copied().filter(is_background).collect();
+            if let Some(own) = own {
+                let feet = (own.centre().0, own.y2);
+                background.sort_by(|a, b| distance(a.0, feet).total_cmp(&distance(b.0, feet)));
+                background.truncate(NEARBY_POINTS);
+            }
+            Affine::fit(&background).unwrap_or(Affine::IDENTITY)
+        };
+        let trajectory = |masks: &&[Mask]| {
+            let camera: Vec<Affine> = (0..flow.len()).map(|moment| camera(masks, moment)).collect();
+            Trajectory::new(self.size, &self.times_s, masks, &camera)
+        };
+        Ok(objects.iter().map(trajectory).collect())
+    }
+}

@@ -1,0 +1,56 @@
+//! The events of a trace, as `docs/outputs.md` describes them.
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Usage;
+
+/// The version of traces and results.
+pub const FORMAT: u32 = 1;
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Line {
+    #[serde(flatten)]
+    pub event: Event,
+    pub step: usize,
+    /// Seconds since the task began.
+    pub at_s: f64,
+}
+
+/// One part of a message to a model.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Shown {
+    pub role: String,
+    pub text: String,
+    /// The blob of the picture that follows the text.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub image: Option<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[serde(tag = "type", rename_all = "snake_case")]
+pub enum Event {
+    Start { format: u32, task: String, query: Value, input: Value, settings: Value, hashes: Value },
+    Plan { selector: String, targets: Value, tools: Vec<String>, thought: Option<String> },
+    Thought { text: String },
+    Action { tool: String, arguments: Value },
+    Observation { tool: Option<String>, text: String, mistake: bool, data: Value, usage: Usage, seconds: f64 },
+    ModelCall { purpose: String, model: String, request: Vec<Shown>, reply: Value, usage: Usage },
+    End { status: Option<String>, stopped: Option<String>, error: Option<String>, usage: Usage },
+    /// From a later release.
+    #[serde(other)]
+    Unknown,
+}
+
+impl Event {
+    /// What to tell someone who is watching.
+    pub(super) fn for_people(&self) -> Option<String> {
+        match self {
+            Self::Plan { selector, tools, .. } => Some(format!("plan     {selector}  =>  {}", tools.join(", "))),
+            Self::Thought { text } => Some(format!("thought  {text}")),
+            Self::Action { tool, arguments } => Some(format!("action   {tool} {arguments}")),
+            Self::Observation { text, .. } => Some(format!("observe  {}", text.replace('\n', "\n         "))),
+            Self::Start { .. } | Self::ModelCall { .. } | Self::End { .. } | Self::Unknown => None,
+        }
+    }
+}

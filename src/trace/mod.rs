@@ -1,0 +1,112 @@
+//! The record of a task: one event a line, written as it happens, with pictures stored once by their hash.
+
+mod event;
+mod usage;
+
+use std::fs::{self, File};
+use std::io::Write;
+use std::path::{Path, PathBuf};
+use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::time::Instant;
+
+use image::RgbImage;
+use image::codecs::jpeg::JpegEncoder;
+
+pub use event::{Event, FORMAT, Line, Shown};
+pub use usage::Usage;
+
+use crate::progress::Progress;
+use crate::store::{FileContext, sha256_hex};
+use crate::{Error, Result};
+
+pub const FILE_NAME: &str = "trace.jsonl";
+
+pub struct Trace {
+    folder: PathBuf,
+    started: Instant,
+    progress: Progress,
+    state: Mutex<State>,
+}
+
+struct State {
+    file: File,
+    step: usize,
+    usage: Usage,
+    usage_of_step: Usage,
+}
+
+impl Trace {
+    pub fn create(folder: &Path, progress: &Progress) -> Result<Self> {
+        let path = folder.join(FILE_NAME);
+        let state = State { file: File::create(&path).writing(&path)?, step: 0, usage: Usage::default(), usage_of_step: Usage::default() };
+        Ok(Self { folder: folder.to_owned(), started: Instant::now(), progress: progress.clone(), state: Mutex::new(state) })
+    }
+
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    /// Planning is step 0.
+    pub fn step(&self) -> usize {
+        self.state().step
+    }
+
+    pub fn next_step(&self) {
+        let mut state = self.state();
+        state.step += 1;
+        state.usage_of_step = Usage::default();
+    }
+
+    pub fn usage(&self) -> Usage {
+        self.state().usage
+    }
+
+    pub fn usage_of_step(&self) -> Usage {
+        self.state().usage_of_step
+    }
+
+    pub fn seconds(&self) -> f64 {
+        self.started.elapsed().as_secs_f64()
+    }
+
+    pub fn record(&self, event: Event) -> Result<()> {
+        if let Some(line) = event.for_people() {
+            self.progress.say(&line);
+        }
+        let (mut state, path) = (self.state(), self.folder.join(FILE_NAME));
+        if let Event::ModelCall { usage, .. } = event {
+            state.usage += usage;
+            state.usage_of_step += usage;
+        }
+        let line = serde_json::to_string(&Line { event, step: state.step, at_s: self.seconds() }).writing(&path)?;
+        state.file.write_all(format!("{line}\n").as_bytes()).writing(&path)
+    }
+
+    /// Stores `bytes` as `blobs/<sha256>` and returns the hash.
+    pub fn store(&self, bytes: &[u8]) -> Result<String> {
+        let (folder, hash) = (self.folder.join("blobs"), sha256_hex(bytes));
+        fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(&hash), bytes)).writing(&folder)?;
+        Ok(hash)
+    }
+
+    pub fn store_picture(&self, picture: &RgbImage) -> Result<String> {
+        let mut jpeg = Vec::new();
+        JpegEncoder::new_with_quality(&mut jpeg, 90).encode_image(picture).writing(&self.folder)?;
+        self.store(&jpeg)
+    }
+}
+
+/// The events of the trace in `folder`. A last line that was cut short is left out.
+pub fn read(folder: &Path) -> Result<Vec<Line>> {
+    let path = folder.join(FILE_NAME);
+    let bytes = fs::read(&path).map_err(|cause| Error::in_file(&path, cause))?;
+    let mut lines = Vec::new();
+    for (number, line) in (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')).filter(|(_, line)| !line.trim_ascii().is_empty()) {
+        match serde_json::from_slice(line) {
+            Ok(line) => lines.push(line),
+            Err(cause) if line.ends_with(b"\n") => return Err(Error::in_file(&path, format!("line {number} is no event: {cause}"))),
+            Err(_) => {}
+        }
+    }
+    Ok(lines)
+}
