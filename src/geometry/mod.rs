@@ -3,6 +3,8 @@
 mod mask;
 mod rect;
 mod rle;
+#[cfg(test)]
+pub(crate) mod tests;
 
 pub use mask::Mask;
 pub use rect::{Rect, Size};
