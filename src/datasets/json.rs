@@ -1,0 +1,64 @@
+//! Reading the benchmarks' JSON, which spells one kind of value in several ways.
+
+use std::path::Path;
+use std::str::FromStr;
+
+use serde::Deserialize;
+use serde::de::DeserializeOwned;
+
+use crate::{Error, Result};
+
+pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
+    let text = read_text(path)?;
+    serde_json::from_str(&text).map_err(|cause| Error::in_file(path, cause))
+}
+
+/// A UTF-8 file, without the byte order mark that some editors add.
+pub fn read_text(path: &Path) -> Result<String> {
+    let mut text = std::fs::read_to_string(path).map_err(|cause| Error::in_file(path, cause))?;
+    if text.starts_with('\u{feff}') {
+        text.remove(0);
+    }
+    Ok(text)
+}
+
+/// A number that may be written in quotes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
+#[serde(try_from = "Spelling<T>", bound = "T: Deserialize<'de> + FromStr")]
+pub struct Number<T>(pub T);
+
+#[derive(Deserialize)]
+#[serde(untagged, expecting = "expected an id or a score")]
+enum Spelling<T> {
+    Bare(T),
+    Quoted(String),
+}
+
+impl<T: FromStr> TryFrom<Spelling<T>> for Number<T> {
+    type Error = String;
+
+    fn try_from(spelling: Spelling<T>) -> Result<Self, String> {
+        match spelling {
+            Spelling::Bare(number) => Ok(Self(number)),
+            Spelling::Quoted(text) => {
+                text.trim().parse().map(Self).map_err(|_| format!("{text:?} is not a valid id or score"))
+            }
+        }
+    }
+}
+
+#[derive(Clone, Copy, Deserialize)]
+#[serde(untagged, expecting = "expected 0, 1, true or false")]
+pub enum Flag {
+    Bool(bool),
+    Number(u8),
+}
+
+impl Flag {
+    pub fn is_set(self) -> bool {
+        match self {
+            Self::Bool(flag) => flag,
+            Self::Number(flag) => flag != 0,
+        }
+    }
+}

@@ -1,0 +1,141 @@
+//! The four benchmarks in which a sentence refers to masks.
+
+mod avs;
+mod davis;
+mod expressions;
+mod mevis;
+mod names;
+mod picture;
+mod score;
+mod score_avs;
+mod score_davis;
+mod score_expressions;
+mod write;
+mod youtube_vos;
+
+use std::path::{Path, PathBuf};
+
+pub(super) use score::score;
+
+use super::{Dataset, splits};
+use crate::{Error, Result};
+
+/// One split of a benchmark.
+#[derive(Clone, Debug)]
+pub struct Split {
+    pub dataset: Dataset,
+    pub name: String,
+    pub version: &'static str,
+    pub has_truth: bool,
+    /// In the annotations' order.
+    pub items: Vec<Item>,
+    /// The file that lists the items.
+    source: PathBuf,
+    /// The file or folder of true masks.
+    truth: PathBuf,
+}
+
+/// One sentence about one video.
+#[derive(Clone, Debug)]
+pub struct Item {
+    /// Unique among the splits that are opened together, and safe as one folder's name.
+    pub id: String,
+    /// Safe as one folder's name.
+    pub video_id: String,
+    pub frames_folder: PathBuf,
+    /// The frames that need a mask, in order. The folder may hold others too.
+    pub frame_stems: Vec<String>,
+    pub audio: Option<PathBuf>,
+    /// The rate of `frame_stems`, where the dataset states one.
+    pub fps: Option<f64>,
+    pub text: String,
+    /// The folder of its masks among the predictions, with `/` between checked names.
+    prediction: String,
+    /// The ids of the true masks or objects that it refers to, where the split tells.
+    targets: Option<Vec<u64>>,
+}
+
+impl Split {
+    /// Reads the splits that `split` names, with commas between them. With none named, that is the only
+    /// split, Ref-AVS's test splits or Ref-DAVIS's validation split.
+    pub fn open(dataset: Dataset, root: &Path, split: Option<&str>) -> Result<Vec<Self>> {
+        let layout = Layout::find(dataset, root)?;
+        let names = match split {
+            Some(wanted) => splits::named(root, &layout.names, wanted)?,
+            None => layout.usual(),
+        };
+        if names.is_empty() {
+            return Err(splits::choice_needed(root, &layout.names));
+        }
+        layout.read(&names)
+    }
+}
+
+/// A dataset's folder, before any split is read.
+struct Layout<'a> {
+    dataset: Dataset,
+    root: &'a Path,
+    names: Vec<String>,
+    read_split: fn(&Path, &str) -> Result<Split>,
+}
+
+impl<'a> Layout<'a> {
+    fn find(dataset: Dataset, root: &'a Path) -> Result<Self> {
+        splits::entries(root)?;
+        let (names, read_split, expected): (_, fn(&Path, &str) -> _, _) = match dataset {
+            Dataset::Mevis => (mevis::splits(root)?, mevis::read, "<split>/meta_expressions.json"),
+            Dataset::RefYoutubeVos => (youtube_vos::splits(root)?, youtube_vos::read, youtube_vos::EXPECTED),
+            Dataset::RefDavis17 => (davis::splits(root)?, davis::read, davis::EXPECTED),
+            Dataset::RefAvs => (avs::splits(root)?, avs::read, "rows in metadata.csv"),
+            _ => return Err(Error::input(format!("{dataset} is not a segmentation dataset"))),
+        };
+        if names.is_empty() {
+            return Err(Error::in_file(root, format!("holds no split of {dataset}: expected {expected}")));
+        }
+        Ok(Self { dataset, root, names, read_split })
+    }
+
+    /// The splits meant when none is named; empty if the user must choose.
+    fn usual(&self) -> Vec<String> {
+        let is_usual = |name: &&String| match self.dataset {
+            _ if self.names.len() == 1 => true,
+            Dataset::RefAvs => name.starts_with("test_"),
+            Dataset::RefDavis17 => *name == "valid",
+            _ => false,
+        };
+        self.names.iter().filter(is_usual).cloned().collect()
+    }
+
+    fn read(&self, names: &[String]) -> Result<Vec<Split>> {
+        let mut ids = names::Ids::default();
+        let read = |name: &String| {
+            let mut split = (self.read_split)(self.root, name)?;
+            if split.items.is_empty() {
+                return Err(Error::in_file(&split.source, format!("lists no expressions for {name}")));
+            }
+            split.items.iter_mut().for_each(|item| item.id = ids.claim(&names::portable(&item.id)));
+            Ok(split)
+        };
+        names.iter().map(read).collect()
+    }
+}
+
+/// `root` itself if `is_split` holds for it, else those of its folders for which it does; with their names.
+fn split_folders(root: &Path, is_split: impl Fn(&Path) -> bool) -> Result<Vec<(String, PathBuf)>> {
+    if is_split(root) {
+        return Ok(vec![(splits::name_of(&with_name(root)?), root.to_owned())]);
+    }
+    let folders = splits::entries(root)?.into_iter().filter(|folder| is_split(folder));
+    Ok(folders.map(|folder| (splits::name_of(&folder), folder)).collect())
+}
+
+/// The folder that [`split_folders`] gave the name `name`.
+fn split_folder(root: &Path, name: &str, is_split: impl Fn(&Path) -> bool) -> PathBuf {
+    if is_split(root) { root.to_owned() } else { root.join(name) }
+}
+
+/// A path to `folder` that ends in its name and has a parent, as `.` does not.
+fn with_name(folder: &Path) -> Result<PathBuf> {
+    let path = if folder.file_name().is_some() { std::path::absolute(folder) } else { folder.canonicalize() };
+    path.map_err(|cause| Error::in_file(folder, cause))
+}

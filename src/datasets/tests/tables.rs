@@ -1,0 +1,46 @@
+use super::*;
+use crate::datasets::{Format, cell, table};
+
+#[test]
+fn formulas_stay_text() {
+    for text in ["=1+1", "+1", "-abc", "@x", " =1", "\tx"] {
+        assert_eq!(cell::guarded(text), format!("'{text}"));
+    }
+    assert_eq!(cell::guarded("a=b"), "a=b");
+}
+
+#[test]
+fn names_are_escaped_in_each_format() {
+    let runs = [("=a_b,\\&\n%".to_owned(), Case::tiny("v").score().unwrap())];
+    let csv = table(&runs, Format::Csv);
+    assert!(csv.starts_with("run,dataset,version,split,J,F,J&F,"), "{csv}");
+    assert!(csv.contains("\n\"'=a_b,\\&\n%\",mevis,v2,dev,1.000000,"), "{csv}");
+    let latex = table(&runs, Format::Latex);
+    assert!(
+        latex.contains(r"& J\&F &")
+            && latex.contains(r"=a\_b,\textbackslash{}\& \% & mevis & v2 & dev & 100.0")
+    );
+    let widths: Vec<_> = table(&runs, Format::Text).lines().map(str::len).collect();
+    assert_eq!(widths, [widths[0]; 2]);
+}
+
+#[test]
+fn ref_avs_has_the_papers_columns() {
+    let Some(case) = Case::golden("ref-avs") else { return };
+    let scores = case.score().unwrap();
+    let of = |key: &str| scores.flat()[key].as_f64().unwrap();
+    let mix = format!("{:.6}", (of("test_s/F") + of("test_u/F")) / 2.0);
+    let csv = table(&[("all".to_owned(), scores)], Format::Csv);
+    let rows: Vec<Vec<_>> = csv.lines().map(|line| line.split(',').collect()).collect();
+    assert_eq!(
+        rows[0][4..11],
+        ["Seen mIoU", "Seen F", "Unseen mIoU", "Unseen F", "Mix mIoU", "Mix F", "Null S"]
+    );
+    assert_eq!(rows[1][9], mix);
+
+    for item in &case.open(Some("test_u")).unwrap()[0].items {
+        case.remove(&format!("pred/{}", item.id));
+    }
+    let shown = case.score().unwrap().to_string();
+    assert!(shown.contains("test_u has no predictions") && !shown.contains("Mix"), "{shown}");
+}
