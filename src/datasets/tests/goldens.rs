@@ -17,8 +17,12 @@ const GOLDENS: [&str; 10] = [
 fn assert_golden(case: &Case, scores: Result<Scores>) {
     let scores = scores.unwrap();
     let mut flat = scores.flat();
-    // The first MeViS golden leaves out one video's five expressions.
-    let missing = if scores.version == "v1" { 5 } else { 0 };
+    // These goldens leave out one video's predictions.
+    let missing = match case.dataset {
+        Dataset::Mevis if scores.version == "v1" => 5,
+        Dataset::ActionLocalisation | Dataset::SoundLocalisation => 1,
+        _ => 0,
+    };
     assert_eq!(flat.remove("missing"), Some(json!(missing)), "{scores}");
     assert_eq!(flat.remove("items"), Some(json!(scores.items.len())));
     let tolerance = if case.dataset == Dataset::RefAvs { 1e-4 } else { 1e-6 };
