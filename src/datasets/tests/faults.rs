@@ -107,3 +107,22 @@ fn scoring_stops_when_cancelled() {
     let result = score(case.dataset, &case.path("data"), &case.path("pred"), None, &progress);
     assert!(matches!(result, Err(crate::Error::Interrupted)));
 }
+
+#[test]
+fn davis_sentences_are_read_despite_their_encoding_and_misspelt_names() {
+    let case = Case::new(Dataset::RefDavis17);
+    case.write("data/DAVIS/ImageSets/2017/val.txt", "motorbike\r\n\r\n");
+    case.write("data/DAVIS/JPEGImages/480p/motorbike/00000.jpg", "");
+    let file = |name: &str| format!("data/davis_text_annotations/Davis17_{name}.txt");
+    for suffix in ["", "_full_video"] {
+        case.write(&file(&format!("annot1{suffix}")), "motor-bike 1 \"café\"\n");
+        fs::write(case.path(&file(&format!("annot2{suffix}"))), b"motorbike\t1  \"caf\xe9\"\r\n").unwrap();
+    }
+    let texts: Vec<_> = case.open(None).unwrap().remove(0).items.into_iter().map(|item| item.text).collect();
+    assert_eq!(texts, ["café"; 4]);
+    case.write(&file("annot1"), "\nmotorbike one \"it\"");
+    assert_refused(case.open(None), "Davis17_annot1.txt: line 2");
+    case.write(&file("annot1"), "");
+    case.write("data/DAVIS/ImageSets/2017/val.txt", "../x");
+    assert_refused(case.open(None), "val.txt: the sequence");
+}

@@ -94,3 +94,18 @@ fn ref_avs_keeps_the_rows_of_a_repeated_uid_apart() {
     split.write_prediction(&case.path("run/predictions"), second, empty).unwrap();
     assert_eq!(case.score_at("data", "run").unwrap().flat()["test_n/S"], 0.125_f64.sqrt());
 }
+
+#[test]
+fn palettes_of_fewer_than_eight_bits_keep_their_indices() {
+    let case = two_objects(Dataset::RefYoutubeVos, json!({ "0": { "exp": "right", "obj_id": "2" } }));
+    let file = fs::File::create(case.path("data/valid/Annotations/v/00005.png")).unwrap();
+    let mut encoder = png::Encoder::new(file, 7, 6);
+    encoder.set_color(png::ColorType::Indexed);
+    encoder.set_depth(png::BitDepth::Two);
+    encoder.set_palette(&[0; 9]);
+    encoder.write_header().unwrap().write_image_data(&[0b0101_0110, 0b1010_1000].repeat(6)).unwrap();
+    let split = case.open(None).unwrap().remove(0);
+    let mask = Mask::from_fn(Size::new(7, 6), |x, _| x >= 3);
+    split.write_prediction(&case.path("pred"), &split.items[0], [Ok(mask)].into_iter()).unwrap();
+    assert_eq!(case.score().unwrap().flat()["J&F"], 1.0);
+}
