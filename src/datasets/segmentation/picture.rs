@@ -106,6 +106,8 @@ impl Picture {
         let mut encoder = png::Encoder::new(&mut file, self.size.width, self.size.height);
         encoder.set_depth(BitDepth::Eight);
         encoder.set_compression(png::Compression::Fast);
+        // Rows of a mask resemble the row above, and this is the filter that is quickest to undo.
+        encoder.set_filter(png::Filter::Up);
         if let Some(palette) = palette {
             encoder.set_color(ColorType::Indexed);
             encoder.set_palette(palette);
