@@ -1,5 +1,19 @@
 //! Finds what a sentence refers to in a video.
+//!
+//! ```no_run
+//! use referent::{Engine, Job, Settings};
+//!
+//! let engine = Engine::new(Settings::default(), &Default::default(), &Default::default())?;
+//! let outcome = engine.segment(&Job::new("farm.mp4", "out"), "the goat that jumps first")?;
+//! println!("{}: {} objects", outcome.status, outcome.objects.len());
+//! # Ok::<(), referent::Error>(())
+//! ```
+//!
+//! The first task sets the environment variable `ORT_DISABLE_TELEMETRY` unless it is set already. A program
+//! whose other threads may read the environment from C meanwhile should set it itself, at its start.
 
+mod agent;
+mod cli;
 mod datasets;
 mod draw;
 mod error;
@@ -7,8 +21,22 @@ mod geometry;
 mod llm;
 mod media;
 mod metrics;
+mod perception;
 mod progress;
+mod prompts;
 mod runtime;
+mod selectors;
 mod store;
+mod tasks;
+mod tools;
+mod trace;
 
+pub use agent::{Budget, Planning};
+#[doc(hidden)]
+pub use cli::main as command;
 pub use error::{Error, Result};
+pub use perception::tracker::Preset;
+pub use runtime::Device;
+pub use tasks::{
+    Engine, Folders, Job, Machine, Object, Outcome, Output, Servers, Settings, Status, VideoFacts,
+};

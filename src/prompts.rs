@@ -37,7 +37,8 @@ fn replace(root: &Path, folder: &Path, sources: &mut BTreeMap<String, String>) -
         } else if path.is_dir() {
             replace(root, &path, sources)?;
         } else {
-            let source = sources.get_mut(&name).ok_or_else(|| Error::in_file(&path, "no prompt has this name"))?;
+            let source =
+                sources.get_mut(&name).ok_or_else(|| Error::in_file(&path, "no prompt has this name"))?;
             *source = std::fs::read_to_string(&path).map_err(|cause| Error::in_file(&path, cause))?;
         }
     }
@@ -76,6 +77,11 @@ impl Prompts {
 
     /// Changes whenever any prompt does.
     pub fn digest(&self) -> String {
-        sha256_hex(self.sources.iter().map(|(name, source)| sha256_hex(format!("{name}\0{source}"))).collect::<String>())
+        sha256_hex(
+            self.sources
+                .iter()
+                .map(|(name, source)| sha256_hex(format!("{name}\0{source}")))
+                .collect::<String>(),
+        )
     }
 }

@@ -28,15 +28,24 @@ pub struct Bank {
 
 fn phrases(words: &[String]) -> BTreeSet<String> {
     let stem = |word: &String| {
-        let cut = ["ing", "ed", "s"].iter().find_map(|ending| word.strip_suffix(ending).filter(|stem| stem.len() > 2));
+        let cut = ["ing", "ed", "s"]
+            .iter()
+            .find_map(|ending| word.strip_suffix(ending).filter(|stem| stem.len() > 2));
         format!("~{}", cut.unwrap_or(word).trim_end_matches('e'))
     };
-    (1..=3).flat_map(|length| words.windows(length)).map(|run| run.join(" ")).chain(words.iter().map(stem)).collect()
+    (1..=3)
+        .flat_map(|length| words.windows(length))
+        .map(|run| run.join(" "))
+        .chain(words.iter().map(stem))
+        .collect()
 }
 
 /// The words with which a selector names things.
 fn names(selector: &Selector) -> HashSet<String> {
-    let others = selector.cues().filter(|cue| matches!(cue.test, Test::Relation(..))).filter_map(|cue| cue.test.quoted());
+    let others = selector
+        .cues()
+        .filter(|cue| matches!(cue.test, Test::Relation(..)))
+        .filter_map(|cue| cue.test.quoted());
     selector.0.iter().map(|target| target.subject.as_str()).chain(others).flat_map(words).collect()
 }
 
@@ -44,8 +53,12 @@ impl Bank {
     /// Reads lines of a sentence, a tab and a selector.
     pub fn parse(table: &str) -> Result<Self> {
         let mut bank = Self { examples: Vec::new(), weights: HashMap::new(), uses: HashMap::new() };
-        for (number, line) in (1..).zip(table.lines()).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#')) {
-            let fault = |cause: &dyn std::fmt::Display| Error::input(format!("plan_examples.tsv, line {number}: {cause}"));
+        for (number, line) in
+            (1..).zip(table.lines()).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'))
+        {
+            let fault = |cause: &dyn std::fmt::Display| {
+                Error::input(format!("plan_examples.tsv, line {number}: {cause}"))
+            };
             let (sentence, selector) = line.split_once('\t').ok_or_else(|| fault(&"no tab"))?;
             bank.add(sentence, selector.parse().map_err(|cause| fault(&cause))?);
         }
@@ -55,13 +68,22 @@ impl Bank {
     }
 
     fn add(&mut self, sentence: &str, selector: Selector) {
-        let (named, quoted) = (names(&selector), selector.quotations().flat_map(words).collect::<HashSet<_>>());
+        let (named, quoted) =
+            (names(&selector), selector.quotations().flat_map(words).collect::<HashSet<_>>());
         for word in words(sentence) {
             let uses = [true, named.contains(&word), !quoted.contains(&word)];
-            self.uses.entry(word).or_default().iter_mut().zip(uses).for_each(|(count, used)| *count += u32::from(used));
+            self.uses
+                .entry(word)
+                .or_default()
+                .iter_mut()
+                .zip(uses)
+                .for_each(|(count, used)| *count += u32::from(used));
         }
         // What is named does not change how a sentence is translated, so it must not attract examples.
-        let unnamed: Vec<String> = words(sentence).into_iter().map(|word| if named.contains(&word) { "_".into() } else { word }).collect();
+        let unnamed: Vec<String> = words(sentence)
+            .into_iter()
+            .map(|word| if named.contains(&word) { "_".into() } else { word })
+            .collect();
         let phrases = phrases(&unnamed);
         phrases.iter().for_each(|phrase| *self.weights.entry(phrase.clone()).or_default() += 1.0);
         self.examples.push(Example { sentence: words(sentence).join(" "), selector, phrases });
@@ -89,25 +111,40 @@ impl Bank {
     /// The words that `selector` neither quotes nor, going by the examples, could have turned into a cue.
     pub fn dropped(&self, sentence: &[String], selector: &Selector) -> Vec<String> {
         let quoted: HashSet<String> = selector.quotations().flat_map(words).collect();
-        let is_dropped = |word: &&String| !quoted.contains(*word) && self.share(word, 2).is_none_or(|unquoted| unquoted < 0.1);
+        let is_dropped = |word: &&String| {
+            !quoted.contains(*word) && self.share(word, 2).is_none_or(|unquoted| unquoted < 0.1)
+        };
         sentence.iter().filter(is_dropped).cloned().collect()
     }
 
     /// Examples that between them cover the sentence's phrases, the nearest last.
     pub fn nearest(&self, sentence: &[String], count: usize) -> Vec<&Example> {
-        let blank = |word: &String| if self.share(word, 1).is_none_or(|named| named > 0.6) { "_".into() } else { word.clone() };
-        let own: BTreeSet<String> = phrases(&sentence.iter().map(blank).collect::<Vec<_>>()).into_iter().chain(phrases(sentence)).collect();
+        let blank = |word: &String| {
+            if self.share(word, 1).is_none_or(|named| named > 0.6) { "_".into() } else { word.clone() }
+        };
+        let own: BTreeSet<String> = phrases(&sentence.iter().map(blank).collect::<Vec<_>>())
+            .into_iter()
+            .chain(phrases(sentence))
+            .collect();
         let weight = |phrase: &String| self.weights.get(phrase).copied().unwrap_or(0.0);
         let mut wanted: HashMap<&String, f32> = own.iter().map(|phrase| (phrase, weight(phrase))).collect();
-        let mut left: Vec<(&Example, f32)> =
-            self.examples.iter().map(|example| (example, example.phrases.iter().map(weight).sum::<f32>().powf(0.6))).collect();
+        let mut left: Vec<(&Example, f32)> = self
+            .examples
+            .iter()
+            .map(|example| (example, example.phrases.iter().map(weight).sum::<f32>().powf(0.6)))
+            .collect();
         let mut chosen = Vec::new();
         while chosen.len() < count {
-            let fit = |(example, bulk): &(&Example, f32)| example.phrases.iter().filter_map(|phrase| wanted.get(phrase)).sum::<f32>() / (bulk + 2.0);
+            let fit = |(example, bulk): &(&Example, f32)| {
+                example.phrases.iter().filter_map(|phrase| wanted.get(phrase)).sum::<f32>() / (bulk + 2.0)
+            };
             let fits = left.iter().map(fit).enumerate();
             let Some((best, _)) = fits.max_by(|a, b| a.1.total_cmp(&b.1)) else { break };
             let (example, _) = left.remove(best);
-            wanted.iter_mut().filter(|(phrase, _)| example.phrases.contains(**phrase)).for_each(|(_, weight)| *weight *= COVERED);
+            wanted
+                .iter_mut()
+                .filter(|(phrase, _)| example.phrases.contains(**phrase))
+                .for_each(|(_, weight)| *weight *= COVERED);
             chosen.push(example);
         }
         chosen.reverse();

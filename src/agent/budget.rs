@@ -55,7 +55,9 @@ impl Budget {
             _ if usage.calls >= self.max_calls => Err(spent(format!("{} model calls", self.max_calls))),
             _ if tokens >= self.max_tokens => Err(spent(format!("{} tokens", self.max_tokens))),
             (Some(most), Some(cost)) if cost >= most => Err(spent(format!("${most}"))),
-            (Some(_), None) => Err(Failure::Stopped("the server reports no cost, so --max-cost needs --prices".into())),
+            (Some(_), None) => {
+                Err(Failure::Stopped("the server reports no cost, so --max-cost needs --prices".into()))
+            }
             _ => self.time_left(trace),
         }
     }
@@ -63,7 +65,9 @@ impl Budget {
     fn time_left(&self, trace: &Trace) -> Result<Duration, Failure> {
         match self.max_seconds {
             Some(most) if trace.seconds() >= most => Err(self.out_of_time()),
-            most => Ok(most.and_then(|most| Duration::try_from_secs_f64(most - trace.seconds()).ok()).unwrap_or(Duration::MAX)),
+            most => Ok(most
+                .and_then(|most| Duration::try_from_secs_f64(most - trace.seconds()).ok())
+                .unwrap_or(Duration::MAX)),
         }
     }
 

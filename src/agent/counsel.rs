@@ -53,13 +53,32 @@ impl Counsel<'_> {
         self.phrase("mistakes", case, values).map_or_else(Failure::Fatal, Failure::Mistake)
     }
 
-    pub async fn ask(&self, model: &dyn LanguageModel, purpose: &str, request: &Request) -> Result<Reply, Failure> {
+    pub async fn ask(
+        &self,
+        model: &dyn LanguageModel,
+        purpose: &str,
+        request: &Request,
+    ) -> Result<Reply, Failure> {
         let (time_left, started) = (self.budget.allow_call(self.trace)?, Instant::now());
-        let reply = tokio::time::timeout(time_left, model.reply(request)).await.map_err(|_| self.budget.out_of_time())??;
+        let reply = tokio::time::timeout(time_left, model.reply(request))
+            .await
+            .map_err(|_| self.budget.out_of_time())??;
         let crate::llm::Tokens { prompt_tokens, completion_tokens, cost_usd } = reply.tokens;
-        let usage = Usage { calls: 1, prompt_tokens, completion_tokens, cost_usd, seconds: started.elapsed().as_secs_f64() };
+        let usage = Usage {
+            calls: 1,
+            prompt_tokens,
+            completion_tokens,
+            cost_usd,
+            seconds: started.elapsed().as_secs_f64(),
+        };
         let (purpose, model) = (purpose.to_owned(), model.name().to_owned());
-        self.trace.record(Event::ModelCall { purpose, model, request: self.shown(request)?, reply: json!(reply), usage })?;
+        self.trace.record(Event::ModelCall {
+            purpose,
+            model,
+            request: self.shown(request)?,
+            reply: json!(reply),
+            usage,
+        })?;
         Ok(reply)
     }
 
@@ -95,7 +114,10 @@ impl Counsel<'_> {
     }
 
     fn shown(&self, request: &Request) -> Result<Vec<Shown>> {
-        let parts = request.messages.iter().flat_map(|message| message.parts.iter().map(move |part| (message.role, part)));
+        let parts = request
+            .messages
+            .iter()
+            .flat_map(|message| message.parts.iter().map(move |part| (message.role, part)));
         let shown = |(role, part): (Role, &Part)| {
             let (text, image) = match part {
                 Part::Text(text) => (text.clone(), None),

@@ -104,12 +104,19 @@ impl<S: Send> Agent<'_, S> {
         if planning == Planning::None {
             return Ok(None);
         }
+        let started = Instant::now();
         let mut plan = self.planner.plan(self.counsel, &self.brief, self.toolbox.manuals()).await?;
+        self.counsel.trace.spent("plan", started);
         if planning == Planning::Fixed {
             plan.tools = tool::plannable(self.toolbox.manuals()).map(str::to_owned).collect();
         }
         let (selector, targets) = (plan.selector.to_string(), json!(plan.selector.0));
-        self.counsel.trace.record(Event::Plan { selector, targets, tools: plan.tools.clone(), thought: plan.thought.clone() })?;
+        self.counsel.trace.record(Event::Plan {
+            selector,
+            targets,
+            tools: plan.tools.clone(),
+            thought: plan.thought.clone(),
+        })?;
         Ok(Some(plan))
     }
 
@@ -127,7 +134,8 @@ impl<S: Send> Agent<'_, S> {
             };
             let Observation { text, data, ends } = observation;
             let tool = decision.as_ref().map(|decision: &Decision| decision.action.tool.clone());
-            let (usage, seconds) = (trace.usage_of_step(), started.elapsed().as_secs_f64());
+            let stage = tool.as_deref().filter(|_| !mistake).unwrap_or("mistakes");
+            let (usage, seconds) = (trace.usage_of_step(), trace.spent(stage, started));
             trace.record(Event::Observation { tool, text: text.clone(), mistake, data, usage, seconds })?;
             if ends {
                 return Ok(());
@@ -145,9 +153,12 @@ impl<S: Send> Agent<'_, S> {
     ) -> Result<Observation, Failure> {
         let offers = self.toolbox.offers(state);
         let situation = Situation { brief: &self.brief, plan, steps, tools: self.toolbox.manuals(), offers };
-        let Decision { thought, action } = decided.insert(self.planner.decide(self.counsel, situation).await?);
+        let Decision { thought, action } =
+            decided.insert(self.planner.decide(self.counsel, situation).await?);
         self.counsel.trace.record(Event::Thought { text: thought.clone() })?;
-        self.counsel.trace.record(Event::Action { tool: action.tool.clone(), arguments: action.arguments.clone() })?;
+        self.counsel
+            .trace
+            .record(Event::Action { tool: action.tool.clone(), arguments: action.arguments.clone() })?;
         if steps.last().and_then(|step| step.decision.as_ref()).is_some_and(|last| last.action == *action) {
             return Err(self.counsel.mistake("repeated", json!({})));
         }

@@ -63,7 +63,8 @@ pub trait Tool<S>: Send + Sync {
 #[async_trait]
 trait Untyped<S>: Send + Sync {
     fn offer(&self, state: &S) -> Option<Offer>;
-    async fn call(&self, arguments: Value, state: &mut S) -> serde_json::Result<Result<Observation, Failure>>;
+    async fn call(&self, arguments: Value, state: &mut S)
+    -> serde_json::Result<Result<Observation, Failure>>;
 }
 
 #[async_trait]
@@ -72,7 +73,11 @@ impl<S: Send, T: Tool<S>> Untyped<S> for T {
         Tool::offer(self, state)
     }
 
-    async fn call(&self, arguments: Value, state: &mut S) -> serde_json::Result<Result<Observation, Failure>> {
+    async fn call(
+        &self,
+        arguments: Value,
+        state: &mut S,
+    ) -> serde_json::Result<Result<Observation, Failure>> {
         let arguments = serde_json::from_value(if arguments.is_null() { json!({}) } else { arguments })?;
         Ok(Tool::call(self, arguments, state).await)
     }
@@ -104,7 +109,12 @@ impl<S> Default for Toolbox<S> {
 
 impl<S: Send> Toolbox<S> {
     /// Adds a tool, unless it is one to do `without`.
-    pub fn add<T: Tool<S> + 'static>(&mut self, tool: T, prompts: &Prompts, without: &[String]) -> Result<()> {
+    pub fn add<T: Tool<S> + 'static>(
+        &mut self,
+        tool: T,
+        prompts: &Prompts,
+        without: &[String],
+    ) -> Result<()> {
         if !without.iter().any(|name| name == T::NAME) {
             let description = prompts.render(&format!("tools/{}", T::NAME), json!({}))?;
             self.manuals.push(Manual { name: T::NAME, description, schema: schema_of::<T::Arguments>() });
@@ -118,15 +128,26 @@ impl<S: Send> Toolbox<S> {
     }
 
     pub(super) fn offers(&self, state: &S) -> Vec<(&'static str, Offer)> {
-        self.manuals.iter().zip(&self.tools).filter_map(|(manual, tool)| Some((manual.name, tool.offer(state)?))).collect()
+        self.manuals
+            .iter()
+            .zip(&self.tools)
+            .filter_map(|(manual, tool)| Some((manual.name, tool.offer(state)?)))
+            .collect()
     }
 
-    pub(super) async fn call(&self, action: &Action, state: &mut S, counsel: &Counsel<'_>) -> Result<Observation, Failure> {
+    pub(super) async fn call(
+        &self,
+        action: &Action,
+        state: &mut S,
+        counsel: &Counsel<'_>,
+    ) -> Result<Observation, Failure> {
         let names: Vec<_> = self.manuals.iter().map(|manual| manual.name).collect();
         let Some(position) = names.iter().position(|name| *name == action.tool) else {
             return Err(counsel.mistake("unknown_tool", json!({ "tool": action.tool, "tools": names })));
         };
         let called = self.tools[position].call(action.arguments.clone(), state).await;
-        called.map_err(|cause| counsel.mistake("arguments", json!({ "tool": action.tool, "cause": cause.to_string() })))?
+        called.map_err(|cause| {
+            counsel.mistake("arguments", json!({ "tool": action.tool, "cause": cause.to_string() }))
+        })?
     }
 }

@@ -51,15 +51,20 @@ impl Affine {
     }
 
     fn least_squares(pairs: &[(Point, Point)]) -> Self {
-        let mean = |value: &dyn Fn(&(Point, Point)) -> f32| pairs.iter().map(value).sum::<f32>() / pairs.len() as f32;
+        let mean = |value: &dyn Fn(&(Point, Point)) -> f32| {
+            pairs.iter().map(value).sum::<f32>() / pairs.len() as f32
+        };
         let (x, y) = (mean(&|pair| pair.0.0), mean(&|pair| pair.0.1));
         // The added square pixel keeps points along one line from deciding the direction across it.
-        let (xx, yy) = (mean(&|pair| (pair.0.0 - x).powi(2)) + 1.0, mean(&|pair| (pair.0.1 - y).powi(2)) + 1.0);
+        let (xx, yy) =
+            (mean(&|pair| (pair.0.0 - x).powi(2)) + 1.0, mean(&|pair| (pair.0.1 - y).powi(2)) + 1.0);
         let xy = mean(&|pair| (pair.0.0 - x) * (pair.0.1 - y));
         let solve = |moved: &dyn Fn(&(Point, Point)) -> f32| {
-            let (with_x, with_y) = (mean(&|pair| moved(pair) * (pair.0.0 - x)), mean(&|pair| moved(pair) * (pair.0.1 - y)));
+            let (with_x, with_y) =
+                (mean(&|pair| moved(pair) * (pair.0.0 - x)), mean(&|pair| moved(pair) * (pair.0.1 - y)));
             let determinant = xx * yy - xy * xy;
-            let (a, b) = ((with_x * yy - with_y * xy) / determinant, (with_y * xx - with_x * xy) / determinant);
+            let (a, b) =
+                ((with_x * yy - with_y * xy) / determinant, (with_y * xx - with_x * xy) / determinant);
             [a, b, mean(moved) - a * x - b * y]
         };
         let (mut across, mut down) = (solve(&|pair| pair.1.0 - pair.0.0), solve(&|pair| pair.1.1 - pair.0.1));
@@ -78,7 +83,10 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(7);
         for _ in 0..50 {
             let mut small = || 0.1 * random.f32() - 0.05;
-            let truth = Affine([[1.0 + small(), small(), 300.0 * small()], [small(), 1.0 + small(), 300.0 * small()]]);
+            let truth = Affine([
+                [1.0 + small(), small(), 300.0 * small()],
+                [small(), 1.0 + small(), 300.0 * small()],
+            ]);
             let pairs: Vec<_> = (0..90)
                 .map(|index| {
                     let from = (400.0 * random.f32(), 300.0 * random.f32());

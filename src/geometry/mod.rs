@@ -7,6 +7,8 @@ mod rect;
 mod rle;
 mod soft_mask;
 mod statistics;
+#[cfg(test)]
+pub(crate) mod tests;
 mod trajectory;
 
 pub use affine::{Affine, Point, distance};

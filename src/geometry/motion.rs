@@ -74,7 +74,10 @@ impl Trajectory {
     /// How much further along `heading` it ends a period than it began.
     pub fn net(&self, heading: Heading, period: Period) -> f32 {
         let spots = self.through(period);
-        spots.first().zip(spots.last()).map_or(0.0, |(first, last)| self.along(heading, last) - self.along(heading, first))
+        spots
+            .first()
+            .zip(spots.last())
+            .map_or(0.0, |(first, last)| self.along(heading, last) - self.along(heading, first))
     }
 
     /// How far it would go over the whole shot at the pace that it keeps in a period.
@@ -82,7 +85,8 @@ impl Trajectory {
         let spots = self.through(period);
         let stride = (spots.len() / 8).max(1);
         let legs = spots.iter().zip(&spots[stride.min(spots.len())..]).map(|(from, to)| self.apart(from, to));
-        legs.sum::<f32>() / (stride * spots.len().saturating_sub(stride)).max(1) as f32 * self.times_s.len() as f32
+        legs.sum::<f32>() / (stride * spots.len().saturating_sub(stride)).max(1) as f32
+            * self.times_s.len() as f32
     }
 
     pub fn moving(&self, period: Period) -> Occurrence {
@@ -99,7 +103,10 @@ impl Trajectory {
             Some((spot.time_s, (self.along(heading, spot) - *rearmost) / A_MOVE))
         });
         let longest = Occurrence::over(run);
-        Occurrence { strength: 0.6 * longest.strength + 0.4 * (self.net(heading, period) / A_MOVE).max(0.0), ..longest }
+        Occurrence {
+            strength: 0.6 * longest.strength + 0.4 * (self.net(heading, period) / A_MOVE).max(0.0),
+            ..longest
+        }
     }
 
     /// A jump lifts both its middle and its lowest point, and they come down again soon.
@@ -111,18 +118,22 @@ impl Trajectory {
             let above = |low: &Spot| (heights(top).0 - heights(low).0).min(heights(top).1 - heights(low).1);
             lows.iter().map(above).reduce(f32::max).map(|lift| lift.max(0.0) / unit)
         };
-        let moments = spots.iter().enumerate().filter(|(_, spot)| self.is_during(spot.time_s, period)).map(|(at, top)| {
-            let rise = lift(top, &spots[at.saturating_sub(reach)..at]);
-            let fall = lift(top, &spots[at + 1..(at + 1 + reach).min(spots.len())]);
-            let (rise, fall) = (rise.unwrap_or(0.0), fall.unwrap_or(0.0));
-            // One half of a jump may lie outside the shot.
-            (top.time_s, rise.min(fall).max(0.3 * rise.max(fall).min(A_JUMP * 3.0)) / A_JUMP)
-        });
+        let moments = spots.iter().enumerate().filter(|(_, spot)| self.is_during(spot.time_s, period)).map(
+            |(at, top)| {
+                let rise = lift(top, &spots[at.saturating_sub(reach)..at]);
+                let fall = lift(top, &spots[at + 1..(at + 1 + reach).min(spots.len())]);
+                let (rise, fall) = (rise.unwrap_or(0.0), fall.unwrap_or(0.0));
+                // One half of a jump may lie outside the shot.
+                (top.time_s, rise.min(fall).max(0.3 * rise.max(fall).min(A_JUMP * 3.0)) / A_JUMP)
+            },
+        );
         Occurrence::over(moments)
     }
 
     pub fn turning(&self) -> Occurrence {
-        let (Some(first), Some(last)) = (self.spots.first(), self.spots.last()) else { return Occurrence::NEVER };
+        let (Some(first), Some(last)) = (self.spots.first(), self.spots.last()) else {
+            return Occurrence::NEVER;
+        };
         let leg = |from: &Spot, to: &Spot| -> Point {
             let ([ax, ay, az], [bx, by, bz]) = (self.place(from), self.place(to));
             // Over level ground, coming closer and moving down the picture are one direction.
@@ -168,9 +179,14 @@ impl Trajectory {
 
     /// It crosses the ground while it keeps its place in the picture.
     pub fn followed(&self) -> Occurrence {
-        let (Some(first), Some(last)) = (self.spots.first(), self.spots.last()) else { return Occurrence::NEVER };
+        let (Some(first), Some(last)) = (self.spots.first(), self.spots.last()) else {
+            return Occurrence::NEVER;
+        };
         let drift = distance(first.centre, last.centre) / self.unit();
         let in_view = self.spots.len() as f32 / self.times_s.len() as f32;
-        Occurrence { strength: in_view * self.apart(first, last) / (A_MOVE + drift), time_s: Some(first.time_s) }
+        Occurrence {
+            strength: in_view * self.apart(first, last) / (A_MOVE + drift),
+            time_s: Some(first.time_s),
+        }
     }
 }

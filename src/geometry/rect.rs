@@ -102,7 +102,8 @@ impl Rect {
             let start = start.round().clamp(0.0, room as f32 - length);
             (start, start + length)
         };
-        let ((x1, x2), (y1, y2)) = (fit(self.x1, self.width(), picture.width), fit(self.y1, self.height(), picture.height));
+        let ((x1, x2), (y1, y2)) =
+            (fit(self.x1, self.width(), picture.width), fit(self.y1, self.height(), picture.height));
         Self::new(x1, y1, x2, y2)
     }
 

@@ -29,7 +29,9 @@ impl SoftMask {
         };
         let (left, right, across) = taps(x - self.view.x1, self.view.width());
         let (top, bottom, down) = taps(y - self.view.y1, self.view.height());
-        let row = |y: usize| self.logits[y * self.side + left] * (1.0 - across) + self.logits[y * self.side + right] * across;
+        let row = |y: usize| {
+            self.logits[y * self.side + left] * (1.0 - across) + self.logits[y * self.side + right] * across
+        };
         row(top) * (1.0 - down) + row(bottom) * down
     }
 

@@ -56,9 +56,13 @@ impl Trajectory {
             let (time_s, area) = (times_s[moment], mask.area() as f32);
             let mut spot = Spot { time_s, centre, rect, area, clipped, travelled: (0.0, 0.0), grown: 0.0 };
             if let Some(last) = spots.last() {
-                let carried = camera[last_moment..moment].iter().fold(last.centre, |point, step| step.apply(point));
+                let carried =
+                    camera[last_moment..moment].iter().fold(last.centre, |point, step| step.apply(point));
                 let (x, y) = shift(last, &spot, picture);
-                spot.travelled = (last.travelled.0 + x - (carried.0 - last.centre.0), last.travelled.1 + y - (carried.1 - last.centre.1));
+                spot.travelled = (
+                    last.travelled.0 + x - (carried.0 - last.centre.0),
+                    last.travelled.1 + y - (carried.1 - last.centre.1),
+                );
                 spot.grown = last.grown + growth(last, &spot, picture);
             }
             spots.push(spot);
@@ -118,7 +122,9 @@ impl Trajectory {
     /// How likely a person is to mean it, other things equal, as a log weight: large, central and long in view.
     pub fn prominence(&self) -> f32 {
         let (width, height) = (self.picture.width as f32, self.picture.height as f32);
-        let off_centre = median(self.spots.iter().map(|spot| (spot.centre.0 / width - 0.5).hypot(spot.centre.1 / height - 0.5)));
+        let off_centre = median(
+            self.spots.iter().map(|spot| (spot.centre.0 / width - 0.5).hypot(spot.centre.1 / height - 0.5)),
+        );
         let in_view = (self.spots.len() as f32 + 1.0) / (self.times_s.len() as f32 + 1.0);
         0.5 * self.share_of_picture().ln() + 0.7 * in_view.ln() - 1.5 * off_centre
     }
@@ -144,14 +150,25 @@ fn shift(from: &Spot, to: &Spot, picture: Size) -> Point {
         _ => centre,
     };
     (
-        along((left, right), to.rect.x1 - from.rect.x1, to.centre.0 - from.centre.0, to.rect.x2 - from.rect.x2),
-        along((top, bottom), to.rect.y1 - from.rect.y1, to.centre.1 - from.centre.1, to.rect.y2 - from.rect.y2),
+        along(
+            (left, right),
+            to.rect.x1 - from.rect.x1,
+            to.centre.0 - from.centre.0,
+            to.rect.x2 - from.rect.x2,
+        ),
+        along(
+            (top, bottom),
+            to.rect.y1 - from.rect.y1,
+            to.centre.1 - from.centre.1,
+            to.rect.y2 - from.rect.y2,
+        ),
     )
 }
 
 /// Turning changes an object's width, and hiding either side; only distance changes both.
 fn growth(from: &Spot, to: &Spot, picture: Size) -> f32 {
     let [left, right, top, bottom] = clipping(from, to, picture);
-    let (wider, taller) = ((to.rect.width() / from.rect.width()).ln(), (to.rect.height() / from.rect.height()).ln());
+    let (wider, taller) =
+        ((to.rect.width() / from.rect.width()).ln(), (to.rect.height() / from.rect.height()).ln());
     if left || right || top || bottom { 0.0 } else { 0.25 * wider + 0.75 * taller }
 }

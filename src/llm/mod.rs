@@ -6,6 +6,6 @@ mod replay;
 mod server;
 
 pub use chat::{Form, LanguageModel, Message, Part, Picture, Reply, Request, Role, Tokens};
-pub use server::{ApiKey, Prices, Server, ServerSettings, json_in};
 pub use embedded::Embedded;
 pub use replay::Replay;
+pub use server::{ApiKey, Prices, Server, ServerSettings, json_in};

@@ -2,6 +2,7 @@
 
 use super::proposals::Proposal;
 use super::scene::Track;
+use super::tracker::Seed;
 use super::{Embedding, Kind, Scene, spread};
 use crate::Result;
 use crate::geometry::{Mask, Rect, Trajectory, distance, sigmoid};
@@ -25,6 +26,13 @@ pub struct Candidate {
     first_look: Embedding,
 }
 
+impl Candidate {
+    /// Whether DETR's `class` for some proposal leaves open that it is this object.
+    pub fn may_be(&self, class: Option<(usize, f32)>) -> bool {
+        self.class.zip(class).is_none_or(|(own, theirs)| own.0 == theirs.0 || own.1.min(theirs.1) < 0.9)
+    }
+}
+
 /// The scenes looked at so far and the candidates in them. Both only grow, so positions are stable names.
 #[derive(Default)]
 pub struct Survey<'a> {
@@ -43,7 +51,8 @@ struct Lead {
 
 /// SigLIP's word, which DETR can strengthen: it knows small, blurred examples of its categories better.
 fn likelihood(kind: &Kind, log_odds: f32, class: Option<(usize, f32)>) -> f32 {
-    let vouched = class.filter(|(class, _)| kind.includes(*class)).map_or(0.0, |(_, probability)| probability);
+    let vouched =
+        class.filter(|(class, _)| kind.includes(*class)).map_or(0.0, |(_, probability)| probability);
     sigmoid(log_odds + 3.0 * vouched)
 }
 
@@ -57,13 +66,21 @@ impl<'a> Survey<'a> {
     }
 
     /// Up to `most` candidates of a `kind`, proposed at the given scenes and moments. Those like `wanted` go first.
-    pub fn gather(&mut self, places: &[(usize, usize)], kind: &Kind, wanted: &Embedding, most: usize) -> Result<Vec<usize>> {
+    pub fn gather(
+        &mut self,
+        places: &[(usize, usize)],
+        kind: &Kind,
+        wanted: &Embedding,
+        most: usize,
+    ) -> Result<Vec<usize>> {
         let mut leads = Vec::new();
         for &(scene, moment) in places {
             let mut proposals = self.scenes[scene].detections(moment)?;
             let promise = |proposal: &Proposal| match proposal.class {
                 Some((class, probability)) if probability > 0.9 && kind.excludes(class) => 0.0,
-                Some((class, _)) if kind.includes(class) => 10.0 * proposal.confidence.powi(2) * proposal.rect.area().sqrt(),
+                Some((class, _)) if kind.includes(class) => {
+                    10.0 * proposal.confidence.powi(2) * proposal.rect.area().sqrt()
+                }
                 _ => proposal.confidence.powi(2) * proposal.rect.area().sqrt(),
             };
             proposals.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
@@ -99,7 +116,14 @@ impl<'a> Survey<'a> {
         self.follow(scene, moment, Proposal { rect, mask, confidence: 1.0, class: None }, look)
     }
 
-    fn leads(&self, scene: usize, moment: usize, proposals: Vec<Proposal>, kind: &Kind, wanted: &Embedding) -> Result<Vec<Lead>> {
+    fn leads(
+        &self,
+        scene: usize,
+        moment: usize,
+        proposals: Vec<Proposal>,
+        kind: &Kind,
+        wanted: &Embedding,
+    ) -> Result<Vec<Lead>> {
         let view = &self.scenes[scene];
         let lead = |proposal: Proposal| {
             let look = view.look(moment, &proposal.mask)?;
@@ -115,7 +139,8 @@ impl<'a> Survey<'a> {
 
     /// Whether a proposal is one of the `known` candidates, a part of one, or a lump of several.
     fn explains(&self, known: &[usize], lead: &Lead) -> bool {
-        let here = known.iter().map(|&known| &self.candidates[known]).filter(|known| known.scene == lead.scene);
+        let here =
+            known.iter().map(|&known| &self.candidates[known]).filter(|known| known.scene == lead.scene);
         let covered: usize = here.map(|known| known.masks[lead.moment].overlap(&lead.proposal.mask)).sum();
         covered as f32 > 0.55 * lead.proposal.mask.area() as f32
     }
@@ -124,12 +149,20 @@ impl<'a> Survey<'a> {
     fn repeats(&self, candidate: usize, known: usize) -> bool {
         let (candidate, known) = (&self.candidates[candidate], &self.candidates[known]);
         let shares = candidate.masks.iter().zip(&known.masks).filter(|(own, _)| !own.is_empty());
-        let shares: Vec<f32> = shares.map(|(own, theirs)| own.overlap(theirs) as f32 / own.area() as f32).collect();
+        let shares: Vec<f32> =
+            shares.map(|(own, theirs)| own.overlap(theirs) as f32 / own.area() as f32).collect();
         candidate.scene == known.scene && shares.iter().sum::<f32>() >= 0.7 * shares.len() as f32
     }
 
-    fn follow(&mut self, scene: usize, moment: usize, proposal: Proposal, first_look: Embedding) -> Result<usize> {
-        let is_same = |known: &Candidate| known.scene == scene && known.masks[moment].iou(&proposal.mask) > 0.7;
+    fn follow(
+        &mut self,
+        scene: usize,
+        moment: usize,
+        proposal: Proposal,
+        first_look: Embedding,
+    ) -> Result<usize> {
+        let is_same =
+            |known: &Candidate| known.scene == scene && known.masks[moment].iou(&proposal.mask) > 0.7;
         if let Some(known) = self.candidates.iter().position(is_same) {
             return Ok(known);
         }
@@ -137,7 +170,15 @@ impl<'a> Survey<'a> {
         end_at_leaps(&mut track, moment);
         let (masks, qualities) = track.into_iter().unzip();
         let Proposal { rect, confidence, class, .. } = proposal;
-        self.candidates.push(Candidate { scene, origin: (moment, rect), masks, qualities, confidence, class, first_look });
+        self.candidates.push(Candidate {
+            scene,
+            origin: (moment, rect),
+            masks,
+            qualities,
+            confidence,
+            class,
+            first_look,
+        });
         Ok(self.candidates.len() - 1)
     }
 
@@ -145,14 +186,21 @@ impl<'a> Survey<'a> {
     pub fn looks(&self, candidate: usize, count: usize) -> Result<Vec<(usize, Embedding)>> {
         let Candidate { scene, masks, origin, first_look, .. } = &self.candidates[candidate];
         let largest = masks.iter().map(Mask::area).max().unwrap_or(0);
-        let clear: Vec<usize> = (0..masks.len()).filter(|&moment| masks[moment].area() > largest / 6).collect();
+        let clear: Vec<usize> =
+            (0..masks.len()).filter(|&moment| masks[moment].area() > largest / 6).collect();
         let mut moments: Vec<usize> = spread(0..clear.len(), count).into_iter().map(|at| clear[at]).collect();
         // The look that it already has stands in for the nearest moment.
         match moments.iter_mut().min_by_key(|moment| moment.abs_diff(origin.0)) {
             Some(nearest) => *nearest = origin.0,
             None => moments.push(origin.0),
         }
-        let look = |moment: usize| if moment == origin.0 { Ok(first_look.clone()) } else { self.scenes[*scene].look(moment, &masks[moment]) };
+        let look = |moment: usize| {
+            if moment == origin.0 {
+                Ok(first_look.clone())
+            } else {
+                self.scenes[*scene].look(moment, &masks[moment])
+            }
+        };
         moments.into_iter().map(|moment| Ok((moment, look(moment)?))).collect()
     }
 
@@ -161,12 +209,20 @@ impl<'a> Survey<'a> {
         likelihood(kind, log_odds, self.candidates[candidate].class)
     }
 
+    /// Where full-rate tracking of a candidate starts.
+    pub fn seed(&self, candidate: usize) -> Seed {
+        let Candidate { scene, origin: (moment, rect), .. } = self.candidates[candidate];
+        self.scenes[scene].seed(moment, rect)
+    }
+
     /// The trajectory of every candidate, in order.
     pub fn trajectories(&self) -> Result<Vec<Trajectory>> {
         let mut all = Vec::new();
         for (position, scene) in self.scenes.iter().enumerate() {
-            let here = self.candidates.iter().enumerate().filter(|(_, candidate)| candidate.scene == position);
-            let (positions, masks): (Vec<usize>, Vec<&[Mask]>) = here.map(|(at, candidate)| (at, &candidate.masks[..])).unzip();
+            let here =
+                self.candidates.iter().enumerate().filter(|(_, candidate)| candidate.scene == position);
+            let (positions, masks): (Vec<usize>, Vec<&[Mask]>) =
+                here.map(|(at, candidate)| (at, &candidate.masks[..])).unzip();
             if !masks.is_empty() {
                 all.extend(positions.into_iter().zip(scene.trajectories(&masks)?));
             }
@@ -187,7 +243,11 @@ fn end_at_leaps(track: &mut Track, origin: usize) {
         for (mask, _) in side {
             let (Some(from), Some(to)) = (last, mask.bounds()) else { continue };
             let reach = 0.5 * (from.width().max(from.height()) + to.width().max(to.height()));
-            if inner.hull(from) != inner && inner.hull(to) == inner && from.iou(to) == 0.0 && distance(from.centre(), to.centre()) > reach {
+            if inner.hull(from) != inner
+                && inner.hull(to) == inner
+                && from.iou(to) == 0.0
+                && distance(from.centre(), to.centre()) > reach
+            {
                 *mask = Mask::empty(size);
             } else {
                 last = Some(to);

@@ -74,7 +74,8 @@ impl Embedder {
         })?;
         // The model was trained on lower case.
         let encoding = tokenizer.encode_fast(text.to_lowercase(), true).map_err(|cause| anyhow!(cause))?;
-        let tokens = self.checkpoint()?.rows("text_model.embeddings.token_embedding.weight", encoding.get_ids())?;
+        let tokens =
+            self.checkpoint()?.rows("text_model.embeddings.token_embedding.weight", encoding.get_ids())?;
         let tower = self.text_tower.get(|| self.runtime.load("siglip-text", &*self.checkpoint()?))?;
         let call = tower.call().shaped("tokens", &[1, TEXT_TOKENS, WIDTH], &tokens);
         Ok(Embedding(Floats(call.run()?.take("embedding")?.to_vec())))

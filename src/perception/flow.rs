@@ -43,7 +43,8 @@ impl Plane {
             std::array::from_fn(|x| grey[x] * (1.0 - across) + grey[x + 1] * across)
         });
         let rows = rows.as_flattened();
-        let window: [f32; WINDOW] = std::array::from_fn(|at| rows[at] * (1.0 - down) + rows[at + SIDE] * down);
+        let window: [f32; WINDOW] =
+            std::array::from_fn(|at| rows[at] * (1.0 - down) + rows[at + SIDE] * down);
         let mean = window.iter().sum::<f32>() / WINDOW as f32;
         window.map(|grey| grey - mean)
     }
@@ -88,10 +89,16 @@ impl Pyramid {
         let size = Size::new(picture.width(), picture.height());
         let working = size.within(WORKING_PIXELS);
         let small = resize(picture, size.rect(), working, Filter::Bilinear);
-        let grey = small.pixels().map(|pixel| pixel.0.iter().map(|&value| f32::from(value)).sum::<f32>() / 3.0);
-        let finest = Plane { width: working.width as usize, height: working.height as usize, grey: grey.collect() };
-        let coarser = |plane: &Plane| (plane.width.min(plane.height) >= 2 * SMALLEST_SIDE).then(|| plane.halved());
-        Self { scale: working.width as f32 / size.width as f32, planes: std::iter::successors(Some(finest), coarser).collect() }
+        let grey =
+            small.pixels().map(|pixel| pixel.0.iter().map(|&value| f32::from(value)).sum::<f32>() / 3.0);
+        let finest =
+            Plane { width: working.width as usize, height: working.height as usize, grey: grey.collect() };
+        let coarser =
+            |plane: &Plane| (plane.width.min(plane.height) >= 2 * SMALLEST_SIDE).then(|| plane.halved());
+        Self {
+            scale: working.width as f32 / size.width as f32,
+            planes: std::iter::successors(Some(finest), coarser).collect(),
+        }
     }
 
     fn one_way(&self, next: &Self, (x, y): Point) -> Option<Point> {
@@ -133,7 +140,9 @@ mod tests {
     fn texture(shift: Point) -> RgbImage {
         RgbImage::from_fn(320, 200, |x, y| {
             let (x, y) = (x as f32 - shift.0, y as f32 - shift.1);
-            let waves = (x / 31.0).sin() * (y / 23.0).cos() + (x / 11.0 + y / 17.0).sin() + (x / 4.3).cos() * (y / 3.7).sin();
+            let waves = (x / 31.0).sin() * (y / 23.0).cos()
+                + (x / 11.0 + y / 17.0).sin()
+                + (x / 4.3).cos() * (y / 3.7).sin();
             image::Rgb([(128.0 + 40.0 * waves) as u8; 3])
         })
     }

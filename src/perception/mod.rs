@@ -91,8 +91,12 @@ impl Perception {
                 // Like prepared weights, these serve every video, so they are kept out of reach of eviction.
                 let key = (self.runtime.arithmetic(), self.identities()?, &captions);
                 Cache::open(&self.runtime.prepared, u64::MAX).get_or("nouns", &key, || {
-                    let mut stage = self.progress().stage("preparing nouns", Unit::Items, captions.len() as u64);
-                    captions.iter().map(|caption| stage.advance(1).and_then(|()| self.embedder.text(caption))).collect()
+                    let mut stage =
+                        self.progress().stage("preparing nouns", Unit::Items, captions.len() as u64);
+                    captions
+                        .iter()
+                        .map(|caption| stage.advance(1).and_then(|()| self.embedder.text(caption)))
+                        .collect()
                 })
             })
         })?;
@@ -102,8 +106,10 @@ impl Perception {
     /// The embeddings of whole frames, given in rising order. Only those not in the cache are decoded.
     pub fn index(&self, video: &Video, frames: &[usize]) -> Result<Vec<Embedding>> {
         let base = (self.runtime.arithmetic(), self.identities()?, video.content_key()?);
-        let known: Vec<Option<Embedding>> = frames.iter().map(|frame| self.cache.get("frame-embeddings", &(&base, frame))).collect();
-        let missing: Vec<usize> = frames.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(frame, _)| *frame).collect();
+        let known: Vec<Option<Embedding>> =
+            frames.iter().map(|frame| self.cache.get("frame-embeddings", &(&base, frame))).collect();
+        let missing: Vec<usize> =
+            frames.iter().zip(&known).filter(|(_, known)| known.is_none()).map(|(frame, _)| *frame).collect();
         let mut stage = self.progress().stage("indexing", Unit::Frames, missing.len() as u64);
         let mut fresh = video.read(missing).map(|frame| {
             let frame = frame?;

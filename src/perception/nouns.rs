@@ -26,12 +26,19 @@ pub struct Nouns {
 fn parse(table: &str) -> Result<Vec<Noun>> {
     let mut nouns: Vec<Noun> = Vec::new();
     let noun = |entry: &str, parent| {
-        let names = entry.split('/').map(|name| name.split('=').next().unwrap_or(name).trim().to_lowercase()).collect();
+        let names = entry
+            .split('/')
+            .map(|name| name.split('=').next().unwrap_or(name).trim().to_lowercase())
+            .collect();
         let class = entry.split(['=', '/']).find_map(|part| part.trim().parse().ok());
         Noun { names, parent, class, children_overlap: false }
     };
-    for (number, line) in (1..).zip(table.lines()).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#')) {
-        let (head, children) = line.split_once(':').ok_or_else(|| Error::input(format!("nouns.txt, line {number}: no colon")))?;
+    for (number, line) in
+        (1..).zip(table.lines()).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'))
+    {
+        let (head, children) = line
+            .split_once(':')
+            .ok_or_else(|| Error::input(format!("nouns.txt, line {number}: no colon")))?;
         let named = noun(head.trim_end_matches('~'), None);
         let parent = nouns.iter().position(|known| known.names[0] == named.names[0]).unwrap_or_else(|| {
             nouns.push(named);
@@ -58,13 +65,19 @@ impl Nouns {
     /// The noun that `subject` ends with, and the subject with that noun in the singular.
     fn find(&self, subject: &str) -> Option<(usize, String)> {
         let endings = [("", ""), ("s", ""), ("es", ""), ("ies", "y")];
-        let singulars = || endings.iter().filter_map(|(plural, singular)| Some(format!("{}{singular}", subject.strip_suffix(plural)?)));
+        let singulars = || {
+            endings
+                .iter()
+                .filter_map(|(plural, singular)| Some(format!("{}{singular}", subject.strip_suffix(plural)?)))
+        };
         let starts = [0].into_iter().chain(subject.match_indices(' ').map(|(space, _)| space + 1));
-        starts.flat_map(|start| singulars().map(move |singular| (start, singular))).find_map(|(start, singular)| {
-            let head = singular.get(start..)?;
-            let noun = self.nouns.iter().position(|noun| noun.names.iter().any(|name| name == head))?;
-            Some((noun, singular))
-        })
+        starts.flat_map(|start| singulars().map(move |singular| (start, singular))).find_map(
+            |(start, singular)| {
+                let head = singular.get(start..)?;
+                let noun = self.nouns.iter().position(|noun| noun.names.iter().any(|name| name == head))?;
+                Some((noun, singular))
+            },
+        )
     }
 }
 
@@ -92,9 +105,16 @@ fn log_sum_exp(logits: impl Iterator<Item = f32>) -> f32 {
 }
 
 impl Kind {
-    pub(super) fn new(nouns: Arc<Nouns>, subject: &str, describe: impl FnOnce(&str) -> Result<Embedding>) -> Result<Self> {
-        let (noun, name) = nouns.find(subject).map_or((None, subject.to_owned()), |(noun, name)| (Some(noun), name));
-        let family = noun.map(|noun| nouns.nouns[noun].parent.filter(|&parent| nouns.nouns[parent].children_overlap).unwrap_or(noun));
+    pub(super) fn new(
+        nouns: Arc<Nouns>,
+        subject: &str,
+        describe: impl FnOnce(&str) -> Result<Embedding>,
+    ) -> Result<Self> {
+        let (noun, name) =
+            nouns.find(subject).map_or((None, subject.to_owned()), |(noun, name)| (Some(noun), name));
+        let family = noun.map(|noun| {
+            nouns.nouns[noun].parent.filter(|&parent| nouns.nouns[parent].children_overlap).unwrap_or(noun)
+        });
         let bearing = |other: usize| match family {
             Some(family) if nouns.line(other).any(|above| above == family) => Bearing::For,
             Some(family) if nouns.line(family).any(|above| above == other) => Bearing::Neutral,
@@ -133,7 +153,11 @@ impl Kind {
 
     /// Whether DETR's `class` is of this kind.
     pub fn includes(&self, class: usize) -> bool {
-        self.nouns.nouns.iter().zip(&self.bearings).any(|(noun, bearing)| noun.class == Some(class) && *bearing == Bearing::For)
+        self.nouns
+            .nouns
+            .iter()
+            .zip(&self.bearings)
+            .any(|(noun, bearing)| noun.class == Some(class) && *bearing == Bearing::For)
     }
 
     /// Whether `class` settles that a thing is not of this kind. DETR is dependable only on what is a person.
@@ -150,7 +174,8 @@ mod tests {
     use crate::store::Floats;
 
     const TABLE: &str = "object: person=1, animal\n\nperson~: man, woman/women\nanimal: pony=19, bird\nbird: hen, guinea fowl";
-    const NAMES: [&str; 9] = ["object", "person", "animal", "man", "woman", "pony", "bird", "hen", "guinea fowl"];
+    const NAMES: [&str; 9] =
+        ["object", "person", "animal", "man", "woman", "pony", "bird", "hen", "guinea fowl"];
 
     fn only(name: &str) -> Embedding {
         Embedding(Floats(NAMES.iter().map(|listed| if *listed == name { 0.3 } else { 0.0 }).collect()))

@@ -40,10 +40,16 @@ impl Scene<'_> {
         self.cached("proposals", ("detections", self.frames[moment]), || {
             let detector = self.perception.detector.get(|| Detector::load(&self.perception.runtime))?;
             let (sam, features) = (self.perception.sam()?, self.features(moment)?);
-            let outlined = detector.detect(&self.pictures()?[moment])?.into_iter().take(MOST_DETECTIONS).map(|found| {
-                let mask = sam.outline(&features, Hint::Box(found.rect))?.soft.to_mask(self.size);
-                Ok(Proposal { rect: found.rect, mask, confidence: found.confidence, class: Some(found.class) })
-            });
+            let outlined =
+                detector.detect(&self.pictures()?[moment])?.into_iter().take(MOST_DETECTIONS).map(|found| {
+                    let mask = sam.outline(&features, Hint::Box(found.rect))?.soft.to_mask(self.size);
+                    Ok(Proposal {
+                        rect: found.rect,
+                        mask,
+                        confidence: found.confidence,
+                        class: Some(found.class),
+                    })
+                });
             Ok(distinct(outlined.collect::<Result<_>>()?))
         })
     }
@@ -58,7 +64,12 @@ impl Scene<'_> {
                     let share = outline.soft.inside().count() as f32 / outline.soft.logits.len() as f32;
                     if confidence >= 0.5 && (0.002..0.5).contains(&share) {
                         let mask = outline.soft.to_mask(self.size);
-                        found.extend(mask.bounds().map(|rect| Proposal { rect, mask, confidence, class: None }));
+                        found.extend(mask.bounds().map(|rect| Proposal {
+                            rect,
+                            mask,
+                            confidence,
+                            class: None,
+                        }));
                     }
                 }
             }

@@ -53,7 +53,8 @@ pub fn crop(picture: &RgbImage, mask: &Mask, side: u32, dim: f32) -> RgbImage {
     let fill = |own: f32| (1.1 * own + 8.0).max(0.6 * length);
     let region = Rect::around(bounds.centre(), fill(bounds.width()), fill(bounds.height())).moved_into(size);
     let scale = side as f32 / region.width().max(region.height());
-    let shape = Size::new(((region.width() * scale) as u32).max(1), ((region.height() * scale) as u32).max(1));
+    let shape =
+        Size::new(((region.width() * scale) as u32).max(1), ((region.height() * scale) as u32).max(1));
     let mut view = resize(picture, region, shape, Filter::Bicubic);
     for (x, y, pixel) in view.enumerate_pixels_mut() {
         let source = |at: u32, start: f32| (start + (at as f32 + 0.5) / scale) as u32;
@@ -68,14 +69,21 @@ impl<'a> Scene<'a> {
     /// Looks at `shot` on the given frames, which rise.
     pub fn new(perception: &'a Perception, video: &'a Video, shot: Range<usize>, frames: Vec<usize>) -> Self {
         let times_s = frames.iter().map(|&frame| video.time_s(frame) as f32).collect();
-        let (size, features) = (video.size().within(WORKING_PIXELS), frames.iter().map(|_| Lazy::default()).collect());
+        let (size, features) =
+            (video.size().within(WORKING_PIXELS), frames.iter().map(|_| Lazy::default()).collect());
         Self { perception, video, shot, frames, times_s, size, pictures: Lazy::default(), features }
     }
 
     pub fn pictures(&self) -> Result<Arc<Vec<RgbImage>>> {
         self.pictures.get(|| {
             let whole = self.video.size();
-            let reduced = |image| if whole == self.size { image } else { resize(&image, whole.rect(), self.size, Filter::Bilinear) };
+            let reduced = |image| {
+                if whole == self.size {
+                    image
+                } else {
+                    resize(&image, whole.rect(), self.size, Filter::Bilinear)
+                }
+            };
             self.video.read(self.frames.clone()).map(|frame| Ok(reduced(frame?.image))).collect()
         })
     }
@@ -91,11 +99,20 @@ impl<'a> Scene<'a> {
         Seed { frame: self.frames[moment], rect: rect.rescaled(self.size, self.video.size()) }
     }
 
-    pub(super) fn cached<T>(&self, kind: &str, key: impl Serialize, compute: impl FnOnce() -> Result<T>) -> Result<T>
+    pub(super) fn cached<T>(
+        &self,
+        kind: &str,
+        key: impl Serialize,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T>
     where
         T: Serialize + DeserializeOwned,
     {
-        self.perception.cached(kind, (self.video.content_key()?, self.perception.sam()?.identity(), key), compute)
+        self.perception.cached(
+            kind,
+            (self.video.content_key()?, self.perception.sam()?.identity(), key),
+            compute,
+        )
     }
 
     pub(super) fn features(&self, moment: usize) -> Result<Arc<Features>> {
@@ -106,7 +123,12 @@ impl<'a> Scene<'a> {
     /// The embedding of the object under `mask` at `moment`.
     pub fn look(&self, moment: usize, mask: &Mask) -> Result<Embedding> {
         self.cached("object-embeddings", (self.frames[moment], mask), || {
-            self.perception.embedder.picture(&crop(&self.pictures()?[moment], mask, super::embedder::SIDE, 0.4))
+            self.perception.embedder.picture(&crop(
+                &self.pictures()?[moment],
+                mask,
+                super::embedder::SIDE,
+                0.4,
+            ))
         })
     }
 
@@ -114,7 +136,8 @@ impl<'a> Scene<'a> {
     pub(super) fn track(&self, moment: usize, rect: Rect) -> Result<Track> {
         self.cached("candidate-tracks", (&self.frames, moment, rect), || {
             let (sam, count) = (self.perception.sam()?, self.frames.len());
-            let mut stage = self.perception.progress().stage("tracking a candidate", Unit::Frames, count as u64 - 1);
+            let mut stage =
+                self.perception.progress().stage("tracking a candidate", Unit::Frames, count as u64 - 1);
             let marked = sam.outline(&*self.features(moment)?, Hint::Box(rect))?;
             let start = sam.start(&*self.features(moment)?, &marked, count)?;
             let mut track = vec![(marked.soft.to_mask(self.size), marked.quality); count];
@@ -141,7 +164,8 @@ impl<'a> Scene<'a> {
         let camera = |masks: &[Mask], moment: usize| {
             let own = masks[moment].bounds();
             let is_background = |&((x, y), _): &(Point, Point)| {
-                !own.is_some_and(|own| own.contains((x, y))) && !objects.iter().any(|other| other[moment].contains(x as u32, y as u32))
+                !own.is_some_and(|own| own.contains((x, y)))
+                    && !objects.iter().any(|other| other[moment].contains(x as u32, y as u32))
             };
             let mut background: Vec<_> = flow[moment].iter().copied().filter(is_background).collect();
             if let Some(own) = own {

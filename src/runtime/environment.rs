@@ -26,6 +26,10 @@ pub fn get(runtime: &Runtime) -> Result<Arc<Environment>> {
             .and_then(|pool| pool.with_inter_threads(1))
             .and_then(GlobalThreadPoolOptions::with_flush_to_zero)
             .map_err(|cause| failed(&cause))?;
-        Ok(builder.with_telemetry(false).with_global_thread_pool(pool).build().map_err(|cause| failed(&cause))?)
+        Ok(builder
+            .with_telemetry(false)
+            .with_global_thread_pool(pool)
+            .build()
+            .map_err(|cause| failed(&cause))?)
     })
 }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
 pub use network::{Network, Tensor};
-pub use prepare::graphs_digest;
+pub use prepare::{graphs_digest, prepared_use};
 
 use crate::Result;
 use crate::progress::Progress;

@@ -25,7 +25,12 @@ fn failure(name: &str, cause: impl Display) -> Error {
 }
 
 impl Network {
-    pub(super) fn load(environment: Arc<Environment>, name: &str, path: &Path, device: Device) -> Result<Self> {
+    pub(super) fn load(
+        environment: Arc<Environment>,
+        name: &str,
+        path: &Path,
+        device: Device,
+    ) -> Result<Self> {
         let started = Instant::now();
         let mut builder = Session::builder(&environment)
             .map_err(|cause| failure(name, cause))?
@@ -34,11 +39,13 @@ impl Network {
         if device == Device::Cuda {
             builder = builder
                 .with_execution_providers([ort::ep::CUDA::default().build().error_on_failure()])
-                .map_err(|cause| failure("CUDA cannot be used; it needs an NVIDIA GPU, CUDA 13 and cuDNN 9", cause))?;
+                .map_err(|cause| {
+                    failure("CUDA cannot be used; it needs an NVIDIA GPU, CUDA 13 and cuDNN 9", cause)
+                })?;
         }
-        let session = builder
-            .commit_from_file(path)
-            .map_err(|cause| failure(name, format!("{cause}; `referent cache clear` has it prepared again")))?;
+        let session = builder.commit_from_file(path).map_err(|cause| {
+            failure(name, format!("{cause}; `referent cache clear` has it prepared again"))
+        })?;
         tracing::debug!(target: "referent::timing", stage = "load", graph = name, seconds = started.elapsed().as_secs_f64());
         Ok(Self { name: name.to_owned(), session: Mutex::new(session) })
     }
@@ -60,7 +67,11 @@ impl<'a> Call<'a> {
         self.shaped(name, &[values.len() / width, width], values)
     }
 
-    pub fn list<T: PrimitiveTensorElementType + Debug + Clone + 'static>(self, name: &'a str, values: &'a [T]) -> Self {
+    pub fn list<T: PrimitiveTensorElementType + Debug + Clone + 'static>(
+        self,
+        name: &'a str,
+        values: &'a [T],
+    ) -> Self {
         self.shaped(name, &[values.len()], values)
     }
 
@@ -81,7 +92,10 @@ impl<'a> Call<'a> {
         let started = Instant::now();
         let outputs = self.inputs.and_then(|inputs| {
             let outputs = session.run(inputs)?;
-            outputs.into_iter().map(|(name, value)| Ok((name.to_owned(), Tensor(value.downcast()?)))).collect()
+            outputs
+                .into_iter()
+                .map(|(name, value)| Ok((name.to_owned(), Tensor(value.downcast()?))))
+                .collect()
         });
         tracing::debug!(target: "referent::timing", stage = "run", graph = name, seconds = started.elapsed().as_secs_f64());
         outputs.map(Outputs).map_err(|cause| failure(name, cause))

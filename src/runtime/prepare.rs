@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use super::Checkpoint;
 use crate::progress::{Progress, Unit};
-use crate::store::{build_atomic_watched, sha256_hex};
+use crate::store::{CacheUse, build_atomic_watched, sha256_hex};
 use crate::{Error, Result};
 
 static GRAPHS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/models/graphs");
@@ -70,7 +70,8 @@ pub fn graph(graph: &str, checkpoint: &Checkpoint, root: &Path, progress: &Progr
         file.map(|file| file.contents()).ok_or_else(|| Error::failed(format!("there is no graph {graph}")))
     };
     let (model, recipe) = (compiled("onnx")?, compiled("json")?);
-    let key = sha256_hex(&[model, recipe, checkpoint.identity().as_bytes(), &int8_limit().to_le_bytes()].concat());
+    let key =
+        sha256_hex(&[model, recipe, checkpoint.identity().as_bytes(), &int8_limit().to_le_bytes()].concat());
     let folder = root.join(format!("{graph}-{}", &key[..16]));
     build_atomic_watched(&folder, progress, |temporary| {
         let entries: Vec<Entry> = serde_json::from_slice(recipe).context("a graph's recipe is malformed")?;
@@ -82,7 +83,9 @@ pub fn graph(graph: &str, checkpoint: &Checkpoint, root: &Path, progress: &Progr
         for entry in entries {
             let values = checkpoint.values(&entry.tensor, entry.shape.iter().product())?;
             let bytes = encode(&values, entry.shape[0], entry.form, int8_limit());
-            file.seek(SeekFrom::Start(entry.offset)).and_then(|_| file.write_all(&bytes)).with_context(cannot_write)?;
+            file.seek(SeekFrom::Start(entry.offset))
+                .and_then(|_| file.write_all(&bytes))
+                .with_context(cannot_write)?;
             stage.advance(1)?;
         }
         Ok(file.sync_all().with_context(cannot_write)?)
@@ -90,15 +93,36 @@ pub fn graph(graph: &str, checkpoint: &Checkpoint, root: &Path, progress: &Progr
     Ok(folder.join("graph.onnx"))
 }
 
+/// How much room the prepared graphs under `root` take, if there are any.
+pub fn prepared_use(root: &Path) -> Option<CacheUse> {
+    let inside = |folder: &Path| fs::read_dir(folder).into_iter().flatten().flatten();
+    let sizes =
+        |folder: &Path| inside(folder).filter_map(|file| Some(file.metadata().ok()?.len())).sum::<u64>();
+    let graphs: Vec<u64> =
+        inside(root).filter(|entry| entry.path().is_dir()).map(|folder| sizes(&folder.path())).collect();
+    (!graphs.is_empty()).then(|| CacheUse {
+        kind: "prepared-weights".into(),
+        entries: graphs.len(),
+        bytes: graphs.iter().sum(),
+    })
+}
+
 fn encode(values: &[f32], rows: usize, form: Form, int8_limit: f32) -> Vec<u8> {
-    let float_bytes = |floats: &[f32]| floats.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
+    let float_bytes =
+        |floats: &[f32]| floats.iter().flat_map(|value| value.to_le_bytes()).collect::<Vec<_>>();
     match form {
         Form::Plain => float_bytes(values),
         Form::Transposed => float_bytes(&transposed(values, rows)),
-        Form::Half => transposed(values, rows).iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect(),
+        Form::Half => {
+            transposed(values, rows).iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect()
+        }
         Form::Int8 => {
             let (levels, scales) = quantised(values, values.len() / rows, int8_limit);
-            transposed(&levels, rows).iter().map(|level| level.cast_unsigned()).chain(float_bytes(&scales)).collect()
+            transposed(&levels, rows)
+                .iter()
+                .map(|level| level.cast_unsigned())
+                .chain(float_bytes(&scales))
+                .collect()
         }
         Form::Blocks => {
             let (levels, scales) = quantised(values, BLOCK, 127.0);

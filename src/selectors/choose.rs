@@ -34,7 +34,8 @@ pub struct Standing {
     pub picked: bool,
     /// From 0 to 1: how well the kind and the cues fit, whatever its rivals do.
     pub fit: f32,
-    pub score: f32,
+    /// Each reason with its penalty; their sum decides.
+    pub terms: Vec<(String, f32)>,
     /// What cost it most against the last pick: a cue as written, `kind` or `prominence`.
     pub lost_on: Option<String>,
 }
@@ -87,7 +88,8 @@ fn total(terms: &[Term], contender: usize, counts: impl Fn(&Term) -> bool) -> f3
 
 /// How surely each contender is one of those that the terms so far describe.
 fn belonging(terms: &[Term]) -> Vec<f32> {
-    let fits: Vec<f32> = (0..terms[0].penalties.len()).map(|at| total(terms, at, |term| term.decides_fit)).collect();
+    let fits: Vec<f32> =
+        (0..terms[0].penalties.len()).map(|at| total(terms, at, |term| term.decides_fit)).collect();
     let best = highest(fits.iter().copied());
     fits.iter().map(|fit| sigmoid(2.5 * (fit - best + PLURAL_MARGIN))).collect()
 }
@@ -102,7 +104,8 @@ fn sightings<'a>(cue: &Cue, contender: &'a Contender) -> impl Iterator<Item = (f
 fn filter(cue: &Cue, contenders: &[Contender], belongs: &[f32]) -> Vec<Term> {
     let sign = if cue.negated { -1.0 } else { 1.0 };
     let term = |decides_fit, penalties| Term { name: cue.to_string(), penalties, decides_fit };
-    let best_of_kind = |values: &[f32]| highest(values.iter().zip(belongs).filter(|(_, b)| **b > 0.4).map(|(v, _)| *v));
+    let best_of_kind =
+        |values: &[f32]| highest(values.iter().zip(belongs).filter(|(_, b)| **b > 0.4).map(|(v, _)| *v));
     match cue.test {
         Test::Sight(sight, _) => {
             let seen = |contender| {
@@ -111,7 +114,8 @@ fn filter(cue: &Cue, contenders: &[Contender], belongs: &[f32]) -> Vec<Term> {
                 // An action need only happen once; looks last.
                 Some(sign * if sight == Sight::Doing { (usual + highest(logits())) / 2.0 } else { usual })
             };
-            let seen: Vec<f32> = contenders.iter().map(|contender| seen(contender).unwrap_or(-10.0)).collect();
+            let seen: Vec<f32> =
+                contenders.iter().map(|contender| seen(contender).unwrap_or(-10.0)).collect();
             let trust = match sight {
                 Sight::Looks => 0.9,
                 Sight::Doing => 0.5,
@@ -121,9 +125,12 @@ fn filter(cue: &Cue, contenders: &[Contender], belongs: &[f32]) -> Vec<Term> {
             vec![term(true, seen.iter().map(|logits| (trust * (logits - best)).clamp(-4.0, 0.0)).collect())]
         }
         Test::Event(event) => {
-            let strength = |contender: &Contender| sign * measure::event(event, contender.path, cue.period).log_strength();
+            let strength = |contender: &Contender| {
+                sign * measure::event(event, contender.path, cue.period).log_strength()
+            };
             let strengths: Vec<f32> = contenders.iter().map(strength).collect();
-            let holds = strengths.iter().map(|strength| (0.08 + 0.92 * sigmoid(3.0 * strength)).ln()).collect();
+            let holds =
+                strengths.iter().map(|strength| (0.08 + 0.92 * sigmoid(3.0 * strength)).ln()).collect();
             let (best, weight) = (best_of_kind(&strengths), if cue.order.is_some() { 0.1 } else { 0.8 });
             let most = strengths.iter().map(|strength| weight * (strength - best).clamp(-2.0, 0.0)).collect();
             vec![term(true, holds), term(false, most)]
@@ -138,39 +145,58 @@ enum Judged {
     Unchecked,
 }
 
-fn series(cue: &Cue, contenders: &[Contender], belongs: &[f32], others: &HashMap<&str, Vec<&Trajectory>>) -> Judged {
-    let each = |measure: &dyn Fn(&Contender) -> Series| Judged::Ranked(contenders.iter().map(measure).collect());
+fn series(
+    cue: &Cue,
+    contenders: &[Contender],
+    belongs: &[f32],
+    others: &HashMap<&str, Vec<&Trajectory>>,
+) -> Judged {
+    let each =
+        |measure: &dyn Fn(&Contender) -> Series| Judged::Ranked(contenders.iter().map(measure).collect());
     let earliness = |contender: &Contender, time_s: Option<f32>| {
         Series(time_s.map(|time_s| (0.0, -2.0 * time_s / contender.path.interval_s())).into_iter().collect())
     };
     match &cue.test {
         Test::Rank(rank) => {
-            let peers: Vec<_> = contenders.iter().map(|contender| contender.path).zip(belongs.iter().copied()).collect();
+            let peers: Vec<_> =
+                contenders.iter().map(|contender| contender.path).zip(belongs.iter().copied()).collect();
             each(&|contender| measure::rank(*rank, contender.path, cue.period, &peers))
         }
-        Test::Relation(relation, name) => match others.get(name.as_str()).filter(|others| !others.is_empty()) {
+        Test::Relation(relation, name) => match others.get(name.as_str()).filter(|others| !others.is_empty())
+        {
             None => Judged::Unchecked,
             Some(others) => each(&|contender| {
                 let others = others.iter().filter(|other| !std::ptr::eq(**other, contender.path));
-                let measured = others.map(|other| measure::relation(*relation, contender.path, other, cue.period));
+                let measured =
+                    others.map(|other| measure::relation(*relation, contender.path, other, cue.period));
                 let strength = |series: &Series| series.mean().unwrap_or(f32::MIN);
                 measured.max_by(|a, b| strength(a).total_cmp(&strength(b))).unwrap_or_default()
             }),
         },
         Test::Sound(_) => Judged::Unchecked,
         _ if cue.order.is_none() || cue.negated => Judged::Filtered,
-        Test::Event(event) => each(&|contender| earliness(contender, measure::event(*event, contender.path, cue.period).time_s)),
+        Test::Event(event) => {
+            each(&|contender| earliness(contender, measure::event(*event, contender.path, cue.period).time_s))
+        }
         Test::Sight(..) => {
-            let all = || contenders.iter().flat_map(|contender| sightings(cue, contender)).map(|(_, logits)| logits);
+            let all = || {
+                contenders.iter().flat_map(|contender| sightings(cue, contender)).map(|(_, logits)| logits)
+            };
             let clear = (mean(all()).unwrap_or(0.0) + highest(all())) / 2.0;
-            each(&|contender| earliness(contender, sightings(cue, contender).find(|seen| seen.1 >= clear).map(|seen| seen.0)))
+            each(&|contender| {
+                earliness(
+                    contender,
+                    sightings(cue, contender).find(|seen| seen.1 >= clear).map(|seen| seen.0),
+                )
+            })
         }
     }
 }
 
 fn ranking(cue: &Cue, count: Count, contenders: &[Contender], belongs: &[f32], series: &[Series]) -> Term {
     let is_timed = matches!(cue.test, Test::Event(_) | Test::Sight(..));
-    let reversed = (cue.order == Some(Order::Last) && (is_timed || cue.test == Test::Rank(Rank::Front))) != cue.negated;
+    let reversed =
+        (cue.order == Some(Order::Last) && (is_timed || cue.test == Test::Rank(Rank::Front))) != cue.negated;
     let skipped = if let Some(Order::Nth(nth)) = cue.order { nth - 1 } else { 0 } as f32;
     let penalty = |me: usize| {
         if series[me].mean().is_none() {
@@ -179,7 +205,8 @@ fn ranking(cue: &Cue, count: Count, contenders: &[Contender], belongs: &[f32], s
         let (mut ahead, mut rivals) = (0.0, 0.0);
         for rival in (0..contenders.len()).filter(|&rival| rival != me && series[rival].mean().is_some()) {
             let size = contenders[rival].path.share_of_picture() / contenders[me].path.share_of_picture();
-            let (matters, beats) = (belongs[rival] * (size / BACKGROUND).min(1.0), series[rival].beats(&series[me]));
+            let (matters, beats) =
+                (belongs[rival] * (size / BACKGROUND).min(1.0), series[rival].beats(&series[me]));
             ahead += matters * if reversed { 1.0 - beats } else { beats };
             rivals += matters;
         }
@@ -190,11 +217,16 @@ fn ranking(cue: &Cue, count: Count, contenders: &[Contender], belongs: &[f32], s
             Count::All => (rivals / 2.0).floor(),
         };
         let off = (skipped - ahead).max(ahead - skipped - places).max(0.0);
-        let is_a_side = matches!(cue.test, Test::Rank(Rank::Left | Rank::Right)) && cue.order.is_none() && !cue.negated;
+        let is_a_side =
+            matches!(cue.test, Test::Rank(Rank::Left | Rank::Right)) && cue.order.is_none() && !cue.negated;
         let wrong_side = series[me].mean().filter(|_| is_a_side).map_or(0.0, |offset| sigmoid(-offset / 3.0));
         -A_PLACE * (2.0 * off).ln_1p() - wrong_side
     };
-    Term { name: cue.to_string(), penalties: (0..contenders.len()).map(penalty).collect(), decides_fit: count == Count::All }
+    Term {
+        name: cue.to_string(),
+        penalties: (0..contenders.len()).map(penalty).collect(),
+        decides_fit: count == Count::All,
+    }
 }
 
 fn standings(count: Count, contenders: &[Contender], terms: &[Term]) -> Vec<Standing> {
@@ -209,12 +241,19 @@ fn standings(count: Count, contenders: &[Contender], terms: &[Term]) -> Vec<Stan
         Count::Exactly(count) => place < count && contenders[at].kind >= 0.05 * contenders[best].kind,
         Count::All => fit(at) >= fit(best) - PLURAL_MARGIN && size(at) >= BACKGROUND * size(best),
     };
-    let last_pick = order.iter().enumerate().rfind(|&(place, &at)| is_picked(place, at)).map_or(best, |(_, &at)| at);
+    let last_pick =
+        order.iter().enumerate().rfind(|&(place, &at)| is_picked(place, at)).map_or(best, |(_, &at)| at);
     let standing = |(place, &at): (usize, &usize)| {
         let cost = |term: &&Term| term.penalties[last_pick] - term.penalties[at];
         let picked = is_picked(place, at);
         let costliest = terms.iter().max_by(|a, b| cost(a).total_cmp(&cost(b))).filter(|_| !picked);
-        Standing { contender: at, picked, fit: fit(at).exp().min(1.0), score: score(at), lost_on: costliest.map(|term| term.name.clone()) }
+        Standing {
+            contender: at,
+            picked,
+            fit: fit(at).exp().min(1.0),
+            terms: terms.iter().map(|term| (term.name.clone(), term.penalties[at])).collect(),
+            lost_on: costliest.map(|term| term.name.clone()),
+        }
     };
     order.iter().enumerate().map(standing).collect()
 }

@@ -10,12 +10,15 @@ const LONGEST_QUOTATION: usize = 8;
 /// The lower-case words of a text, without the punctuation around them.
 pub fn words(text: &str) -> Vec<String> {
     let is_inside = |letter: char| letter.is_alphanumeric() || "-'’".contains(letter);
-    let words = text.split(|letter| !is_inside(letter)).map(|word| word.trim_matches(|letter: char| !letter.is_alphanumeric()));
+    let words = text
+        .split(|letter| !is_inside(letter))
+        .map(|word| word.trim_matches(|letter: char| !letter.is_alphanumeric()));
     words.filter(|word| !word.is_empty()).map(str::to_lowercase).collect()
 }
 
 fn either(options: impl IntoIterator<Item = String>) -> String {
-    let literals: BTreeSet<_> = options.into_iter().map(|option| serde_json::Value::from(option).to_string()).collect();
+    let literals: BTreeSet<_> =
+        options.into_iter().map(|option| serde_json::Value::from(option).to_string()).collect();
     format!("({})", Vec::from_iter(literals).join(" | "))
 }
 
@@ -25,7 +28,11 @@ fn keywords<T>(table: Words<T>, before: &str) -> String {
 
 /// Quotations are runs of the sentence's `words`; those that name a thing have only words that `can_name`.
 /// Tests are those of the `precedents`.
-pub fn grammar<'a>(words: &[String], can_name: impl Fn(&str) -> bool, precedents: impl Iterator<Item = &'a Cue>) -> String {
+pub fn grammar<'a>(
+    words: &[String],
+    can_name: impl Fn(&str) -> bool,
+    precedents: impl Iterator<Item = &'a Cue>,
+) -> String {
     let runs = |longest: usize| (1..=longest).flat_map(|length| words.windows(length));
     let quoted = |runs: Vec<&[String]>| either(runs.iter().map(|run| format!(" \"{}\"", run.join(" "))));
     let names = |longest: usize| {
@@ -38,7 +45,11 @@ pub fn grammar<'a>(words: &[String], can_name: impl Fn(&str) -> bool, precedents
             Test::Sight(..) | Test::Sound(_) => " WORDS",
             Test::Rank(_) | Test::Event(_) => "",
         };
-        let modifiers = if matches!(cue.test, Test::Sight(Sight::Looks | Sight::Where, _)) { "" } else { " ORDER? PERIOD?" };
+        let modifiers = if matches!(cue.test, Test::Sight(Sight::Looks | Sight::Where, _)) {
+            ""
+        } else {
+            " ORDER? PERIOD?"
+        };
         format!("\" {}\"{quotation}{modifiers}", cue.test.keyword())
     };
     let tests: BTreeSet<String> = precedents.map(test).chain(["\" looks\" WORDS".to_owned()]).collect();

@@ -208,7 +208,11 @@ impl Cue {
 impl Selector {
     /// The selector that takes a whole text as the name of one thing.
     pub fn verbatim(text: &str) -> Self {
-        Self(vec![Target { count: Count::Exactly(1), subject: super::words(text).join(" "), cues: Vec::new() }])
+        Self(vec![Target {
+            count: Count::Exactly(1),
+            subject: super::words(text).join(" "),
+            cues: Vec::new(),
+        }])
     }
 
     pub fn cues(&self) -> impl Iterator<Item = &Cue> {
@@ -217,7 +221,10 @@ impl Selector {
 
     /// Every run of words that the selector quotes, subjects included.
     pub fn quotations(&self) -> impl Iterator<Item = &str> {
-        self.0.iter().map(|target| target.subject.as_str()).chain(self.cues().filter_map(|cue| cue.test.quoted()))
+        self.0
+            .iter()
+            .map(|target| target.subject.as_str())
+            .chain(self.cues().filter_map(|cue| cue.test.quoted()))
     }
 }
 
@@ -234,7 +241,13 @@ impl Display for Cue {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let quoted = self.test.quoted().map(|words| format!("\"{words}\""));
         let order = self.order.and_then(|order| word_for(ORDERS, &order));
-        let parts = [self.negated.then_some("not"), Some(self.test.keyword()), quoted.as_deref(), order, word_for(PERIODS, &self.period)];
+        let parts = [
+            self.negated.then_some("not"),
+            Some(self.test.keyword()),
+            quoted.as_deref(),
+            order,
+            word_for(PERIODS, &self.period),
+        ];
         out.write_str(&parts.into_iter().flatten().collect::<Vec<_>>().join(" "))
     }
 }

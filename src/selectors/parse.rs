@@ -37,7 +37,8 @@ impl Reader<'_> {
 
     fn quoted(&mut self) -> Result<String, ParseError> {
         let inside = self.0.strip_prefix('"').and_then(|rest| rest.split_once('"'));
-        let (words, rest) = inside.filter(|(words, _)| !words.trim().is_empty()).ok_or_else(|| self.fault("quoted words"))?;
+        let (words, rest) =
+            inside.filter(|(words, _)| !words.trim().is_empty()).ok_or_else(|| self.fault("quoted words"))?;
         self.0 = rest.trim_start();
         Ok(words.trim().to_owned())
     }
@@ -47,7 +48,8 @@ impl Reader<'_> {
             return Ok(count);
         }
         let digits: String = self.0.chars().take_while(char::is_ascii_digit).collect();
-        let count = digits.parse().ok().filter(|count| (1..=MOST_OBJECTS).contains(count) && self.take(&digits));
+        let count =
+            digits.parse().ok().filter(|count| (1..=MOST_OBJECTS).contains(count) && self.take(&digits));
         count.map(Count::Exactly).ok_or_else(|| self.fault("a count"))
     }
 
@@ -57,7 +59,12 @@ impl Reader<'_> {
         if test.quoted().is_some() {
             test = test.quoting(&self.quoted()?);
         }
-        Ok(Cue { test, negated, order: self.one_of(ORDERS), period: self.one_of(PERIODS).unwrap_or(Period::Whole) })
+        Ok(Cue {
+            test,
+            negated,
+            order: self.one_of(ORDERS),
+            period: self.one_of(PERIODS).unwrap_or(Period::Whole),
+        })
     }
 
     fn target(&mut self) -> Result<Target, ParseError> {

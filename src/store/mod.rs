@@ -10,6 +10,7 @@ mod lock;
 #[cfg(test)]
 pub mod mock;
 mod output;
+mod spool;
 
 use std::path::{Path, PathBuf};
 
@@ -23,6 +24,7 @@ pub use floats::Floats;
 pub use http::{Http, Request};
 pub use lock::Lock;
 pub use output::OutputFolder;
+pub use spool::Spool;
 
 use crate::{Error, Result};
 

@@ -30,13 +30,48 @@ pub struct Shown {
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
-    Start { format: u32, task: String, query: Value, input: Value, settings: Value, hashes: Value },
-    Plan { selector: String, targets: Value, tools: Vec<String>, thought: Option<String> },
-    Thought { text: String },
-    Action { tool: String, arguments: Value },
-    Observation { tool: Option<String>, text: String, mistake: bool, data: Value, usage: Usage, seconds: f64 },
-    ModelCall { purpose: String, model: String, request: Vec<Shown>, reply: Value, usage: Usage },
-    End { status: Option<String>, stopped: Option<String>, error: Option<String>, usage: Usage },
+    Start {
+        format: u32,
+        task: String,
+        query: Value,
+        input: Value,
+        settings: Value,
+        hashes: Value,
+    },
+    Plan {
+        selector: String,
+        targets: Value,
+        tools: Vec<String>,
+        thought: Option<String>,
+    },
+    Thought {
+        text: String,
+    },
+    Action {
+        tool: String,
+        arguments: Value,
+    },
+    Observation {
+        tool: Option<String>,
+        text: String,
+        mistake: bool,
+        data: Value,
+        usage: Usage,
+        seconds: f64,
+    },
+    ModelCall {
+        purpose: String,
+        model: String,
+        request: Vec<Shown>,
+        reply: Value,
+        usage: Usage,
+    },
+    End {
+        status: Option<String>,
+        stopped: Option<String>,
+        error: Option<String>,
+        usage: Usage,
+    },
     /// From a later release.
     #[serde(other)]
     Unknown,
@@ -46,10 +81,14 @@ impl Event {
     /// What to tell someone who is watching.
     pub(super) fn for_people(&self) -> Option<String> {
         match self {
-            Self::Plan { selector, tools, .. } => Some(format!("plan     {selector}  =>  {}", tools.join(", "))),
+            Self::Plan { selector, tools, .. } => {
+                Some(format!("plan     {selector}  =>  {}", tools.join(", ")))
+            }
             Self::Thought { text } => Some(format!("thought  {text}")),
             Self::Action { tool, arguments } => Some(format!("action   {tool} {arguments}")),
-            Self::Observation { text, .. } => Some(format!("observe  {}", text.replace('\n', "\n         "))),
+            Self::Observation { text, .. } => {
+                (!text.is_empty()).then(|| format!("observe  {}", text.replace('\n', "\n         ")))
+            }
             Self::Start { .. } | Self::ModelCall { .. } | Self::End { .. } | Self::Unknown => None,
         }
     }

@@ -3,6 +3,7 @@
 mod event;
 mod usage;
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -20,6 +21,7 @@ use crate::store::{FileContext, sha256_hex};
 use crate::{Error, Result};
 
 pub const FILE_NAME: &str = "trace.jsonl";
+pub const BLOBS: &str = "blobs";
 
 pub struct Trace {
     folder: PathBuf,
@@ -33,13 +35,25 @@ struct State {
     step: usize,
     usage: Usage,
     usage_of_step: Usage,
+    stages: BTreeMap<String, f64>,
 }
 
 impl Trace {
     pub fn create(folder: &Path, progress: &Progress) -> Result<Self> {
         let path = folder.join(FILE_NAME);
-        let state = State { file: File::create(&path).writing(&path)?, step: 0, usage: Usage::default(), usage_of_step: Usage::default() };
-        Ok(Self { folder: folder.to_owned(), started: Instant::now(), progress: progress.clone(), state: Mutex::new(state) })
+        let state = State {
+            file: File::create(&path).writing(&path)?,
+            step: 0,
+            usage: Usage::default(),
+            usage_of_step: Usage::default(),
+            stages: BTreeMap::new(),
+        };
+        Ok(Self {
+            folder: folder.to_owned(),
+            started: Instant::now(),
+            progress: progress.clone(),
+            state: Mutex::new(state),
+        })
     }
 
     fn state(&self) -> MutexGuard<'_, State> {
@@ -69,6 +83,24 @@ impl Trace {
         self.started.elapsed().as_secs_f64()
     }
 
+    /// Counts the time since `started` towards a stage, and returns it.
+    pub fn spent(&self, stage: &str, started: Instant) -> f64 {
+        let seconds = started.elapsed().as_secs_f64();
+        *self.state().stages.entry(stage.to_owned()).or_default() += seconds;
+        seconds
+    }
+
+    pub fn timed<T>(&self, stage: &str, work: impl FnOnce() -> T) -> T {
+        let (started, result) = (Instant::now(), work());
+        self.spent(stage, started);
+        result
+    }
+
+    /// The seconds of each stage, and the `total`.
+    pub fn stages(&self) -> BTreeMap<String, f64> {
+        self.state().stages.clone().into_iter().chain([("total".to_owned(), self.seconds())]).collect()
+    }
+
     pub fn record(&self, event: Event) -> Result<()> {
         if let Some(line) = event.for_people() {
             self.progress.say(&line);
@@ -78,13 +110,14 @@ impl Trace {
             state.usage += usage;
             state.usage_of_step += usage;
         }
-        let line = serde_json::to_string(&Line { event, step: state.step, at_s: self.seconds() }).writing(&path)?;
+        let line =
+            serde_json::to_string(&Line { event, step: state.step, at_s: self.seconds() }).writing(&path)?;
         state.file.write_all(format!("{line}\n").as_bytes()).writing(&path)
     }
 
     /// Stores `bytes` as `blobs/<sha256>` and returns the hash.
     pub fn store(&self, bytes: &[u8]) -> Result<String> {
-        let (folder, hash) = (self.folder.join("blobs"), sha256_hex(bytes));
+        let (folder, hash) = (self.folder.join(BLOBS), sha256_hex(bytes));
         fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(&hash), bytes)).writing(&folder)?;
         Ok(hash)
     }
@@ -101,10 +134,15 @@ pub fn read(folder: &Path) -> Result<Vec<Line>> {
     let path = folder.join(FILE_NAME);
     let bytes = fs::read(&path).map_err(|cause| Error::in_file(&path, cause))?;
     let mut lines = Vec::new();
-    for (number, line) in (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n')).filter(|(_, line)| !line.trim_ascii().is_empty()) {
+    for (number, line) in (1..)
+        .zip(bytes.split_inclusive(|&byte| byte == b'\n'))
+        .filter(|(_, line)| !line.trim_ascii().is_empty())
+    {
         match serde_json::from_slice(line) {
             Ok(line) => lines.push(line),
-            Err(cause) if line.ends_with(b"\n") => return Err(Error::in_file(&path, format!("line {number} is no event: {cause}"))),
+            Err(cause) if line.ends_with(b"\n") => {
+                return Err(Error::in_file(&path, format!("line {number} is no event: {cause}")));
+            }
             Err(_) => {}
         }
     }

@@ -16,7 +16,13 @@ pub struct Usage {
 
 impl Default for Usage {
     fn default() -> Self {
-        Self { calls: 0, prompt_tokens: Some(0), completion_tokens: Some(0), cost_usd: Some(0.0), seconds: 0.0 }
+        Self {
+            calls: 0,
+            prompt_tokens: Some(0),
+            completion_tokens: Some(0),
+            cost_usd: Some(0.0),
+            seconds: 0.0,
+        }
     }
 }
 

@@ -63,7 +63,8 @@ impl Embedded {
     }
 
     fn see(&self, picture: &Picture) -> Result<Vec<f32>> {
-        let network = self.picture_encoder.get(|| self.runtime.load("smolvlm-picture", &*self.checkpoint()?))?;
+        let network =
+            self.picture_encoder.get(|| self.runtime.load("smolvlm-picture", &*self.checkpoint()?))?;
         let pixels = resize(&**picture, PICTURE_SIDE as u32, PICTURE_SIDE as u32, FilterType::Lanczos3);
         let call = network.call().shaped("pixels", &[PICTURE_SIDE, PICTURE_SIDE, 3], pixels.as_raw());
         Ok(call.run()?.take("tokens")?.to_vec())
@@ -99,22 +100,30 @@ impl Embedded {
 
     fn read(&self, context: &mut Context, embeddings: &[f32]) -> Result<Vec<f32>> {
         if context.len() + embeddings.len() / WIDTH > CONTEXT_TOKENS {
-            return Err(Error::failed(format!("a prompt is longer than the embedded model's {CONTEXT_TOKENS} tokens")));
+            return Err(Error::failed(format!(
+                "a prompt is longer than the embedded model's {CONTEXT_TOKENS} tokens"
+            )));
         }
         self.runtime.progress.check()?;
-        context.read(&*self.decoder.get(|| self.runtime.load("smolvlm-decoder", &*self.checkpoint()?))?, embeddings)
+        context.read(
+            &*self.decoder.get(|| self.runtime.load("smolvlm-decoder", &*self.checkpoint()?))?,
+            embeddings,
+        )
     }
 
     /// The context after the request's shared messages, and the embeddings of the rest of the prompt.
     fn prompt(&self, request: &Request) -> Result<(Context, Vec<f32>)> {
-        let turns = |messages: &[Message]| messages.iter().map(|message| self.turn(message)).collect::<Result<Vec<_>>>();
+        let turns = |messages: &[Message]| {
+            messages.iter().map(|message| self.turn(message)).collect::<Result<Vec<_>>>()
+        };
         let (shared, own) = request.messages.split_at(request.shared.min(request.messages.len()));
         let opening = [self.embed(&[vocabulary::START])?, turns(shared)?.concat()].concat();
         let rest = [turns(own)?.concat(), self.embed(&self.vocabulary()?.tokens("Assistant:")?)?].concat();
         if shared.is_empty() {
             return Ok((Context::default(), [opening, rest].concat()));
         }
-        let key = (&self.name, self.runtime.arithmetic(), crate::store::sha256_hex(bytemuck::cast_slice(&opening)));
+        let key =
+            (&self.name, self.runtime.arithmetic(), crate::store::sha256_hex(bytemuck::cast_slice(&opening)));
         let context = self.cache.get_or("prompt-prefixes", &key, || {
             let mut context = Context::default();
             self.read(&mut context, &opening).map(|_| context)
@@ -122,9 +131,16 @@ impl Embedded {
         Ok((context, rest))
     }
 
-    fn pick(&self, logits: &[f32], allowed: impl Iterator<Item = u32>, random: &mut fastrand::Rng) -> Option<u32> {
+    fn pick(
+        &self,
+        logits: &[f32],
+        allowed: impl Iterator<Item = u32>,
+        random: &mut fastrand::Rng,
+    ) -> Option<u32> {
         // Adding Gumbel noise and taking the largest is sampling from the softmax.
-        let noisy = allowed.map(|token| (token, logits[token as usize] - self.temperature * (-random.f32().max(1e-9).ln()).ln()));
+        let noisy = allowed.map(|token| {
+            (token, logits[token as usize] - self.temperature * (-random.f32().max(1e-9).ln()).ln())
+        });
         noisy.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(token, _)| token)
     }
 
@@ -158,7 +174,9 @@ impl Embedded {
         let (mut context, rest) = self.prompt(request)?;
         let (logits, vocabulary) = (self.read(&mut context, &rest)?, self.vocabulary()?);
         let weight = |spellings: [&str; 2]| -> Result<f32> {
-            let weights = spellings.iter().map(|word| Ok(f64::from(logits[vocabulary.tokens(word)?[0] as usize]).exp()));
+            let weights = spellings
+                .iter()
+                .map(|word| Ok(f64::from(logits[vocabulary.tokens(word)?[0] as usize]).exp()));
             Ok(weights.sum::<Result<f64>>()?.ln() as f32)
         };
         let log_odds = weight([" Yes", " yes"])? - weight([" No", " no"])?;
@@ -168,7 +186,11 @@ impl Embedded {
 }
 
 fn used(prompt: usize, completion: usize) -> Tokens {
-    Tokens { prompt_tokens: Some(prompt as u64), completion_tokens: Some(completion as u64), cost_usd: Some(0.0) }
+    Tokens {
+        prompt_tokens: Some(prompt as u64),
+        completion_tokens: Some(completion as u64),
+        cost_usd: Some(0.0),
+    }
 }
 
 #[async_trait]

@@ -35,7 +35,8 @@ impl TokenizerEnv for Tokens {
     }
 
     fn tokenize_bytes(&self, bytes: &[u8]) -> Vec<u32> {
-        let encode = |text: &str| self.encode(text).unwrap_or_else(|_| self.trie.greedy_tokenize(text.as_bytes()));
+        let encode =
+            |text: &str| self.encode(text).unwrap_or_else(|_| self.trie.greedy_tokenize(text.as_bytes()));
         self.trie.tokenize_with_greedy_fallback(bytes, encode)
     }
 }
@@ -48,7 +49,8 @@ pub struct Vocabulary {
 impl Vocabulary {
     pub fn open(path: &Path) -> Result<Self> {
         let file = std::fs::read(path).reading(path)?;
-        let mut tokenizer = Tokenizer::from_bytes(&file).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
+        let mut tokenizer =
+            Tokenizer::from_bytes(&file).map_err(|cause| anyhow!("{}: {cause}", path.display()))?;
         tokenizer.set_encode_special_tokens(true);
         let spellings = token_bytes_from_tokenizer_json(&serde_json::from_slice(&file).reading(path)?)?;
         let trie = TokTrie::from(&TokRxInfo::new(spellings.len() as u32, END_OF_TURN), &spellings);

@@ -56,7 +56,7 @@ pub fn portable(request: &Request, reply_form: &str) -> Result<Request> {
             _ => messages.push(Message::text(Role::User, note)),
         }
     }
-    Ok(Request { messages, form: request.form.clone(), max_tokens: request.max_tokens })
+    Ok(Request { messages, form: request.form.clone(), ..*request })
 }
 
 pub fn write(request: &Request, model: &str, dialect: &Dialect, is_openai: bool) -> Result<(Vec<u8>, Sent)> {

@@ -20,15 +20,16 @@ impl ApiKey {
         Self(key.trim().to_owned())
     }
 
-    /// `REFERENT_API_KEY`, or else the usual variable of the provider whose host `base_url` names.
-    pub fn from_environment(base_url: &str) -> Option<Self> {
-        Self::from_variables(base_url, |name| std::env::var(name).ok())
+    /// The variable `own`, or else the usual variable of the provider whose host `base_url` names.
+    pub fn from_environment(base_url: &str, own: &str) -> Option<Self> {
+        Self::from_variables(base_url, own, |name| std::env::var(name).ok())
     }
 
-    fn from_variables(base_url: &str, read: impl Fn(&str) -> Option<String>) -> Option<Self> {
+    fn from_variables(base_url: &str, own: &str, read: impl Fn(&str) -> Option<String>) -> Option<Self> {
         let provider = address::endpoint(base_url).ok().and_then(|url| address::provider(&url));
-        let names = ["REFERENT_API_KEY"].iter().chain(provider.map_or(&[][..], |known| known.key_variables));
-        names.filter_map(|name| read(name)).map(|key| Self::new(&key)).find(|key| !key.0.is_empty())
+        let names =
+            [own].into_iter().chain(provider.map_or(&[][..], |known| known.key_variables).iter().copied());
+        names.filter_map(read).map(|key| Self::new(&key)).find(|key| !key.0.is_empty())
     }
 
     pub(super) fn header(&self) -> Result<HeaderValue> {
@@ -70,7 +71,7 @@ mod tests {
     /// The variable that is read when each holds its own name, except `REFERENT_API_KEY`.
     fn chosen(base_url: &str, own_key: &str) -> Option<String> {
         let read = |name: &str| Some(if name == "REFERENT_API_KEY" { own_key } else { name }.to_owned());
-        ApiKey::from_variables(base_url, read).map(|key| key.0)
+        ApiKey::from_variables(base_url, "REFERENT_API_KEY", read).map(|key| key.0)
     }
 
     #[test]

@@ -25,8 +25,12 @@ impl<'a> Known<'a> {
         let bounds = self.mask.bounds()?;
         let inside = grid(bounds, 10).filter(|&(x, y)| self.mask.at(x, y) > 0.0);
         let there = Affine::fit(&self.picture.follow(picture, inside))?;
-        let corners = [(bounds.x1, bounds.y1), (bounds.x2, bounds.y1), (bounds.x1, bounds.y2), (bounds.x2, bounds.y2)];
-        let bounds = corners.into_iter().map(|corner| Rect::around(there.apply(corner), 2.0, 2.0)).reduce(Rect::hull)?;
+        let corners =
+            [(bounds.x1, bounds.y1), (bounds.x2, bounds.y1), (bounds.x1, bounds.y2), (bounds.x2, bounds.y2)];
+        let bounds = corners
+            .into_iter()
+            .map(|corner| Rect::around(there.apply(corner), 2.0, 2.0))
+            .reduce(Rect::hull)?;
         Some(Moved { mask: self.mask, back: there.inverse()?, bounds })
     }
 }
@@ -44,7 +48,13 @@ impl Moved<'_> {
 
 /// The mask on `picture`, which lies `share` of the way from `before` to `after`, and the IoU of what
 /// the two sides each make of it. `None` when motion cannot tell, as when the object is on one side only.
-pub fn between(before: &Known, after: &Known, picture: &Pyramid, share: f32, size: Size) -> Option<(Mask, f32)> {
+pub fn between(
+    before: &Known,
+    after: &Known,
+    picture: &Pyramid,
+    share: f32,
+    size: Size,
+) -> Option<(Mask, f32)> {
     if before.mask.bounds().is_none() && after.mask.bounds().is_none() {
         return Some((Mask::empty(size), 1.0));
     }

@@ -47,18 +47,24 @@ impl Cells {
     fn sample(&self, (margin, stride): (usize, usize)) -> Sample {
         let side = self.side;
         let around = |at: usize| at.saturating_sub(margin)..(at + margin + 1).min(side);
-        let is_near = |cell: usize| around(cell / side).any(|y| around(cell % side).any(|x| self.touched[y * side + x]));
+        let is_near = |cell: usize| {
+            around(cell / side).any(|y| around(cell % side).any(|x| self.touched[y * side + x]))
+        };
         let near: Vec<bool> = (0..side * side).map(is_near).collect();
         // Within each square of the stride, the far cell closest to the middle stands for the far ones.
         let delegate = |cell: usize| {
             let (top, left) = (cell / side / stride * stride, cell % side / stride * stride);
-            let square = (top..(top + stride).min(side)).flat_map(|y| (left..(left + stride).min(side)).map(move |x| (y, x)));
+            let square = (top..(top + stride).min(side))
+                .flat_map(|y| (left..(left + stride).min(side)).map(move |x| (y, x)));
             let far = square.filter(|(y, x)| !near[y * side + x]);
-            let closest = far.min_by_key(|(y, x)| y.abs_diff(top + stride / 2) + x.abs_diff(left + stride / 2));
+            let closest =
+                far.min_by_key(|(y, x)| y.abs_diff(top + stride / 2) + x.abs_diff(left + stride / 2));
             closest.map_or(cell, |(y, x)| y * side + x)
         };
-        let delegates: Vec<usize> = (0..side * side).map(|cell| if near[cell] { cell } else { delegate(cell) }).collect();
-        let places: Vec<i64> = (0..side * side).filter(|&cell| delegates[cell] == cell).map(|cell| cell as i64).collect();
+        let delegates: Vec<usize> =
+            (0..side * side).map(|cell| if near[cell] { cell } else { delegate(cell) }).collect();
+        let places: Vec<i64> =
+            (0..side * side).filter(|&cell| delegates[cell] == cell).map(|cell| cell as i64).collect();
         let position = |cell: usize| places.partition_point(|&place| place < cell as i64);
         let mut counts = vec![0.0_f32; places.len()];
         for &cell in &delegates {

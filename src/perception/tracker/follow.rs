@@ -76,8 +76,10 @@ impl Sam {
         let Course { video, frames, .. } = course;
         let marked = seeds.iter().map(|seed| seed.frame);
         let (Some(first), Some(last)) = (marked.clone().min(), marked.max()) else { return Ok(()) };
-        let (forwards, backwards) = ((first..frames.end).collect::<Vec<_>>(), (frames.start..=last).rev().collect::<Vec<_>>());
-        let mut stage = progress.stage("tracking", Unit::Frames, (forwards.len() + backwards.len() - 2) as u64);
+        let (forwards, backwards) =
+            ((first..frames.end).collect::<Vec<_>>(), (frames.start..=last).rev().collect::<Vec<_>>());
+        let mut stage =
+            progress.stage("tracking", Unit::Frames, (forwards.len() + backwards.len() - 2) as u64);
 
         let waiting = self.mark(course, seeds)?;
         for (seed, object) in &waiting {
@@ -87,14 +89,26 @@ impl Sam {
         let may_skip = self.preset == Preset::Fast && !course.every_frame && is_ordinary_video;
         let longest_gap = if may_skip { (video.rate() / LEAST_NETWORK_RATE).min(10.0) as usize } else { 1 };
         for order in [forwards, backwards].into_iter().filter(|order| order.len() > 1) {
-            let pass = Pass { sam: self, video, waiting: &waiting, objects: Vec::new(), view: None, stage: &mut stage, emit };
+            let pass = Pass {
+                sam: self,
+                video,
+                waiting: &waiting,
+                objects: Vec::new(),
+                view: None,
+                stage: &mut stage,
+                emit,
+            };
             pass.run(order, longest_gap)?;
         }
         Ok(())
     }
 
     fn aim(&self, video: &Video, objects: &[Rect], current: Option<Rect>) -> Rect {
-        if self.preset == Preset::Fast { lens::aim(video.size(), objects, current) } else { video.size().rect() }
+        if self.preset == Preset::Fast {
+            lens::aim(video.size(), objects, current)
+        } else {
+            video.size().rect()
+        }
     }
 
     /// Whether following `objects` would look closer than the whole frame.
@@ -122,7 +136,12 @@ impl Sam {
 impl Object {
     fn tracked(&self, frame: usize, video: &Video) -> Tracked {
         let Outline { soft, quality, visible, .. } = &self.outline;
-        Tracked { seed: self.seed, frame, mask: soft.to_mask(video.size()), quality: visible.then_some(*quality) }
+        Tracked {
+            seed: self.seed,
+            frame,
+            mask: soft.to_mask(video.size()),
+            quality: visible.then_some(*quality),
+        }
     }
 }
 
@@ -174,17 +193,21 @@ impl Pass<'_> {
     /// Finds every object on `frame` without committing to it. `encoded` is used if its view still serves.
     fn look(&self, frame: &Frame, encoded: Option<Features>) -> Result<(Features, Vec<Outline>)> {
         let size = self.video.size();
-        let places: Option<Vec<Rect>> = self.objects.iter().map(|object| object.outline.soft.bounds()).collect();
+        let places: Option<Vec<Rect>> =
+            self.objects.iter().map(|object| object.outline.soft.bounds()).collect();
         let places = places.unwrap_or_default();
-        let view = self.sam.aim(self.video, &places, encoded.as_ref().map(|features| features.view).or(self.view));
+        let view =
+            self.sam.aim(self.video, &places, encoded.as_ref().map(|features| features.view).or(self.view));
         let find_all = |features: Features| -> Result<_> {
             let found = self.objects.iter().map(|object| self.sam.find(&features, &object.memory));
             let found = found.collect::<Result<Vec<_>>>()?;
             Ok((features, found))
         };
         let encoded = encoded.filter(|features| features.view == view);
-        let (features, outlines) = find_all(encoded.map_or_else(|| self.sam.encode(&frame.image, view), Ok)?)?;
-        let escaped = |outline: &Outline| outline.soft.bounds().is_none_or(|bounds| lens::cuts(size, view, bounds));
+        let (features, outlines) =
+            find_all(encoded.map_or_else(|| self.sam.encode(&frame.image, view), Ok)?)?;
+        let escaped =
+            |outline: &Outline| outline.soft.bounds().is_none_or(|bounds| lens::cuts(size, view, bounds));
         if view != size.rect() && outlines.iter().any(escaped) {
             return find_all(self.sam.encode(&frame.image, size.rect())?);
         }
@@ -202,14 +225,21 @@ impl Pass<'_> {
     }
 
     /// Gives the least agreement over the skipped frames, and emits their masks if that is enough.
-    fn carry(&mut self, before: &Frame, skipped: &[Frame], after: &Frame, outlines: &[Outline]) -> Result<f32> {
+    fn carry(
+        &mut self,
+        before: &Frame,
+        skipped: &[Frame],
+        after: &Frame,
+        outlines: &[Outline],
+    ) -> Result<f32> {
         if skipped.is_empty() {
             return Ok(1.0);
         }
         let (start, end) = (Pyramid::new(&before.image), Pyramid::new(&after.image));
         let (mut carried, mut least) = (Vec::new(), 1.0_f32);
         for (step, frame) in skipped.iter().enumerate() {
-            let (picture, share) = (Pyramid::new(&frame.image), (step + 1) as f32 / (skipped.len() + 1) as f32);
+            let (picture, share) =
+                (Pyramid::new(&frame.image), (step + 1) as f32 / (skipped.len() + 1) as f32);
             for (object, outline) in self.objects.iter().zip(outlines) {
                 let from = Known { mask: &object.outline.soft, picture: &start };
                 let to = Known { mask: &outline.soft, picture: &end };

@@ -22,11 +22,14 @@ fn reach(objects: &[Rect], room: f32) -> Option<Rect> {
 /// The view for objects last seen at `objects`, given the view that they were seen in.
 pub fn aim(frame: Size, objects: &[Rect], current: Option<Rect>) -> Rect {
     let whole = frame.rect();
-    let (Some(wanted), Some(needed)) = (reach(objects, ROOM), reach(objects, LEAST_ROOM)) else { return whole };
+    let (Some(wanted), Some(needed)) = (reach(objects, ROOM), reach(objects, LEAST_ROOM)) else {
+        return whole;
+    };
     let side = wanted.width().max(wanted.height()).max(NARROWEST * whole.width().max(whole.height()));
     let ideal = Rect::around(wanted.centre(), side, side).moved_into(frame);
     let ideal = if ideal.area() > WIDEST * whole.area() { whole } else { ideal };
-    let serves = |view: &Rect| view.hull(needed.intersection(whole)) == *view && view.area() < 2.5 * ideal.area();
+    let serves =
+        |view: &Rect| view.hull(needed.intersection(whole)) == *view && view.area() < 2.5 * ideal.area();
     current.filter(serves).unwrap_or(ideal)
 }
 
@@ -47,8 +50,10 @@ mod tests {
         let mut view = None;
         for _ in 0..500 {
             let mut object = || {
-                let (width, height) = (4.0 + 300.0 * random.f32().powi(3), 4.0 + 300.0 * random.f32().powi(3));
-                Rect::around((1280.0 * random.f32(), 720.0 * random.f32()), width, height).intersection(FRAME.rect())
+                let (width, height) =
+                    (4.0 + 300.0 * random.f32().powi(3), 4.0 + 300.0 * random.f32().powi(3));
+                Rect::around((1280.0 * random.f32(), 720.0 * random.f32()), width, height)
+                    .intersection(FRAME.rect())
             };
             let objects = [object(), object()];
             let aimed = aim(FRAME, &objects, view);

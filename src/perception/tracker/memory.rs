@@ -49,7 +49,14 @@ impl Memory {
     pub(super) fn new(prompted: Recollection, preset: Preset, frames: usize) -> Self {
         let depth = if preset == Preset::Fast { 3 } else { 6 };
         let horizon = frames.clamp(2, POINTERS) - 1;
-        Self { prompted: Arc::new(prompted), recent: VecDeque::new(), pointers: VecDeque::new(), depth, horizon, steps: 0 }
+        Self {
+            prompted: Arc::new(prompted),
+            recent: VecDeque::new(),
+            pointers: VecDeque::new(),
+            depth,
+            horizon,
+            steps: 0,
+        }
     }
 
     pub(super) fn push(&mut self, latest: Recollection) {
@@ -73,7 +80,9 @@ impl Memory {
             bank.bias.extend(&past.kept.bias);
             bank.ages.resize(bank.places.len(), age);
         }
-        for (age, pointer) in [(self.steps + 1, &self.prompted.pointer)].into_iter().chain((1..).zip(&self.pointers)) {
+        for (age, pointer) in
+            [(self.steps + 1, &self.prompted.pointer)].into_iter().chain((1..).zip(&self.pointers))
+        {
             bank.pointers.extend(pointer.iter());
             bank.pointer_ages.push(age as f32 / self.horizon as f32);
             bank.bias.extend([0.0; TOKENS_A_POINTER]);

@@ -69,13 +69,20 @@ impl Sam {
             Weights::Published(size) => runtime.checkpoint(&format!("sam2.1-{size}"))?,
             Weights::Folder(folder) if folder.is_dir() => Checkpoint::in_folder(folder)?,
             Weights::Folder(name) => {
-                return Err(Error::in_file(name, "the tracker must be tiny, small, base-plus, large or a folder"));
+                return Err(Error::in_file(
+                    name,
+                    "the tracker must be tiny, small, base-plus, large or a folder",
+                ));
             }
         };
-        let has_block = |block: usize| checkpoint.has(&format!("vision_encoder.backbone.blocks.{block}.attn.qkv.weight"));
-        let (size, _) = SIZES.into_iter().find(|&(_, blocks)| has_block(blocks - 1) && !has_block(blocks)).ok_or_else(|| {
-            checkpoint.fault("these are not SAM 2.1 weights as transformers' Sam2VideoModel saves them")
-        })?;
+        let has_block =
+            |block: usize| checkpoint.has(&format!("vision_encoder.backbone.blocks.{block}.attn.qkv.weight"));
+        let (size, _) = SIZES
+            .into_iter()
+            .find(|&(_, blocks)| has_block(blocks - 1) && !has_block(blocks))
+            .ok_or_else(|| {
+                checkpoint.fault("these are not SAM 2.1 weights as transformers' Sam2VideoModel saves them")
+            })?;
         Ok(Self { runtime: runtime.clone(), checkpoint, size, preset, networks: Default::default() })
     }
 
@@ -100,7 +107,8 @@ impl Sam {
     pub fn encode(&self, frame: &RgbImage, view: Rect) -> Result<Features> {
         let side = self.side();
         let pixels = resize(frame, view, Size::square(side as u32), Filter::Bilinear);
-        let mut outputs = self.network(Part::Encoder)?.call().shaped("pixels", &[side, side, 3], pixels.as_raw()).run()?;
+        let mut outputs =
+            self.network(Part::Encoder)?.call().shaped("pixels", &[side, side, 3], pixels.as_raw()).run()?;
         let mut take = |name: &str| outputs.take(name).map(|tensor| Floats(tensor.to_vec()));
         Ok(Features { view, coarse: take("features")?, half: take("half")?, quarter: take("quarter")? })
     }
@@ -119,7 +127,9 @@ impl Sam {
             Hint::Click(point) => (vec![point], vec![1, NO_POINT]),
         };
         let (view, half_pixel) = (features.view, 0.5 / self.side() as f32);
-        let within_view = |(x, y): Point| [(x - view.x1) / view.width() + half_pixel, (y - view.y1) / view.height() + half_pixel];
+        let within_view = |(x, y): Point| {
+            [(x - view.x1) / view.width() + half_pixel, (y - view.y1) / view.height() + half_pixel]
+        };
         let points: Vec<f32> = corners.into_iter().flat_map(within_view).chain([0.0; 2]).collect();
         self.decode(features, None, &points, &labels)
     }
@@ -132,7 +142,8 @@ impl Sam {
     /// Finds the remembered object in the next frame.
     pub fn find(&self, features: &Features, memory: &Memory) -> Result<Outline> {
         let (bank, network) = (memory.bank(), self.network(Part::Attention)?);
-        let queries = (self.preset == Preset::Fast).then(|| self.cells(memory.last_seen(), features.view).queries());
+        let queries =
+            (self.preset == Preset::Fast).then(|| self.cells(memory.last_seen(), features.view).queries());
         let mut call = network
             .call()
             .rows("features", WIDTH, &features.coarse)
@@ -176,13 +187,23 @@ impl Sam {
             .rows("points", 2, points)
             .list("labels", labels)
             .run()?;
-        let (masks, qualities, pointers) = (outputs.take("masks")?, outputs.take("qualities")?, outputs.take("pointers")?);
+        let (masks, qualities, pointers) =
+            (outputs.take("masks")?, outputs.take("qualities")?, outputs.take("pointers")?);
         let (visible, side) = (outputs.take("presence")?[0] > 0.0, self.side() / MASK_STEP);
         let outline = |mask: usize, pointer: usize| {
             let points = side * side;
-            let logits = if visible { masks[mask * points..][..points].into() } else { vec![NO_OBJECT; points].into() };
+            let logits = if visible {
+                masks[mask * points..][..points].into()
+            } else {
+                vec![NO_OBJECT; points].into()
+            };
             let pointer = pointers[pointer * WIDTH..][..WIDTH].into();
-            Outline { soft: SoftMask { view: features.view, side, logits }, quality: qualities[mask], visible, pointer }
+            Outline {
+                soft: SoftMask { view: features.view, side, logits },
+                quality: qualities[mask],
+                visible,
+                pointer,
+            }
         };
         // A box keeps the first token's pointer whichever mask is taken, as SAM 2.1 does.
         let boxed = labels[0] == 2;
@@ -208,5 +229,7 @@ impl Sam {
 }
 
 fn best([first, second, third]: [Outline; 3]) -> Outline {
-    [second, third].into_iter().fold(first, |best, other| if other.quality > best.quality { other } else { best })
+    [second, third]
+        .into_iter()
+        .fold(first, |best, other| if other.quality > best.quality { other } else { best })
 }

@@ -102,7 +102,7 @@ fn refuse(status: u16, message: &str) -> ResponseTemplate {
 }
 
 fn question() -> Request {
-    Request { messages: vec![Message::text(Role::User, "Which?")], form: Form::YesNo, max_tokens: 100 }
+    Request::new(vec![Message::text(Role::User, "Which?")], Form::YesNo, 100)
 }
 
 fn json_question() -> Request {

@@ -1,0 +1,77 @@
+//! Defaults for flags from the environment and the configuration file.
+
+use std::path::PathBuf;
+
+use clap::error::ErrorKind;
+use clap::{Arg, Command};
+
+use crate::{Error, Result};
+
+/// Flags that say what to work on, which no standing setting should.
+const PER_TASK: [&str; 10] =
+    ["output", "box", "audio", "from", "to", "frames", "video", "shard", "limit", "split"];
+
+fn flag(argument: &Arg) -> Option<&str> {
+    argument.get_long().filter(|flag| !PER_TASK.contains(flag))
+}
+
+fn file() -> Result<(PathBuf, toml::Table)> {
+    let named = std::env::var_os("REFERENT_CONFIG").filter(|path| !path.is_empty()).map(PathBuf::from);
+    let usual =
+        || dirs::config_dir().map(|folder| folder.join("referent/config.toml")).filter(|path| path.exists());
+    let Some(path) = named.or_else(usual) else { return Ok(Default::default()) };
+    let text = std::fs::read_to_string(&path).map_err(|cause| Error::in_file(&path, cause))?;
+    // The parser's own message quotes the line, which might hold a key.
+    let table: toml::Table = text.parse().map_err(|cause: toml::de::Error| {
+        let line = text[..cause.span().map_or(0, |span| span.start)].matches('\n').count() + 1;
+        Error::in_file(&path, format!("line {line}: {}", cause.message()))
+    })?;
+    Ok((path, table.into_iter().map(|(key, value)| (key.to_lowercase().replace('_', "-"), value)).collect()))
+}
+
+fn texts(value: &toml::Value) -> Vec<String> {
+    match value {
+        toml::Value::String(text) => vec![text.clone()],
+        toml::Value::Array(values) => values.iter().flat_map(texts).collect(),
+        other => vec![other.to_string()],
+    }
+}
+
+/// Lets `--base-url` come from `REFERENT_BASE_URL`, or else from `base-url` in the file; and so for each flag.
+pub fn with_defaults(command: Command) -> Result<Command> {
+    let (path, table) = file()?;
+    let is_flag = |key: &str| {
+        command.get_subcommands().flat_map(Command::get_arguments).any(|argument| flag(argument) == Some(key))
+    };
+    if let Some(key) = table.keys().find(|key| !is_flag(key)) {
+        return Err(Error::in_file(&path, format!("{key} is no flag that can be set here")));
+    }
+    let with_default = |argument: Arg| {
+        let Some(flag) = flag(&argument).map(str::to_owned) else { return argument };
+        let mut argument =
+            argument.env(format!("REFERENT_{}", flag.to_uppercase().replace('-', "_"))).hide_env(true);
+        if !argument.get_action().takes_values() {
+            argument = argument.value_parser(clap::builder::BoolishValueParser::new());
+        }
+        match table.get(&flag) {
+            Some(value) => argument.default_values(texts(value)).hide_default_value(true),
+            None => argument,
+        }
+    };
+    Ok(command.mut_subcommands(|command| command.mut_args(with_default)))
+}
+
+/// Prints help and exits if that was asked for; a mistake becomes one line.
+pub fn usage_error(error: clap::Error) -> Error {
+    if !error.use_stderr() || error.kind() == ErrorKind::DisplayHelpOnMissingArgumentOrSubcommand {
+        error.exit();
+    }
+    let message = error.to_string();
+    let lines = message
+        .lines()
+        .map(str::trim)
+        .take_while(|line| !line.starts_with("Usage:") && !line.starts_with("For more"));
+    Error::input(
+        lines.filter(|line| !line.is_empty()).collect::<Vec<_>>().join(" ").trim_start_matches("error: "),
+    )
+}

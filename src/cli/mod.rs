@@ -1,0 +1,126 @@
+//! The command line: arguments, progress and exit codes.
+
+mod config;
+mod display;
+mod models;
+mod probe;
+mod tasks;
+
+use std::io::Write;
+use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
+
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
+
+use crate::progress::Progress;
+use crate::{Error, Result};
+
+/// After an interrupt, work gets this long to close its trace.
+const GRACE: Duration = Duration::from_millis(1500);
+const INTERRUPTED: u8 = 130;
+
+/// Finds what a sentence refers to in a video.
+#[derive(Parser)]
+#[command(
+    name = "referent",
+    version,
+    after_help = "\
+Examples:
+  referent demo
+  referent segment holiday.mp4 \"the child who waves first\" -o out
+  referent track holiday.mp4 --box 0:120,80,260,300 -o out"
+)]
+struct Arguments {
+    #[command(subcommand)]
+    command: Command,
+    /// Print the answer as one JSON object
+    #[arg(long, global = true)]
+    json: bool,
+    /// Show no progress and no steps
+    #[arg(long, short, global = true)]
+    quiet: bool,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Mask what a sentence refers to, on every frame
+    Segment(tasks::Segment),
+    /// Follow boxed objects forwards and backwards
+    Track(tasks::Track),
+    /// Run a task again from its recorded model replies, and compare
+    Replay(tasks::Replay),
+    /// Show what is understood of a video, and save frames of it
+    Probe(probe::Probe),
+    /// List the models, or fetch them ahead
+    Models(models::Models),
+    /// List or clear what has been computed and kept
+    Cache(models::Cache),
+    /// Segment a sample video
+    Demo(tasks::Demo),
+}
+
+/// What a command has to say, for people and for programs.
+struct Answer {
+    text: String,
+    json: serde_json::Value,
+    /// Why the exit code is 1 although there is an answer.
+    failure: Option<String>,
+}
+
+impl Answer {
+    fn new(text: String, json: impl serde::Serialize) -> Result<Self> {
+        Ok(Self { text, json: serde_json::to_value(json).map_err(Error::failed)?, failure: None })
+    }
+}
+
+fn cancel_on_signal(progress: Progress) {
+    let handled = ctrlc::set_handler(move || {
+        progress.cancel();
+        std::thread::sleep(GRACE);
+        display::complain("interrupted");
+        std::process::exit(INTERRUPTED.into());
+    });
+    if let Err(cause) = handled {
+        tracing::debug!("signals will end the process at once: {cause}");
+    }
+}
+
+fn run() -> Result<()> {
+    let matches =
+        config::with_defaults(Arguments::command())?.try_get_matches().map_err(config::usage_error)?;
+    let Arguments { command, json, quiet } =
+        Arguments::from_arg_matches(&matches).map_err(config::usage_error)?;
+    let progress =
+        if quiet { Progress::default() } else { Progress::new(Arc::new(display::Terminal::default())) };
+    cancel_on_signal(progress.clone());
+    let answer = match command {
+        Command::Segment(command) => command.run(progress),
+        Command::Track(command) => command.run(progress),
+        Command::Replay(command) => command.run(progress),
+        Command::Probe(command) => command.run(progress),
+        Command::Models(command) => command.run(progress),
+        Command::Cache(command) => command.run(),
+        Command::Demo(command) => command.run(progress),
+    }?;
+    let text = if json { answer.json.to_string() } else { display::printable(&answer.text) };
+    match writeln!(std::io::stdout(), "{text}") {
+        Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
+            Err(Error::failed(format!("cannot print the answer: {cause}")))
+        }
+        _ => answer.failure.map_or(Ok(()), |failure| Err(Error::failed(failure))),
+    }
+}
+
+/// The `referent` command.
+pub fn main() -> ExitCode {
+    let filter = tracing_subscriber::EnvFilter::try_from_env("REFERENT_LOG").unwrap_or_else(|_| "off".into());
+    tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
+    let Err(error) = run() else { return ExitCode::SUCCESS };
+    display::complain(&error.to_string());
+    ExitCode::from(match error {
+        Error::Input(_) => 2,
+        Error::Interrupted => INTERRUPTED,
+        Error::Failed(_) => 1,
+    })
+}

@@ -1,0 +1,95 @@
+//! `models` and `cache`: what is kept on this machine.
+
+use clap::{Args, ValueEnum};
+use indicatif::HumanBytes;
+use serde_json::json;
+
+use super::Answer;
+use crate::Result;
+use crate::progress::Progress;
+use crate::runtime::fetch::{ModelStatus, ModelStore};
+use crate::tasks::Folders;
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum ModelsAction {
+    List,
+    /// Fetch the named models, or all that the defaults use
+    Pull,
+}
+
+#[derive(Args)]
+pub struct Models {
+    #[arg(value_enum, default_value = "list")]
+    action: ModelsAction,
+    #[arg(value_name = "NAME")]
+    names: Vec<String>,
+    #[command(flatten)]
+    folders: Folders,
+}
+
+impl Models {
+    pub fn run(mut self, progress: Progress) -> Result<Answer> {
+        let store = ModelStore::new(self.folders.models()?, progress);
+        if self.action == ModelsAction::Pull {
+            if self.names.is_empty() {
+                self.names = store
+                    .list()
+                    .into_iter()
+                    .filter(|model| !model.optional)
+                    .map(|model| model.name)
+                    .collect();
+            }
+            self.names.iter().try_for_each(|name| store.pull(name))?;
+        }
+        let row = |ModelStatus { name, job, licence, bytes, present, optional, .. }: &ModelStatus| {
+            let state = if *present {
+                "here"
+            } else if *optional {
+                "optional"
+            } else {
+                "not yet"
+            };
+            format!("{name:17} {state:9} {:>11}  {licence:11} {job}\n", HumanBytes(*bytes).to_string())
+        };
+        let (models, folder) = (store.list(), store.folder().to_string_lossy());
+        Answer::new(
+            format!("{}in {folder}", models.iter().map(row).collect::<String>()),
+            json!({ "folder": folder, "models": models }),
+        )
+    }
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+enum CacheAction {
+    List,
+    /// Delete computed values and prepared weights; downloads stay
+    Clear,
+}
+
+#[derive(Args)]
+pub struct Cache {
+    #[arg(value_enum, default_value = "list")]
+    action: CacheAction,
+    #[command(flatten)]
+    folders: Folders,
+}
+
+impl Cache {
+    pub fn run(self) -> Result<Answer> {
+        let (cache, prepared) = (self.folders.cache()?, self.folders.prepared()?);
+        if self.action == CacheAction::Clear {
+            cache.clear()?;
+            crate::store::remove(&prepared)?;
+        }
+        let kinds: Vec<_> =
+            cache.list()?.into_iter().chain(crate::runtime::prepared_use(&prepared)).collect();
+        let rows = kinds.iter().map(|used| {
+            format!("{:18} {:>7} {:>11}\n", used.kind, used.entries, HumanBytes(used.bytes).to_string())
+        });
+        let bytes: u64 = kinds.iter().map(|used| used.bytes).sum();
+        Answer::new(
+            format!("{}{} in all", rows.collect::<String>(), HumanBytes(bytes)),
+            json!({ "bytes": bytes, "kinds": kinds }),
+        )
+    }
+}

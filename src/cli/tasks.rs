@@ -1,0 +1,213 @@
+//! The commands that run one task.
+
+use std::path::{Path, PathBuf};
+
+use clap::Args;
+
+use super::Answer;
+use crate::Result;
+use crate::progress::Progress;
+use crate::runtime::fetch::ModelStore;
+use crate::tasks::{self, Engine, Job, Machine, Outcome, Output, Servers, Settings, Status};
+
+const DEMO_SENTENCE: &str = "the cyclist wearing a helmet";
+
+#[derive(Args)]
+pub struct Input {
+    /// A video file, a folder of frames or one image
+    video: PathBuf,
+    /// Sound to use in place of the video's own
+    #[arg(long, value_name = "FILE")]
+    audio: Option<PathBuf>,
+    /// The frame rate of a folder [default: frames over the sound's length, else 25]
+    #[arg(long, value_name = "N")]
+    fps: Option<f64>,
+    /// Begin at this time, in seconds
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    from: Option<f64>,
+    /// End at this time, in seconds
+    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    to: Option<f64>,
+}
+
+impl Input {
+    pub fn job(self, folder: PathBuf) -> Job {
+        Job {
+            audio: self.audio,
+            fps: self.fps,
+            from_s: self.from,
+            to_s: self.to,
+            ..Job::new(self.video, folder)
+        }
+    }
+}
+
+#[derive(Args)]
+struct Destination {
+    /// The folder for the results
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+    /// Which files to write [default: all]
+    #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',', ignore_case = true)]
+    outputs: Vec<Output>,
+}
+
+impl Destination {
+    fn job(self, input: Input) -> Job {
+        let job = input.job(self.output);
+        if self.outputs.is_empty() { job } else { Job { outputs: self.outputs, ..job } }
+    }
+}
+
+/// The flags that make an engine.
+#[derive(Args)]
+pub struct EngineFlags {
+    #[command(flatten)]
+    settings: Settings,
+    #[command(flatten)]
+    servers: Servers,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+impl EngineFlags {
+    pub fn engine(self, progress: Progress) -> Result<Engine> {
+        Engine::watched(self.settings, &self.servers, &self.machine, progress)
+    }
+}
+
+fn answer(outcome: &Outcome, folder: &Path) -> Result<Answer> {
+    let mut lines = vec![outcome.status.to_string()];
+    for object in &outcome.objects {
+        let span = object.boxes.keys().next().zip(object.boxes.keys().next_back());
+        let seen = span.map_or("never seen".into(), |(first, last)| {
+            format!("on {} frames, from {first} to {last}", object.boxes.len())
+        });
+        lines.push(format!("  {} {}: {seen}", object.id, object.label));
+    }
+    lines.extend(outcome.stopped.iter().map(|reason| format!("stopped: {reason}")));
+    let unchecked = outcome.reasoning.iter().filter(|reasoning| !reasoning.unchecked.is_empty());
+    lines.extend(unchecked.map(|reasoning| format!("not checked: {}", reasoning.unchecked.join("; "))));
+    lines.extend(outcome.warnings.iter().map(|warning| format!("warning: {warning}")));
+    lines.push(format!("results in {}", folder.display()));
+    let failure = outcome
+        .stopped
+        .as_ref()
+        .filter(|_| outcome.status == Status::Undecided)
+        .map(|reason| format!("undecided: {reason}"));
+    Ok(Answer { failure, ..Answer::new(lines.join("\n"), outcome)? })
+}
+
+#[derive(Args)]
+pub struct Segment {
+    #[command(flatten)]
+    input: Input,
+    /// What to find, such as "the two goats on the left"
+    text: String,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    flags: EngineFlags,
+}
+
+impl Segment {
+    pub fn run(self, progress: Progress) -> Result<Answer> {
+        let job = self.destination.job(self.input);
+        answer(&self.flags.engine(progress)?.segment(&job, &self.text)?, &job.folder)
+    }
+}
+
+#[derive(Args)]
+pub struct Track {
+    #[command(flatten)]
+    input: Input,
+    /// An object to follow, boxed on one frame; repeat for more
+    #[arg(long = "box", value_name = "FRAME:X1,Y1,X2,Y2", required = true, value_parser = parse_box)]
+    boxes: Vec<(usize, [f32; 4])>,
+    #[command(flatten)]
+    destination: Destination,
+    #[command(flatten)]
+    flags: EngineFlags,
+}
+
+fn parse_box(text: &str) -> Result<(usize, [f32; 4]), &'static str> {
+    let parsed = text.split_once(':').and_then(|(frame, corners)| {
+        let corners = corners
+            .split([',', ';', ' '])
+            .filter(|corner| !corner.is_empty())
+            .map(|corner| corner.parse().ok());
+        Some((frame.trim().parse().ok()?, corners.collect::<Option<Vec<f32>>>()?.try_into().ok()?))
+    });
+    parsed.ok_or("expected a frame number and four pixel coordinates, such as 0:120,80,260,300")
+}
+
+impl Track {
+    pub fn run(self, progress: Progress) -> Result<Answer> {
+        let job = self.destination.job(self.input);
+        answer(&self.flags.engine(progress)?.track(&job, &self.boxes)?, &job.folder)
+    }
+}
+
+#[derive(Args)]
+pub struct Replay {
+    /// The folder of an earlier task
+    #[arg(value_name = "DIR")]
+    recording: PathBuf,
+    /// The folder for the new results
+    #[arg(long, short, value_name = "DIR2")]
+    output: PathBuf,
+    /// Where the video is now, if it has moved
+    #[arg(long, value_name = "VIDEO")]
+    video: Option<PathBuf>,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+impl Replay {
+    pub fn run(self, progress: Progress) -> Result<Answer> {
+        let (outcome, difference) =
+            tasks::replay(&self.recording, &self.output, self.video.as_deref(), &self.machine, progress)?;
+        let mut answer = answer(&outcome, &self.output)?;
+        if difference.is_none() {
+            answer.text.push_str("\nevery step is as recorded");
+        }
+        Ok(Answer { failure: difference.or(answer.failure), ..answer })
+    }
+}
+
+#[derive(Args)]
+pub struct Demo {
+    /// The folder for the results
+    #[arg(long, short, value_name = "DIR", default_value = "referent-demo")]
+    output: PathBuf,
+    #[command(flatten)]
+    flags: EngineFlags,
+}
+
+impl Demo {
+    pub fn run(self, progress: Progress) -> Result<Answer> {
+        let store = ModelStore::new(self.flags.machine.folders.models()?, progress.clone());
+        let engine = self.flags.engine(progress.clone())?;
+        let job = Job::new(store.demo_video()?, self.output);
+        progress.say(&format!(
+            "referent segment {} \"{DEMO_SENTENCE}\" -o {}",
+            job.video.display(),
+            job.folder.display()
+        ));
+        answer(&engine.segment(&job, DEMO_SENTENCE)?, &job.folder)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::parse_box;
+
+    #[test]
+    fn boxes_are_read_as_people_type_them() {
+        assert_eq!(parse_box("7:1,2.5,30,40"), Ok((7, [1.0, 2.5, 30.0, 40.0])));
+        assert_eq!(parse_box("7: 1, 2.5, 30, 40 "), parse_box("7:1,2.5,30,40"));
+        for wrong in ["1,2,3,4", "-1:1,2,3,4", "0:1,2,3", "0:1,2,3,4,5", "0:a,b,c,d", ""] {
+            assert!(parse_box(wrong).is_err(), "{wrong}");
+        }
+    }
+}

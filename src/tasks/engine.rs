@@ -1,0 +1,147 @@
+//! The models that tasks share, each loaded once and only when it is needed.
+
+use std::sync::{Arc, LazyLock};
+
+use serde_json::{Value, json};
+
+use super::settings::EMBEDDED;
+use super::{Machine, Servers, Settings};
+use crate::agent::{Bank, Free, Guided, Planner};
+use crate::llm::{Embedded, LanguageModel, Server};
+use crate::perception::Perception;
+use crate::perception::tracker::Weights;
+use crate::progress::Progress;
+use crate::prompts::Prompts;
+use crate::runtime::fetch::ModelStore;
+use crate::runtime::{Runtime, graphs_digest};
+use crate::store::Cache;
+use crate::tools::{Eyes, toolbox};
+use crate::{Error, Result};
+
+/// These networks are too small to gain from more threads, and lose on a laptop's slow cores.
+const MOST_THREADS: usize = 8;
+
+/// Runs tasks. Make one and keep it: it holds the loaded models.
+pub struct Engine {
+    pub(super) settings: Settings,
+    pub(super) prompts: Arc<Prompts>,
+    pub(super) perception: Perception,
+    pub(super) planner: Box<dyn Planner>,
+    pub(super) progress: Progress,
+    vision: Arc<dyn LanguageModel>,
+    planner_name: String,
+}
+
+/// What a language model may be built from.
+pub(super) struct Materials<'a> {
+    runtime: &'a Runtime,
+    cache: &'a Cache,
+    prompts: &'a Prompts,
+    settings: &'a Settings,
+}
+
+impl Engine {
+    /// Checks the settings. Nothing is downloaded, loaded or contacted until a task needs it.
+    pub fn new(settings: Settings, servers: &Servers, machine: &Machine) -> Result<Self> {
+        Self::watched(settings, servers, machine, Progress::default())
+    }
+
+    pub(crate) fn watched(
+        settings: Settings,
+        servers: &Servers,
+        machine: &Machine,
+        progress: Progress,
+    ) -> Result<Self> {
+        if settings.model == EMBEDDED && settings.vision_model.is_none() && servers.base_url.is_some() {
+            return Err(Error::input("--base-url needs --model, the model's name on that server"));
+        }
+        Self::with_models(settings, machine, progress, |Materials { runtime, cache, prompts, settings }| {
+            let embedded = Arc::new(Embedded::new(
+                runtime,
+                cache,
+                settings.temperature.unwrap_or(0.0),
+                settings.seed.unwrap_or(0),
+            )?);
+            let model = |name: &str, for_vision: bool| -> Result<Arc<dyn LanguageModel>> {
+                if name == EMBEDDED {
+                    return Ok(embedded.clone());
+                }
+                let mut server = servers.settings(name, for_vision, settings)?;
+                server.reply_form = prompts.source("reply_form.txt").to_owned();
+                Ok(Arc::new(Server::new(server, runtime.progress.clone())?))
+            };
+            Ok([model(&settings.model, false)?, model(settings.vision_model(), true)?])
+        })
+    }
+
+    /// `models` gives the planner and the vision model.
+    pub(super) fn with_models(
+        settings: Settings,
+        machine: &Machine,
+        progress: Progress,
+        models: impl FnOnce(Materials) -> Result<[Arc<dyn LanguageModel>; 2]>,
+    ) -> Result<Self> {
+        settings.check()?;
+        let prompts = Arc::new(Prompts::load(settings.prompts.as_deref())?);
+        toolbox(&prompts, &settings.without)?;
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+        let runtime = Runtime {
+            store: ModelStore::new(machine.folders.models()?, progress.clone()),
+            prepared: machine.folders.prepared()?,
+            device: settings.device,
+            threads: machine.threads.map_or(cores, usize::from),
+            progress: progress.clone(),
+        };
+        let cache = machine.folders.cache()?;
+        let [model, vision] =
+            models(Materials { runtime: &runtime, cache: &cache, prompts: &prompts, settings: &settings })?;
+        let (planner_name, bank) =
+            (model.name().to_owned(), Bank::parse(prompts.source("plan_examples.tsv"))?);
+        let planner: Box<dyn Planner> = if settings.model == EMBEDDED {
+            Box::new(Guided { model, bank })
+        } else {
+            Box::new(Free { model, bank })
+        };
+        let perception = Perception::new(
+            &runtime,
+            &cache,
+            prompts.clone(),
+            (Weights::named(&settings.tracker), settings.preset),
+        );
+        Ok(Self { settings, prompts, perception, planner, progress, vision, planner_name })
+    }
+
+    pub(super) fn eyes(&self) -> Eyes<'_> {
+        if self.settings.vision_model() == EMBEDDED {
+            Eyes::Small(&*self.vision)
+        } else {
+            Eyes::Strong(&*self.vision)
+        }
+    }
+
+    /// Names the prompts, graphs and weights, so that two runs can be told to have used the same.
+    pub(crate) fn hashes(&self) -> Result<Value> {
+        let [detector, embedder] = self.perception.identities()?;
+        Ok(json!({
+            "referent": env!("CARGO_PKG_VERSION"),
+            "prompts": self.prompts.digest(),
+            "graphs": graphs_digest(),
+            "tracker": self.perception.sam()?.identity(),
+            "detector": detector,
+            "embedder": embedder,
+            "planner": self.planner_name,
+            "vision": self.vision.name(),
+        }))
+    }
+}
+
+/// Runs `work` to its end on a thread of its own, so that the caller may itself be inside a runtime.
+pub(super) fn block_on<T: Send>(work: impl Future<Output = Result<T>> + Send) -> Result<T> {
+    static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> =
+        LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
+    let runtime =
+        RUNTIME.as_ref().map_err(|cause| Error::failed(format!("cannot start a thread: {cause}")))?;
+    std::thread::scope(|scope| {
+        scope.spawn(|| runtime.block_on(work)).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
+}

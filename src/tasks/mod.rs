@@ -1,0 +1,18 @@
+//! The library's entry points: each wires the agent to its tools, and writes one folder of results.
+
+mod engine;
+mod job;
+mod outcome;
+mod replay;
+mod segment;
+mod settings;
+#[cfg(test)]
+mod tests;
+mod track;
+mod writer;
+
+pub use engine::Engine;
+pub use job::{Job, Output};
+pub use outcome::{Object, Outcome, Status, VideoFacts};
+pub use replay::replay;
+pub use settings::{Folders, Machine, Servers, Settings};

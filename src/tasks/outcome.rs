@@ -1,0 +1,164 @@
+//! What a task found: the content of `result.json`.
+
+use std::collections::BTreeMap;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use super::Job;
+use super::job::Sitting;
+use crate::media::Video;
+use crate::tools::Masks;
+use crate::trace::{FORMAT, Usage};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Status {
+    Found,
+    /// The video was searched, and nothing in it fits.
+    Absent,
+    /// The work was stopped before it had an answer.
+    Undecided,
+}
+
+impl std::fmt::Display for Status {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.write_str(&format!("{self:?}").to_lowercase())
+    }
+}
+
+/// One masked object.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Object {
+    /// Its value in the mask images, from 1.
+    pub id: usize,
+    pub label: String,
+    pub score: f32,
+    /// Its number in the trace.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub candidate: Option<usize>,
+    /// `[x1, y1, x2, y2]` on each frame where it is seen.
+    pub boxes: BTreeMap<usize, [u32; 4]>,
+}
+
+/// A candidate that was not picked.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct RunnerUp {
+    pub candidate: usize,
+    pub label: String,
+    pub score: f32,
+    pub reason: String,
+    pub frame: usize,
+    #[serde(rename = "box")]
+    pub rect: [u32; 4],
+}
+
+/// What was understood of the input.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct VideoFacts {
+    pub path: String,
+    pub frames: usize,
+    pub width: u32,
+    pub height: u32,
+    pub fps: f64,
+    /// `None` for a folder of frames.
+    pub duration_s: Option<f64>,
+    pub has_audio: bool,
+}
+
+impl VideoFacts {
+    pub(crate) fn of(video: &Video) -> Self {
+        let (path, size) = (video.path().to_string_lossy().into_owned(), video.size());
+        let (frames, fps, duration_s, has_audio) =
+            (video.frame_count(), video.rate(), video.duration_s(), video.has_audio());
+        Self { path, frames, width: size.width, height: size.height, fps, duration_s, has_audio }
+    }
+}
+
+/// The part of the input that was asked for; `end_frame` is exclusive.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Part {
+    pub from_s: f64,
+    pub to_s: f64,
+    pub start_frame: usize,
+    pub end_frame: usize,
+}
+
+/// How the objects of a sentence were chosen.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub(crate) struct Reasoning {
+    pub selector: String,
+    pub presence: Option<f32>,
+    pub runners_up: Vec<RunnerUp>,
+    pub unchecked: Vec<String>,
+}
+
+/// A task's own part of its outcome.
+pub(super) struct Findings {
+    pub status: Status,
+    pub stopped: Option<String>,
+    pub warnings: Vec<String>,
+    /// Their boxes are filled in as the masks are written.
+    pub objects: Vec<Object>,
+    pub masks: Masks,
+    pub reasoning: Option<Reasoning>,
+}
+
+/// The result of a task. `docs/outputs.md` describes its JSON form, which holds more.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Outcome {
+    format: u32,
+    task: String,
+    query: Value,
+    pub status: Status,
+    /// Why the work ended early, if it did; the objects are then the best answer so far.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stopped: Option<String>,
+    pub warnings: Vec<String>,
+    pub video: VideoFacts,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) range: Option<Part>,
+    #[serde(flatten)]
+    pub(crate) reasoning: Option<Reasoning>,
+    pub(crate) usage: Usage,
+    pub(crate) seconds: BTreeMap<String, f64>,
+    pub objects: Vec<Object>,
+}
+
+impl Outcome {
+    pub(super) fn new(task: &str, query: Value, job: &Job, sitting: &Sitting, findings: Findings) -> Self {
+        let Sitting { video, range, trace, .. } = sitting;
+        let Findings { status, stopped, warnings, objects, reasoning, .. } = findings;
+        let part = Part {
+            from_s: video.time_s(range.start),
+            to_s: video.time_s(range.end),
+            start_frame: range.start,
+            end_frame: range.end,
+        };
+        let (video, range) = (VideoFacts::of(video), job.from_s.or(job.to_s).map(|_| part));
+        let (task, usage, seconds) = (task.to_owned(), trace.usage(), trace.stages());
+        Self {
+            format: FORMAT,
+            task,
+            query,
+            status,
+            stopped,
+            warnings,
+            video,
+            range,
+            reasoning,
+            usage,
+            seconds,
+            objects,
+        }
+    }
+}
+
+/// A box in whole pixels.
+pub(super) fn corners(rect: crate::geometry::Rect) -> [u32; 4] {
+    <[f32; 4]>::from(rect).map(|corner| corner.round() as u32)
+}

@@ -1,0 +1,134 @@
+//! `segment`: masks of what a sentence refers to.
+
+use serde_json::json;
+
+use super::engine::block_on;
+use super::job::Sitting;
+use super::outcome::{Findings, Reasoning, RunnerUp, corners};
+use super::{Engine, Job, Object, Outcome, Status};
+use crate::agent::{Agent, Brief, Counsel, Failure, Plan};
+use crate::selectors::{Selector, Test, words};
+use crate::tools::{Context, Judged, Masks, Workspace, make_masks, toolbox};
+use crate::{Error, Result};
+
+const MOST_CHARACTERS: usize = 8000;
+
+impl Engine {
+    /// Finds what `sentence` refers to, and masks it on every frame.
+    pub fn segment(&self, job: &Job, sentence: &str) -> Result<Outcome> {
+        if sentence.chars().count() > MOST_CHARACTERS {
+            return Err(Error::input(format!("the sentence is longer than {MOST_CHARACTERS} characters")));
+        } else if words(sentence).is_empty() {
+            return Err(Error::input("the sentence is empty: say in words what to segment"));
+        }
+        let opened = job.open(&self.progress)?;
+        self.sit(job, opened, ("segment", json!(sentence)), |sitting| {
+            block_on(self.reason(sitting, sentence.trim()))
+        })
+    }
+
+    async fn reason(&self, sitting: &Sitting<'_>, sentence: &str) -> Result<Findings> {
+        let (Sitting { video, range, trace, folder }, settings) = (sitting, &self.settings);
+        let counsel = Counsel { trace, prompts: &self.prompts, budget: settings.budget };
+        let context = Context {
+            perception: &self.perception,
+            counsel: &counsel,
+            eyes: self.eyes(),
+            progress: &self.progress,
+            video,
+            range: range.clone(),
+            shots: trace.timed("shots", || self.perception.shots(video, range.clone()))?,
+            sentence,
+            scratch: folder,
+            threshold: (!settings.assume_present).then_some(settings.threshold),
+            every_frame: settings.every_frame,
+        };
+        let (from_s, to_s) = context.times(range);
+        let summary = self
+            .prompts
+            .render("video", json!({ "duration_s": to_s - from_s, "shots": context.shots.len() }))?;
+        let brief = Brief { sentence: sentence.to_owned(), video: summary, from_s, to_s };
+        let agent = Agent {
+            planner: &*self.planner,
+            toolbox: toolbox(&self.prompts, &settings.without)?,
+            counsel: &counsel,
+            brief,
+        };
+
+        let (mut work, mut plan) = (Workspace::new(&context, Selector::verbatim(sentence)), None);
+        let ended = async {
+            plan = agent.plan(settings.plan).await?;
+            plan.iter().for_each(|plan: &Plan| work.selector = plan.selector.clone());
+            agent.run(plan.as_ref(), &mut work).await
+        };
+        let stopped = match ended.await {
+            Ok(()) => None,
+            Err(Failure::Stopped(reason) | Failure::Mistake(reason)) => Some(reason),
+            Err(Failure::Fatal(error)) => return Err(error),
+        };
+        if let Some(picks) = work.unsegmented().filter(|_| stopped.is_some()) {
+            work.segmented = Some(trace.timed("segment", || make_masks(&work, picks))?);
+        }
+        let mut findings = findings(work, plan, stopped)?;
+        if self.is_deaf_to(&findings, video.has_audio()) {
+            findings.warnings.push("the sentence speaks of sound, and the video has none".into());
+        }
+        Ok(findings)
+    }
+
+    fn is_deaf_to(&self, findings: &Findings, has_audio: bool) -> bool {
+        let selector =
+            findings.reasoning.as_ref().and_then(|reasoning| reasoning.selector.parse::<Selector>().ok());
+        (self.settings.no_audio || !has_audio)
+            && selector.is_some_and(|selector| selector.cues().any(|cue| matches!(cue.test, Test::Sound(_))))
+    }
+}
+
+fn findings(work: Workspace, plan: Option<Plan>, stopped: Option<String>) -> Result<Findings> {
+    let Workspace { context, selector, survey, verdict, segmented, found, .. } = work;
+    let (verdict, segmented) =
+        (verdict.unwrap_or_default(), segmented.filter(|made| found != Some(false) && made.shows_anything()));
+    let (mut warnings, dropped) = plan.map(|plan| (plan.warnings, plan.dropped)).unwrap_or_default();
+    let status = match (&segmented, found) {
+        (Some(_), _) => Status::Found,
+        (None, Some(false)) => Status::Absent,
+        (None, _) => Status::Undecided,
+    };
+    if verdict.passed_over > 0 {
+        warnings.push(format!(
+            "{} parts of the video that matched worst were searched only coarsely",
+            verdict.passed_over
+        ));
+    }
+    let picks = segmented.as_ref().map_or(&[][..], |segmented| &segmented.candidates);
+    for (object, reason) in segmented.iter().flat_map(|segmented| &segmented.doubts) {
+        warnings.push(format!("the masks of object {} failed their check: {reason}", object + 1));
+    }
+    let object = |(id, &candidate): (usize, &usize)| {
+        let judged = verdict.judged.iter().find(|judged| judged.candidate == candidate);
+        let (label, score) =
+            judged.map_or((&selector.0[0].subject, 0.0), |judged| (&judged.label, judged.score));
+        Object { id, label: label.clone(), score, candidate: Some(candidate + 1), boxes: Default::default() }
+    };
+    let runner_up = |Judged { candidate, label, score, reason, .. }: &Judged| {
+        let seed = survey.seed(*candidate);
+        let (label, reason) = (label.clone(), reason.clone());
+        RunnerUp {
+            candidate: candidate + 1,
+            label,
+            score: *score,
+            reason,
+            frame: seed.frame,
+            rect: corners(seed.rect),
+        }
+    };
+    let objects = (1..).zip(picks).map(object).collect();
+    let runners_up =
+        verdict.judged.iter().filter(|judged| !picks.contains(&judged.candidate)).map(runner_up).collect();
+    let unchecked = [verdict.unchecked, dropped].concat();
+    let reasoning =
+        Some(Reasoning { selector: selector.to_string(), presence: verdict.presence, runners_up, unchecked });
+    let masks = segmented
+        .map_or_else(|| Masks::new(context.video.size(), context.scratch), |segmented| Ok(segmented.masks))?;
+    Ok(Findings { status, stopped, warnings, objects, masks, reasoning })
+}

@@ -1,0 +1,112 @@
+//! Writes a task's masks as images, as RLE and drawn on the video, one frame at a time.
+
+use std::fs::{self, File};
+use std::io::{BufWriter, Write};
+
+use serde_json::json;
+
+use super::job::Sitting;
+use super::outcome::{Findings, corners};
+use super::{Object, Output};
+use crate::geometry::{Mask, Rle};
+use crate::media::{OverlayWriter, write_mask_png};
+use crate::progress::{Progress, Unit};
+use crate::store::FileContext;
+use crate::tools::Masks;
+use crate::{Result, draw};
+
+pub const RLE_FILE: &str = "masks.jsonl";
+
+fn on_frame(masks: &Masks, objects: usize, frame: usize) -> Result<Vec<Mask>> {
+    (0..objects).map(|object| masks.get(object, frame)).collect()
+}
+
+fn write_masks(
+    sitting: &Sitting,
+    outputs: &[Output],
+    masks: &Masks,
+    objects: &mut [Object],
+    progress: &Progress,
+) -> Result<()> {
+    let (video, images, lines) = (sitting.video, sitting.folder.join("masks"), sitting.folder.join(RLE_FILE));
+    let mut rle = outputs
+        .contains(&Output::Rle)
+        .then(|| File::create(&lines).map(BufWriter::new))
+        .transpose()
+        .writing(&lines)?;
+    let with_images = outputs.contains(&Output::Masks);
+    if with_images {
+        fs::create_dir(&images).writing(&images)?;
+    }
+    let mut stage = progress.stage("writing masks", Unit::Frames, sitting.range.len() as u64);
+    for frame in sitting.range.clone() {
+        let masks = on_frame(masks, objects.len(), frame)?;
+        for (object, mask) in objects.iter_mut().zip(&masks) {
+            object.boxes.extend(mask.bounds().map(|rect| (frame, corners(rect))));
+            if let Some(file) = &mut rle {
+                writeln!(file, "{}", json!({ "frame": frame, "id": object.id, "rle": Rle::encode(mask) }))
+                    .writing(&lines)?;
+            }
+        }
+        if with_images {
+            let mut labels = vec![0; video.size().pixels()];
+            // Painted last to first, so that the lowest id wins an overlap.
+            objects
+                .iter()
+                .zip(&masks)
+                .rev()
+                .for_each(|(object, mask)| mask.paint(&mut labels, object.id as u8));
+            write_mask_png(&images.join(format!("{}.png", video.frame_name(frame))), video.size(), &labels)?;
+        }
+        stage.advance(1)?;
+    }
+    rle.map_or(Ok(()), |mut file| file.flush().writing(&lines))
+}
+
+/// Returns warnings.
+fn write_overlay(
+    sitting: &Sitting,
+    masks: &Masks,
+    labels: &[(u8, String)],
+    progress: &Progress,
+) -> Result<Vec<String>> {
+    let mut overlay =
+        OverlayWriter::create(&sitting.folder.join("overlay.mp4"), sitting.video, sitting.range.clone())?;
+    let mut stage = progress.stage("writing the overlay", Unit::Frames, sitting.range.len() as u64);
+    for frame in sitting.video.read(sitting.range.clone().collect()) {
+        let mut frame = frame?;
+        for ((id, label), mask) in labels.iter().zip(on_frame(masks, labels.len(), frame.index)?).rev() {
+            if let Some(bounds) = mask.bounds() {
+                draw::tint(&mut frame.image, &mask, draw::colour(*id));
+                draw::tag(&mut frame.image, (bounds.x1, bounds.y1), label, draw::colour(*id));
+            }
+        }
+        overlay.push(&frame.image)?;
+        stage.advance(1)?;
+    }
+    overlay.finish()
+}
+
+pub fn write(
+    sitting: &Sitting,
+    outputs: &[Output],
+    findings: &mut Findings,
+    progress: &Progress,
+) -> Result<()> {
+    let Findings { objects, masks, warnings, .. } = findings;
+    let labels: Vec<_> = objects
+        .iter()
+        .map(|object| (object.id as u8, format!("{} {:.24}", object.id, object.label)))
+        .collect();
+    let (written, overlaid) = rayon::join(
+        || write_masks(sitting, outputs, masks, objects, progress),
+        || {
+            outputs
+                .contains(&Output::Overlay)
+                .then(|| write_overlay(sitting, masks, &labels, progress))
+                .transpose()
+        },
+    );
+    warnings.extend(overlaid?.into_iter().flatten());
+    written
+}

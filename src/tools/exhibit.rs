@@ -1,0 +1,147 @@
+//! Showing outlined objects to a strong vision model, and reading its verdicts on them.
+
+use std::sync::Arc;
+
+use image::RgbImage;
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Context;
+use crate::Result;
+use crate::agent::Failure;
+use crate::draw;
+use crate::geometry::{Mask, Rect, Size};
+use crate::llm::{LanguageModel, Message, Part, Role};
+use crate::media::{Filter, resize};
+
+/// Frames are shown at about this many pixels, enlarged if need be so that numbers stay legible.
+const SHOWN_PIXELS: f32 = 896.0 * 504.0;
+const BOX_SCALE: u32 = 1000;
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Opinion {
+    pub verdicts: Vec<Ruling>,
+    #[serde(default)]
+    pub missed: Vec<Missed>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Ruling {
+    pub number: usize,
+    #[serde(default)]
+    pub reason: String,
+    pub verdict: Answer,
+}
+
+#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
+#[serde(rename_all = "lowercase")]
+pub enum Answer {
+    Accept,
+    Reject,
+    Unsure,
+}
+
+/// Named corners, because model families disagree on the order of a box's numbers.
+#[derive(Deserialize, JsonSchema)]
+pub struct Missed {
+    pub frame: usize,
+    x1: f32,
+    y1: f32,
+    x2: f32,
+    y2: f32,
+}
+
+impl Missed {
+    /// The box in a picture of `size`, if it is one.
+    pub fn rect(&self, size: Size) -> Option<Rect> {
+        let (rect, scale) = (Rect::new(self.x1, self.y1, self.x2, self.y2), Size::square(BOX_SCALE));
+        (rect.area() >= 4.0 && rect.intersection(scale.rect()) == rect).then(|| rect.rescaled(scale, size))
+    }
+}
+
+/// The pictures of one request.
+#[derive(Default)]
+pub struct Exhibit {
+    parts: Vec<Part>,
+    frames: Vec<usize>,
+}
+
+impl Exhibit {
+    /// Adds a frame with its own number, and each object's outline and number.
+    pub fn frame(
+        &mut self,
+        context: &Context,
+        frame: usize,
+        picture: &RgbImage,
+        objects: &[(usize, &Mask)],
+    ) -> Result<()> {
+        let size = Size::new(picture.width(), picture.height());
+        let scale = (SHOWN_PIXELS / size.pixels() as f32).sqrt();
+        let [width, height] = [size.width, size.height].map(|side| ((side as f32 * scale) as u32).max(1));
+        let mut shown = resize(picture, size.rect(), Size::new(width, height), Filter::Bicubic);
+        let colour = |number: usize| draw::colour(((number - 1) % 255 + 1) as u8);
+        objects.iter().for_each(|(number, mask)| draw::outline(&mut shown, mask, colour(*number)));
+        for (number, mask) in objects {
+            // Above the object's highest point, where it hides nothing of a small one.
+            if let Some(top) = mask.runs().first() {
+                let at = ((top.start + top.end) as f32 / 2.0 * scale - 10.0, top.y as f32 * scale - 22.0);
+                draw::tag(&mut shown, at, &number.to_string(), colour(*number));
+            }
+        }
+        draw::tag(&mut shown, (width as f32, height as f32), &format!("#{frame}"), [0; 3]);
+        let label = context.counsel.phrase(
+            "labels",
+            "frame",
+            json!({ "frame": frame, "time_s": context.video.time_s(frame) }),
+        )?;
+        self.parts.push(Part::Image { label, picture: Arc::new(shown) });
+        self.frames.push(frame);
+        Ok(())
+    }
+
+    pub fn crop(&mut self, context: &Context, number: usize, frame: usize, picture: RgbImage) -> Result<()> {
+        let label = context.counsel.phrase("labels", "crop", json!({ "number": number, "frame": frame }))?;
+        self.parts.push(Part::Image { label, picture: Arc::new(picture) });
+        Ok(())
+    }
+
+    /// Asks `question` after the pictures, and insists on one verdict for each of `numbers` and no other.
+    pub async fn ask(
+        mut self,
+        context: &Context<'_>,
+        model: &dyn LanguageModel,
+        purpose: &str,
+        question: String,
+        numbers: &[usize],
+    ) -> Result<Opinion, Failure> {
+        let counsel = context.counsel;
+        self.parts.push(Part::Text(question));
+        let check = |opinion: Opinion| {
+            let is_judged = |number: &usize| opinion.verdicts.iter().any(|ruling| ruling.number == *number);
+            let missing: Vec<_> = numbers.iter().filter(|number| !is_judged(number)).collect();
+            if let Some(ruling) = opinion.verdicts.iter().find(|ruling| !numbers.contains(&ruling.number)) {
+                Err(counsel.mistake("unknown_number", json!({ "number": ruling.number, "known": numbers })))
+            } else if !missing.is_empty() {
+                Err(counsel.mistake("unjudged", json!({ "missing": missing })))
+            } else if opinion
+                .missed
+                .iter()
+                .any(|missed| !self.frames.contains(&missed.frame) || missed.rect(Size::square(1)).is_none())
+            {
+                Err(counsel.mistake("bad_box", json!({ "frames": self.frames })))
+            } else {
+                Ok(opinion)
+            }
+        };
+        match counsel
+            .insist(model, purpose, vec![Message { role: Role::User, parts: self.parts }], check)
+            .await
+        {
+            Err(Failure::Mistake(cause)) => {
+                Err(counsel.mistake("no_usable_reply", json!({ "cause": cause })))
+            }
+            settled => settled,
+        }
+    }
+}

@@ -1,0 +1,207 @@
+//! Tracks the candidates in a span and picks those that the sentence means.
+
+mod by_selector;
+mod by_sight;
+mod presence;
+
+use std::ops::Range;
+
+use async_trait::async_trait;
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Context, Eyes, Workspace, coarse_search};
+use crate::Result;
+use crate::agent::{Failure, Observation, Offer, Tool};
+use crate::geometry::{Rle, Spot, Trajectory};
+use crate::perception::{Scene, spread};
+use crate::selectors::{Selector, events};
+
+/// With more windows in the span, only those that match best are looked at.
+const MOST_WINDOWS: usize = 8;
+const MOMENTS_A_SECOND: f64 = 6.0;
+const MOMENTS: std::ops::RangeInclusive<usize> = 12..=32;
+
+pub struct Identify;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Arguments {
+    from_s: Option<f64>,
+    to_s: Option<f64>,
+    selector: Option<String>,
+    #[serde(default)]
+    rule_out: Vec<usize>,
+}
+
+/// What became of one candidate.
+#[derive(Clone, Debug, Serialize)]
+pub struct Judged {
+    #[serde(skip)]
+    pub candidate: usize,
+    pub label: String,
+    pub picked: bool,
+    pub score: f32,
+    pub reason: String,
+}
+
+#[derive(Clone, Default)]
+pub struct Verdict {
+    /// Picks first, then the nearest misses.
+    pub judged: Vec<Judged>,
+    /// From 0 to 1: how sure it is that anything fits. A strong model gives none.
+    pub presence: Option<f32>,
+    /// Parts of the sentence that nothing could check.
+    pub unchecked: Vec<String>,
+    /// The span was the whole input.
+    pub whole: bool,
+    /// Windows of the span that were only searched, not looked into.
+    pub passed_over: usize,
+    pub ruled_out: Vec<usize>,
+    /// The measures behind the verdict, for the trace.
+    evidence: Vec<Value>,
+}
+
+impl Verdict {
+    pub fn picks(&self) -> Vec<usize> {
+        self.judged.iter().filter(|judged| judged.picked).map(|judged| judged.candidate).collect()
+    }
+}
+
+/// Where to look, and what not to pick.
+struct Scope {
+    /// Scenes, each with a moment to propose objects at.
+    places: Vec<(usize, usize)>,
+    ruled_out: Vec<usize>,
+}
+
+fn scene<'a>(context: &'a Context<'a>, window: Range<usize>) -> Scene<'a> {
+    // A folder's rate is often a guess, and too high.
+    let count = context
+        .video
+        .duration_s()
+        .map_or(usize::MAX, |_| (context.seconds(&window) * MOMENTS_A_SECOND) as usize);
+    let shot = context.shots.iter().find(|shot| shot.contains(&window.start)).unwrap_or(&window).clone();
+    Scene::new(
+        context.perception,
+        context.video,
+        shot,
+        spread(window, count.clamp(*MOMENTS.start(), *MOMENTS.end())),
+    )
+}
+
+/// Adds the windows to the survey. Each is tracked whole, since "first" and "at the end" speak of all of it.
+fn places(work: &mut Workspace, windows: Vec<Range<usize>>, span: &Range<usize>) -> Vec<(usize, usize)> {
+    let (is_few, mut places) = (windows.len() <= 2, Vec::new());
+    for window in windows {
+        let focus = (span.start.max(window.start) + span.end.min(window.end)) / 2;
+        let fifths: &[usize] = match (is_few, window.len() > 64) {
+            (true, true) => &[0, 1, 2, 3, 4],
+            (true, false) => &[0, 2, 4],
+            (false, _) => &[1, 3],
+        };
+        let position = work.survey.add(scene(work.context, window));
+        let frames = &work.survey.scenes[position].frames;
+        let last = frames.len() - 1;
+        let mut moments: Vec<usize> = fifths.iter().map(|fifth| fifth * last / 4).collect();
+        let focus = frames.partition_point(|&frame| frame < focus).min(last);
+        if moments.iter().all(|moment| moment.abs_diff(focus) > last / 4) {
+            moments.push(focus);
+        }
+        moments.dedup();
+        moments.sort_by_key(|moment| moment.abs_diff(focus));
+        places.extend(moments.into_iter().enumerate().map(|(turn, moment)| (turn, position, moment)));
+    }
+    places.sort_by_key(|(turn, ..)| *turn);
+    places.into_iter().map(|(_, scene, moment)| (scene, moment)).collect()
+}
+
+/// What was measured of a track, in words.
+fn facts(context: &Context, path: &Trajectory) -> Result<String> {
+    let (Some(first), Some(last)) = (path.spots.first(), path.spots.last()) else { return Ok(String::new()) };
+    let place = |spot: &Spot| {
+        [spot.centre.0 / path.picture.width as f32, spot.centre.1 / path.picture.height as f32]
+            .map(|share| (100.0 * share) as u32)
+    };
+    let events: Vec<Value> =
+        events(path).into_iter().map(|(name, time_s)| json!({ "name": name, "time_s": time_s })).collect();
+    let percent = 100.0 * path.share_of_picture();
+    let values = json!({ "from_s": first.time_s, "to_s": last.time_s, "percent": percent, "start": place(first), "end": place(last), "events": events });
+    context.counsel.prompts.render("facts", values)
+}
+
+fn report(work: &Workspace, verdict: &Verdict) -> Result<Value> {
+    let (context, paths) = (work.context, work.survey.trajectories()?);
+    let entry = |judged: &Judged| {
+        let candidate = &work.survey.candidates[judged.candidate];
+        let masks: Vec<Rle> = candidate.masks.iter().map(Rle::encode).collect();
+        let track = json!({ "frames": work.survey.scenes[candidate.scene].frames, "masks": masks });
+        let mut entry = json!(judged);
+        entry["number"] = json!(judged.candidate + 1);
+        entry["facts"] = json!(facts(context, &paths[judged.candidate])?);
+        entry["track"] = json!(context.counsel.trace.store(track.to_string().as_bytes())?);
+        Ok(entry)
+    };
+    let candidates = verdict.judged.iter().map(entry).collect::<Result<Vec<_>>>()?;
+    let picks: Vec<usize> = verdict.picks().iter().map(|candidate| candidate + 1).collect();
+    let Verdict { presence, unchecked, whole, evidence, .. } = verdict;
+    Ok(
+        json!({ "picks": picks, "candidates": candidates, "presence": presence, "unchecked": unchecked, "whole": whole, "evidence": evidence }),
+    )
+}
+
+#[async_trait]
+impl<'a> Tool<Workspace<'a>> for Identify {
+    const NAME: &'static str = "identify";
+    type Arguments = Arguments;
+
+    fn offer(&self, work: &Workspace<'a>) -> Option<Offer> {
+        let ((from_s, to_s), doubted) =
+            (work.lead(), work.segmented.as_ref().map(|segmented| segmented.doubted()));
+        let (reason, arguments) = match (&work.verdict, doubted) {
+            (None, _) => (Self::NAME, json!({ "from_s": from_s, "to_s": to_s })),
+            (Some(verdict), _) if !verdict.whole && verdict.picks().is_empty() => {
+                ("identify_wider", json!({}))
+            }
+            (Some(verdict), Some(doubted)) if verdict.ruled_out.is_empty() && !doubted.is_empty() => {
+                ("identify_again", json!({ "from_s": from_s, "to_s": to_s, "rule_out": doubted }))
+            }
+            _ => return None,
+        };
+        Some(Offer { reason, arguments })
+    }
+
+    async fn call(&self, arguments: Arguments, work: &mut Workspace<'a>) -> Result<Observation, Failure> {
+        let context = work.context;
+        let span = context.span(arguments.from_s, arguments.to_s)?;
+        let ruled_out =
+            arguments.rule_out.iter().map(|&number| work.candidate(number)).collect::<Result<Vec<_>, _>>()?;
+        if let Some(text) = arguments.selector.filter(|text| !text.trim().is_empty()) {
+            let selector = text.parse::<Selector>();
+            work.selector = selector.map_err(|cause| {
+                context.counsel.mistake("selector", json!({ "cause": cause.to_string() }))
+            })?;
+        }
+        let mut windows = context.windows();
+        let all = windows.len();
+        windows.retain(|window| window.start < span.end && span.start < window.end);
+        let (whole, passed_over) = (windows.len() == all, windows.len().saturating_sub(MOST_WINDOWS));
+        if passed_over > 0 {
+            let ranked =
+                coarse_search::rank(context, windows, &context.perception.describe(&work.portrayal())?)?;
+            windows = ranked.into_iter().take(MOST_WINDOWS).map(|(window, _)| window).collect();
+        }
+
+        let scope = Scope { places: places(work, windows, &span), ruled_out };
+        let verdict = match context.eyes {
+            Eyes::Small(model) => by_selector::judge(work, model, &scope).await?,
+            Eyes::Strong(model) => by_sight::judge(work, model, &scope).await?,
+        };
+        let verdict = Verdict { whole, passed_over, ruled_out: scope.ruled_out, ..verdict };
+        let data = report(work, &verdict)?;
+        work.survey.scenes.iter_mut().for_each(Scene::release);
+        work.verdict = Some(verdict);
+        Ok(Observation::of(context.counsel.prompts, Self::NAME, data)?)
+    }
+}

@@ -1,0 +1,80 @@
+//! Whether the best candidate is what the sentence describes, or merely the least bad thing in view.
+
+use std::sync::Arc;
+
+use serde::Serialize;
+use serde_json::json;
+
+use super::by_selector::Seen;
+use crate::agent::Failure;
+use crate::geometry::sigmoid;
+use crate::llm::{Form, LanguageModel, Message, Part, Request, Role};
+use crate::perception::{Kind, crop};
+use crate::selectors::Target;
+use crate::tools::Workspace;
+
+const CROP_SIDE: u32 = 512;
+
+/// Each measure is a difference of logits, which a dark or grey picture changes little.
+#[derive(Serialize)]
+pub struct Evidence {
+    /// SigLIP: its kind against all other kinds.
+    kind: f32,
+    /// SigLIP: what the words for its looks and doings add to the bare noun.
+    words: f32,
+    lead: f32,
+    /// The language model: yes against no, asked whether its best picture shows what is described.
+    asked: f32,
+    fit: f32,
+    share: f32,
+}
+
+impl Evidence {
+    pub fn score(&self) -> f32 {
+        sigmoid(1.5 + 0.5 * self.kind.min(2.0) + 0.5 * self.words.min(0.0) + 0.8 * self.asked)
+    }
+}
+
+pub async fn weigh(
+    work: &Workspace<'_>,
+    model: &dyn LanguageModel,
+    target: &Target,
+    kind: &Kind,
+    seen: &Seen,
+    fit: f32,
+) -> Result<Evidence, Failure> {
+    let (context, candidate) = (work.context, &work.survey.candidates[seen.candidate]);
+    let portrayal = context.portrayal(&kind.name, target);
+    let described = context.perception.describe(&portrayal)?;
+    let (moment, best) = seen
+        .looks
+        .iter()
+        .max_by(|a, b| a.1.cosine(&described).total_cmp(&b.1.cosine(&described)))
+        .unwrap_or(&seen.looks[0]);
+
+    let picture = crop(
+        &work.survey.scenes[candidate.scene].pictures()?[*moment],
+        &candidate.masks[*moment],
+        CROP_SIDE,
+        0.0,
+    );
+    let question = context.counsel.prompts.render("is_shown", json!({ "thing": portrayal }))?;
+    let parts = vec![Part::Image { label: String::new(), picture: Arc::new(picture) }, Part::Text(question)];
+    let reply = context
+        .counsel
+        .ask(model, "presence", &Request::new(vec![Message { role: Role::User, parts }], Form::YesNo, 4))
+        .await?;
+    let asked = reply
+        .yes_log_odds
+        .ok_or_else(|| context.counsel.mistake("no_usable_reply", json!({ "cause": "" })))?;
+    let words = best.logit(&described) - best.logit(&kind.embedding);
+    let share = candidate.masks[*moment].area() as f32;
+    Ok(Evidence {
+        kind: seen.mean(|look| kind.log_odds(look)),
+        words,
+        lead: kind.lead(best, &described),
+        asked,
+        fit,
+        share,
+    })
+}

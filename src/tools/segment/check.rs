@@ -1,0 +1,97 @@
+//! Checks final masks for the ways in which a tracker goes wrong.
+
+use serde_json::json;
+
+use super::Segmented;
+use crate::Result;
+use crate::agent::Failure;
+use crate::geometry::{Mask, mean};
+use crate::llm::LanguageModel;
+use crate::perception::spread;
+use crate::tools::exhibit::{Answer, Exhibit};
+use crate::tools::{Eyes, Workspace};
+
+const FLOOD: f32 = 0.9;
+/// The final masks and the candidate's own track must share at least this much, on average.
+const LEAST_SHARED: f32 = 0.25;
+const FRAMES_SHOWN: usize = 6;
+
+/// The case of `prompts/reasons.txt` that an object's masks are wrong by.
+fn fault(work: &Workspace, segmented: &Segmented, object: usize) -> Result<Option<&'static str>> {
+    let candidate = &work.survey.candidates[segmented.candidates[object]];
+    let scene = &work.survey.scenes[candidate.scene];
+    let share = |mask: &Mask| mask.area() as f32 / mask.size().pixels() as f32;
+    let finals = scene
+        .frames
+        .iter()
+        .map(|&frame| Ok(segmented.masks.get(object, frame)?.resized(scene.size)))
+        .collect::<Result<Vec<_>>>()?;
+    let both =
+        finals.iter().zip(&candidate.masks).filter(|(ours, theirs)| !ours.is_empty() && !theirs.is_empty());
+    let shared =
+        mean(both.map(|(ours, theirs)| ours.overlap(theirs) as f32 / ours.area().min(theirs.area()) as f32));
+    let floods = finals.iter().filter(|mask| share(mask) > FLOOD).count() * 2 > finals.len();
+    Ok(match shared {
+        _ if segmented.seen[object].is_empty() => Some("empty"),
+        _ if floods && share(&candidate.masks[candidate.origin.0]) < FLOOD / 2.0 => Some("flood"),
+        Some(..LEAST_SHARED) => Some("strays"),
+        _ => None,
+    })
+}
+
+async fn rejected(
+    work: &Workspace<'_>,
+    segmented: &Segmented,
+    model: &dyn LanguageModel,
+) -> Result<Vec<(usize, String)>, Failure> {
+    let (context, mut exhibit) = (work.context, Exhibit::default());
+    let numbers: Vec<usize> = segmented.candidates.iter().map(|candidate| candidate + 1).collect();
+    let each = (FRAMES_SHOWN / numbers.len()).max(2);
+    let mut frames: Vec<usize> = segmented
+        .seen
+        .iter()
+        .flat_map(|seen| spread(0..seen.len(), each).into_iter().map(|at| seen[at]))
+        .collect();
+    frames.sort_unstable();
+    frames.dedup();
+    for frame in context
+        .video
+        .read(spread(0..frames.len(), 2 * FRAMES_SHOWN).into_iter().map(|at| frames[at]).collect())
+    {
+        let frame = frame?;
+        let masks = (0..numbers.len())
+            .map(|object| segmented.masks.get(object, frame.index))
+            .collect::<Result<Vec<_>>>()?;
+        exhibit.frame(
+            context,
+            frame.index,
+            &frame.image,
+            &numbers.iter().copied().zip(&masks).collect::<Vec<_>>(),
+        )?;
+    }
+    let question = context
+        .counsel
+        .prompts
+        .render("verify", json!({ "sentence": context.sentence, "numbers": numbers }))?;
+    let opinion = exhibit.ask(context, model, "verify", question, &numbers).await?;
+    let rejections = opinion.verdicts.into_iter().filter(|ruling| ruling.verdict == Answer::Reject);
+    Ok(rejections
+        .filter_map(|ruling| {
+            Some((numbers.iter().position(|&number| number == ruling.number)?, ruling.reason))
+        })
+        .collect())
+}
+
+/// Each object whose masks are doubtful, with the reason.
+pub async fn doubts(work: &Workspace<'_>, segmented: &Segmented) -> Result<Vec<(usize, String)>, Failure> {
+    let mut doubts = Vec::new();
+    for object in 0..segmented.candidates.len() {
+        if let Some(case) = fault(work, segmented, object)? {
+            doubts.push((object, work.context.counsel.phrase("reasons", case, json!({}))?));
+        }
+    }
+    match work.context.eyes {
+        Eyes::Strong(model) if doubts.is_empty() => rejected(work, segmented, model).await,
+        _ => Ok(doubts),
+    }
+}
