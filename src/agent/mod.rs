@@ -5,6 +5,8 @@ mod budget;
 mod counsel;
 mod free;
 mod guided;
+#[cfg(test)]
+mod tests;
 mod tool;
 
 use std::time::Instant;

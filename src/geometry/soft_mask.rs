@@ -6,6 +6,8 @@ use super::{Mask, Rect, Size};
 
 /// The logit of every place that the grid does not cover.
 const OUTSIDE: f32 = -32.0;
+/// The logit of a place that belongs to another object.
+const TAKEN: f32 = -6.0;
 
 #[derive(Clone, Debug)]
 pub struct SoftMask {
@@ -37,11 +39,13 @@ impl SoftMask {
 
     /// The centre, in the picture, of each grid point inside the object.
     pub fn inside(&self) -> impl Iterator<Item = (f32, f32)> + '_ {
-        let (width, height) = self.step();
-        self.logits.iter().enumerate().filter(|(_, logit)| **logit > 0.0).map(move |(index, _)| {
-            let (row, column) = ((index / self.side) as f32, (index % self.side) as f32);
-            (self.view.x1 + (column + 0.5) * width, self.view.y1 + (row + 0.5) * height)
-        })
+        self.logits.iter().enumerate().filter(|(_, logit)| **logit > 0.0).map(|(index, _)| self.point(index))
+    }
+
+    fn point(&self, index: usize) -> (f32, f32) {
+        let ((width, height), row, column) =
+            (self.step(), (index / self.side) as f32, (index % self.side) as f32);
+        (self.view.x1 + (column + 0.5) * width, self.view.y1 + (row + 0.5) * height)
     }
 
     /// A box that holds every point whose logit is above 0.
@@ -57,6 +61,19 @@ impl SoftMask {
             0 => 1.0,
             loose => above(margin) as f32 / loose as f32,
         }
+    }
+
+    /// The same, less the pixels of `taken`, a mask at any size of a picture of size `picture`.
+    pub fn without(&self, taken: &Mask, picture: Size) -> Self {
+        let (across, down) = (
+            taken.size().width as f32 / picture.width as f32,
+            taken.size().height as f32 / picture.height as f32,
+        );
+        let keep = |(index, &logit): (usize, &f32)| {
+            let (x, y) = self.point(index);
+            if logit > 0.0 && taken.contains((x * across) as u32, (y * down) as u32) { TAKEN } else { logit }
+        };
+        Self { logits: self.logits.iter().enumerate().map(keep).collect(), ..*self }
     }
 
     pub fn to_mask(&self, size: Size) -> Mask {

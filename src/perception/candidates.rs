@@ -1,11 +1,13 @@
 //! Finds the objects of a kind in some scenes and tracks them, so that they can be told apart by what they do.
 
+use std::collections::BTreeMap;
+use std::ops::Range;
+
 use super::proposals::Proposal;
-use super::scene::Track;
 use super::tracker::Seed;
 use super::{Embedding, Kind, Scene, spread};
 use crate::Result;
-use crate::geometry::{Mask, Rect, Trajectory, distance, sigmoid};
+use crate::geometry::{Mask, Rect, Trajectory, distance, highest, mean, sigmoid};
 
 /// How many proposals of one moment are looked at closely.
 const MOST_LOOKED_AT: usize = 12;
@@ -18,15 +20,40 @@ pub struct Candidate {
     pub scene: usize,
     /// The moment and the box that tracking began from.
     pub origin: (usize, Rect),
+    /// More such starts, where the object was found again after the first track had lost it.
+    restarts: Vec<(usize, Rect)>,
     pub masks: Vec<Mask>,
-    pub qualities: Vec<f32>,
-    pub confidence: f32,
     class: Option<(usize, f32)>,
     /// The embedding of the proposal that it came from.
     first_look: Embedding,
 }
 
 impl Candidate {
+    /// Takes in a track that began at `start`, if it is of this object or of a part of it.
+    fn absorb(&mut self, start: (usize, Rect), masks: &[Mask]) -> bool {
+        let shares = masks.iter().zip(&self.masks).filter(|(new, _)| !new.is_empty());
+        let inside = mean(shares.map(|(new, own)| new.overlap(own) as f32 / new.area() as f32));
+        // It arrives at the very object that this track began from, so it is this track that went astray.
+        let rejoins = masks[self.origin.0].iou(&self.masks[self.origin.0]) > 0.6;
+        if rejoins && inside > Some(0.4) && self.pieces().iter().all(|((moment, _), _)| *moment != start.0) {
+            self.restarts.push(start);
+            for (_, moments) in self.pieces().into_iter().filter(|(from, _)| *from == start) {
+                self.masks[moments.clone()].clone_from_slice(&masks[moments]);
+            }
+            return true;
+        }
+        inside.is_none_or(|inside| inside >= 0.7)
+    }
+
+    /// Each start, with the moments that are nearer to it than to any other.
+    fn pieces(&self) -> Vec<((usize, Rect), Range<usize>)> {
+        let mut starts = [&[self.origin], &self.restarts[..]].concat();
+        starts.sort_by_key(|(moment, _)| *moment);
+        let borders = starts.windows(2).map(|pair| (pair[0].0 + pair[1].0) / 2 + 1);
+        let borders: Vec<usize> = [0].into_iter().chain(borders).chain([self.masks.len()]).collect();
+        starts.into_iter().zip(borders.windows(2).map(|pair| pair[0]..pair[1])).collect()
+    }
+
     /// Whether DETR's `class` for some proposal leaves open that it is this object.
     pub fn may_be(&self, class: Option<(usize, f32)>) -> bool {
         self.class.zip(class).is_none_or(|(own, theirs)| own.0 == theirs.0 || own.1.min(theirs.1) < 0.9)
@@ -86,21 +113,26 @@ impl<'a> Survey<'a> {
             proposals.sort_by(|a, b| promise(b).total_cmp(&promise(a)));
             proposals.retain(|proposal| promise(proposal) > 0.0);
             proposals.truncate(MOST_LOOKED_AT);
-            leads.extend(self.leads(scene, moment, proposals, kind, wanted)?);
+            leads.extend(self.leads(scene, moment, proposals, kind)?);
         }
         if leads.iter().all(|lead| lead.likelihood < CONVINCING) {
             for &(scene, moment) in places.iter().take(2) {
-                leads.extend(self.leads(scene, moment, self.scenes[scene].regions(moment)?, kind, wanted)?);
+                leads.extend(self.leads(scene, moment, self.scenes[scene].regions(moment)?, kind)?);
             }
         }
-        leads.sort_by(|a, b| b.worth.total_cmp(&a.worth));
+        // The words count only when not all can be tracked, so that other sentences find the same tracks cached.
+        let is_crowded =
+            leads.iter().filter(|lead| lead.likelihood >= PLAUSIBLE).count() > most * places.len() / 2;
+        let worth = |lead: &Lead| lead.worth + if is_crowded { 0.2 * lead.look.logit(wanted) } else { 0.0 };
+        leads.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
 
-        let best = leads.iter().map(|lead| lead.likelihood).fold(0.0, f32::max);
+        let best = highest(leads.iter().map(|lead| lead.likelihood));
+        leads.retain(|lead| lead.likelihood >= PLAUSIBLE.min(0.9 * best));
         let mut gathered = Vec::new();
-        for lead in leads.into_iter().filter(|lead| lead.likelihood >= PLAUSIBLE.min(0.9 * best)) {
+        for lead in leads {
             if gathered.len() < most && !self.explains(&gathered, &lead) {
-                let candidate = self.follow(lead.scene, lead.moment, lead.proposal, lead.look)?;
-                if !gathered.iter().any(|&known| self.repeats(candidate, known)) {
+                let candidate = self.follow(lead.scene, lead.moment, lead.proposal, lead.look, &gathered)?;
+                if !gathered.contains(&candidate) {
                     gathered.push(candidate);
                 }
             }
@@ -111,27 +143,19 @@ impl<'a> Survey<'a> {
     /// The candidate for an object that someone else has boxed.
     pub fn adopt(&mut self, scene: usize, moment: usize, rect: Rect) -> Result<usize> {
         let view = &self.scenes[scene];
-        let mask = view.track(moment, rect)?.swap_remove(moment).0;
+        let mask = view.track(moment, rect, &[])?.swap_remove(moment);
         let look = view.look(moment, &mask)?;
-        self.follow(scene, moment, Proposal { rect, mask, confidence: 1.0, class: None }, look)
+        self.follow(scene, moment, Proposal { rect, mask, confidence: 1.0, class: None }, look, &[])
     }
 
-    fn leads(
-        &self,
-        scene: usize,
-        moment: usize,
-        proposals: Vec<Proposal>,
-        kind: &Kind,
-        wanted: &Embedding,
-    ) -> Result<Vec<Lead>> {
+    fn leads(&self, scene: usize, moment: usize, proposals: Vec<Proposal>, kind: &Kind) -> Result<Vec<Lead>> {
         let view = &self.scenes[scene];
         let lead = |proposal: Proposal| {
             let look = view.look(moment, &proposal.mask)?;
             let likelihood = likelihood(kind, kind.log_odds(&look), proposal.class);
-            let suits = look.logit(wanted) - look.logit(&kind.embedding);
             let is_cut = view.size.rect().grown(-2.0).hull(proposal.rect) != view.size.rect().grown(-2.0);
             let size = 0.35 * (proposal.mask.area() as f32).ln() - if is_cut { 0.5 } else { 0.0 };
-            let worth = likelihood.ln() + 2.0 * proposal.confidence.ln() + size + 0.2 * suits;
+            let worth = likelihood.min(CONVINCING).ln() + 2.0 * proposal.confidence.ln() + size;
             Ok(Lead { scene, moment, proposal, look, likelihood, worth })
         };
         proposals.into_iter().map(lead).collect()
@@ -145,40 +169,32 @@ impl<'a> Survey<'a> {
         covered as f32 > 0.55 * lead.proposal.mask.area() as f32
     }
 
-    /// Whether `candidate` mostly lies on `known` over time.
-    fn repeats(&self, candidate: usize, known: usize) -> bool {
-        let (candidate, known) = (&self.candidates[candidate], &self.candidates[known]);
-        let shares = candidate.masks.iter().zip(&known.masks).filter(|(own, _)| !own.is_empty());
-        let shares: Vec<f32> =
-            shares.map(|(own, theirs)| own.overlap(theirs) as f32 / own.area() as f32).collect();
-        candidate.scene == known.scene && shares.iter().sum::<f32>() >= 0.7 * shares.len() as f32
-    }
-
+    /// The candidate that a proposal becomes: a new one, or one of `rivals` that turns out to be the same object.
     fn follow(
         &mut self,
         scene: usize,
         moment: usize,
         proposal: Proposal,
         first_look: Embedding,
+        rivals: &[usize],
     ) -> Result<usize> {
         let is_same =
             |known: &Candidate| known.scene == scene && known.masks[moment].iou(&proposal.mask) > 0.7;
         if let Some(known) = self.candidates.iter().position(is_same) {
             return Ok(known);
         }
-        let mut track = self.scenes[scene].track(moment, proposal.rect)?;
-        end_at_leaps(&mut track, moment);
-        let (masks, qualities) = track.into_iter().unzip();
-        let Proposal { rect, confidence, class, .. } = proposal;
-        self.candidates.push(Candidate {
-            scene,
-            origin: (moment, rect),
-            masks,
-            qualities,
-            confidence,
-            class,
-            first_look,
-        });
+        let rivals: Vec<usize> =
+            rivals.iter().copied().filter(|&rival| self.candidates[rival].scene == scene).collect();
+        let tracks: Vec<&[Mask]> = rivals.iter().map(|&rival| &self.candidates[rival].masks[..]).collect();
+        let mut masks = self.scenes[scene].track(moment, proposal.rect, &tracks)?;
+        end_at_leaps(&mut masks, moment);
+        let (origin, class) = ((moment, proposal.rect), proposal.class);
+        for rival in rivals {
+            if self.candidates[rival].absorb(origin, &masks) {
+                return Ok(rival);
+            }
+        }
+        self.candidates.push(Candidate { scene, origin, restarts: Vec::new(), masks, class, first_look });
         Ok(self.candidates.len() - 1)
     }
 
@@ -215,6 +231,38 @@ impl<'a> Survey<'a> {
         self.scenes[scene].seed(moment, rect)
     }
 
+    /// Each seed of a candidate, with the frames of its shot that are to be tracked from it.
+    pub fn courses(&self, candidate: usize) -> Vec<(Seed, Range<usize>)> {
+        let (candidate, scene) =
+            (&self.candidates[candidate], &self.scenes[self.candidates[candidate].scene]);
+        let frame = |moment: usize| {
+            if moment == 0 { scene.shot.start } else { *scene.frames.get(moment).unwrap_or(&scene.shot.end) }
+        };
+        let course = |((moment, rect), moments): ((usize, Rect), Range<usize>)| {
+            (scene.seed(moment, rect), frame(moments.start)..frame(moments.end))
+        };
+        candidate.pieces().into_iter().map(course).collect()
+    }
+
+    /// On each frame that was looked at, the pixels of other objects than `candidate`.
+    pub fn rivals(&self, candidate: usize) -> BTreeMap<usize, Mask> {
+        let own = &self.candidates[candidate];
+        let scene = &self.scenes[own.scene];
+        let taken = |moment: usize| {
+            let others = self
+                .candidates
+                .iter()
+                .filter(|other| other.scene == own.scene)
+                .map(|other| &other.masks[moment]);
+            // One that shares much with it is itself, a part of it, or in dispute.
+            let apart = others.filter(|mask| {
+                mask.overlap(&own.masks[moment]) * 5 < mask.area().min(own.masks[moment].area()).max(1)
+            });
+            apart.fold(Mask::empty(scene.size), |all, mask| all.union(mask))
+        };
+        scene.frames.iter().copied().zip((0..).map(taken)).filter(|(_, mask)| !mask.is_empty()).collect()
+    }
+
     /// The trajectory of every candidate, in order.
     pub fn trajectories(&self) -> Result<Vec<Trajectory>> {
         let mut all = Vec::new();
@@ -234,13 +282,13 @@ impl<'a> Survey<'a> {
 
 /// Once its object has left the picture, the tracker tends to settle on a look-alike. So a track ends, in
 /// either direction from its `origin`, where it leaps away from the edge at which it was last seen.
-fn end_at_leaps(track: &mut Track, origin: usize) {
+fn end_at_leaps(track: &mut [Mask], origin: usize) {
     let (before, after) = track.split_at_mut(origin);
-    let Some(((start, _), after)) = after.split_first_mut() else { return };
+    let Some((start, after)) = after.split_first_mut() else { return };
     for side in [before.iter_mut().rev().collect::<Vec<_>>(), after.iter_mut().collect()] {
         let (mut last, size) = (start.bounds(), start.size());
         let inner = size.rect().grown(-0.03 * size.width as f32);
-        for (mask, _) in side {
+        for mask in side {
             let (Some(from), Some(to)) = (last, mask.bounds()) else { continue };
             let reach = 0.5 * (from.width().max(from.height()) + to.width().max(to.height()));
             if inner.hull(from) != inner

@@ -20,6 +20,8 @@ use crate::runtime::Lazy;
 const WORKING_PIXELS: usize = 1280 * 720;
 /// The camera's movement at an object is that of this many background points nearest its feet.
 const NEARBY_POINTS: usize = 48;
+/// A track has leapt when its overlap with its last mask is less than this share of its rival's.
+const LEAP: f64 = 0.7;
 
 pub struct Scene<'a> {
     pub(super) perception: &'a Perception,
@@ -33,9 +35,6 @@ pub struct Scene<'a> {
     pictures: Lazy<Vec<RgbImage>>,
     features: Vec<Lazy<Features>>,
 }
-
-/// An object's mask at each moment, with the tracker's estimate of it.
-pub type Track = Vec<(Mask, f32)>;
 
 /// `count` of the values in `range`, evenly from its first to its last; the middle one if `count` is 1.
 pub fn spread(range: Range<usize>, count: usize) -> Vec<usize> {
@@ -132,22 +131,30 @@ impl<'a> Scene<'a> {
         })
     }
 
-    /// Follows the object in `rect` at `moment` through every moment. No other object affects the result.
-    pub(super) fn track(&self, moment: usize, rect: Rect) -> Result<Track> {
-        self.cached("candidate-tracks", (&self.frames, moment, rect), || {
+    /// Follows the object in `rect` at `moment` through every moment, keeping off the tracks of its `rivals`.
+    pub(super) fn track(&self, moment: usize, rect: Rect, rivals: &[&[Mask]]) -> Result<Vec<Mask>> {
+        self.cached("candidate-tracks", (&self.frames, moment, rect, rivals), || {
             let (sam, count) = (self.perception.sam()?, self.frames.len());
             let mut stage =
                 self.perception.progress().stage("tracking a candidate", Unit::Frames, count as u64 - 1);
             let marked = sam.outline(&*self.features(moment)?, Hint::Box(rect))?;
             let start = sam.start(&*self.features(moment)?, &marked, count)?;
-            let mut track = vec![(marked.soft.to_mask(self.size), marked.quality); count];
+            let mut track = vec![marked.soft.to_mask(self.size); count];
             for order in [(moment + 1..count).collect::<Vec<_>>(), (0..moment).rev().collect()] {
-                let mut memory = start.clone();
-                for moment in order {
-                    let features = self.features(moment)?;
-                    let outline = sam.find(&features, &memory)?;
+                let (mut memory, mut previous) = (start.clone(), moment);
+                for now in order {
+                    let features = self.features(now)?;
+                    let mut outline = sam.find(&features, &memory)?;
+                    let mask = outline.soft.to_mask(self.size);
+                    let steadiness = mask.iou(&track[previous]);
+                    for rival in rivals.iter().filter(|rival| rival[now].overlap(&mask) > 0) {
+                        // Of two tracks on the same pixels, the one that leapt there is wrong.
+                        if steadiness < LEAP * rival[now].iou(&rival[previous]) {
+                            outline.yield_to(&rival[now], self.size);
+                        }
+                    }
                     sam.remember(&features, &outline, &mut memory)?;
-                    track[moment] = (outline.soft.to_mask(self.size), outline.quality);
+                    (track[now], previous) = (outline.soft.to_mask(self.size), now);
                     stage.advance(1)?;
                 }
             }

@@ -67,6 +67,16 @@ impl Runtime {
     }
 }
 
+#[cfg(test)]
+impl Runtime {
+    /// The user's own models, on the CPU.
+    pub fn for_tests() -> Self {
+        let (home, progress) = (crate::store::home().unwrap(), Progress::default());
+        let store = ModelStore::new(home.join("models"), progress.clone());
+        Self { store, prepared: home.join("prepared"), device: Device::Cpu, threads: 2, progress }
+    }
+}
+
 /// Something costly, made when first needed. A failure is not remembered.
 pub struct Lazy<T>(Mutex<Option<Arc<T>>>);
 

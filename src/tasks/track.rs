@@ -46,6 +46,7 @@ impl Engine {
             video: sitting.video,
             frames: sitting.range.clone(),
             every_frame: self.settings.every_frame,
+            rivals: &[],
         };
         self.perception.sam()?.follow(&course, seeds, &self.progress, &mut |found| {
             if let Some(quality) = found.quality {

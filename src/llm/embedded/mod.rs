@@ -13,7 +13,7 @@ use llguidance::api::TopLevelGrammar;
 
 use super::{Form, LanguageModel, Message, Part, Picture, Reply, Request, Role, Tokens};
 use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
-use crate::store::Cache;
+use crate::store::{Cache, sha256_hex};
 use crate::{Error, Result};
 use decoder::{Context, WIDTH};
 use vocabulary::Vocabulary;
@@ -123,7 +123,7 @@ impl Embedded {
             return Ok((Context::default(), [opening, rest].concat()));
         }
         let key =
-            (&self.name, self.runtime.arithmetic(), crate::store::sha256_hex(bytemuck::cast_slice(&opening)));
+            (&self.name, self.runtime.arithmetic(), sha256_hex(bytemuck::cast_slice::<f32, u8>(&opening)));
         let context = self.cache.get_or("prompt-prefixes", &key, || {
             let mut context = Context::default();
             self.read(&mut context, &opening).map(|_| context)
@@ -170,6 +170,16 @@ impl Embedded {
         Ok(Reply { text, truncated, tokens: used(prompt_tokens, written.len()), ..Reply::default() })
     }
 
+    fn answer(&self, request: &Request) -> Result<Reply> {
+        // The model was trained to begin its turn with a space.
+        let spaced = |rule: String| TopLevelGrammar::from_lark(format!("start: \" \" reply\n{rule}"));
+        match &request.form {
+            Form::YesNo => self.weigh(request),
+            Form::Json(schema) => self.write(request, spaced(format!("reply: %json {schema}"))),
+            Form::Grammar(lark) => self.write(request, spaced(lark.replacen("start:", "reply:", 1))),
+        }
+    }
+
     fn weigh(&self, request: &Request) -> Result<Reply> {
         let (mut context, rest) = self.prompt(request)?;
         let (logits, vocabulary) = (self.read(&mut context, &rest)?, self.vocabulary()?);
@@ -200,12 +210,23 @@ impl LanguageModel for Embedded {
     }
 
     async fn reply(&self, request: &Request) -> Result<Reply> {
-        // The model was trained to begin its turn with a space.
-        let spaced = |rule: String| TopLevelGrammar::from_lark(format!("start: \" \" reply\n{rule}"));
-        match &request.form {
-            Form::YesNo => self.weigh(request),
-            Form::Json(schema) => self.write(request, spaced(format!("reply: %json {schema}"))),
-            Form::Grammar(lark) => self.write(request, spaced(lark.replacen("start:", "reply:", 1))),
-        }
+        let digest = |part: &Part| match part {
+            Part::Text(text) => sha256_hex(text),
+            Part::Image { label, picture } => {
+                format!("{label}{}x{}", sha256_hex(picture.as_raw()), picture.width())
+            }
+        };
+        let messages = request
+            .messages
+            .iter()
+            .map(|message| (message.role, message.parts.iter().map(digest).collect::<Vec<_>>()));
+        let asked =
+            (messages.collect::<Vec<_>>(), format!("{:?}", request.form), request.max_tokens, request.shared);
+        let key = (&self.name, self.runtime.arithmetic(), self.temperature, self.seed, asked);
+        // As JSON, because a reply leaves out the fields that it lacks and the cache's format cannot.
+        let reply = self
+            .cache
+            .get_or("replies", &key, || Ok(serde_json::json!(self.answer(request)?).to_string()))?;
+        serde_json::from_str(&reply).map_err(Error::failed)
     }
 }

@@ -1,6 +1,6 @@
 //! Follows marked objects through a run of frames, forwards and backwards, giving every frame a mask.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, BTreeSet, VecDeque};
 use std::ops::Range;
 
 use super::carry::{self, Known};
@@ -33,6 +33,8 @@ pub struct Course<'a> {
     pub frames: Range<usize>,
     /// Run the network on every frame, however little changes.
     pub every_frame: bool,
+    /// For the first seeds, on some frames, pixels known to be of other objects. Their size may be any.
+    pub rivals: &'a [BTreeMap<usize, Mask>],
 }
 
 /// One object on one frame.
@@ -56,6 +58,7 @@ struct Object {
 struct Pass<'a> {
     sam: &'a Sam,
     video: &'a Video,
+    rivals: &'a [BTreeMap<usize, Mask>],
     /// Objects that have been marked but whose frame has not come yet.
     waiting: &'a [(Seed, Object)],
     objects: Vec<Object>,
@@ -92,6 +95,7 @@ impl Sam {
             let pass = Pass {
                 sam: self,
                 video,
+                rivals: course.rivals,
                 waiting: &waiting,
                 objects: Vec::new(),
                 view: None,
@@ -118,7 +122,7 @@ impl Sam {
 
     fn mark(&self, course: &Course, seeds: &[Seed]) -> Result<Vec<(Seed, Object)>> {
         let view = self.aim(course.video, &seeds.iter().map(|seed| seed.rect).collect::<Vec<_>>(), None);
-        let frames: std::collections::BTreeSet<usize> = seeds.iter().map(|seed| seed.frame).collect();
+        let frames: BTreeSet<usize> = seeds.iter().map(|seed| seed.frame).collect();
         let mut marked = Vec::new();
         for frame in course.video.read(frames.into_iter().collect()) {
             let frame = frame?;
@@ -180,8 +184,10 @@ impl Pass<'_> {
         }
     }
 
+    /// Whether something is known of the frame, so that the network must not skip it.
     fn is_marked(&self, frame: usize) -> bool {
         self.waiting.iter().any(|(seed, _)| seed.frame == frame)
+            || self.rivals.iter().any(|rivals| rivals.contains_key(&frame))
     }
 
     fn admit(&mut self, frame: usize) {
@@ -199,7 +205,14 @@ impl Pass<'_> {
         let view =
             self.sam.aim(self.video, &places, encoded.as_ref().map(|features| features.view).or(self.view));
         let find_all = |features: Features| -> Result<_> {
-            let found = self.objects.iter().map(|object| self.sam.find(&features, &object.memory));
+            let found = self.objects.iter().map(|object| {
+                let mut outline = self.sam.find(&features, &object.memory)?;
+                if let Some(taken) = self.rivals.get(object.seed).and_then(|rivals| rivals.get(&frame.index))
+                {
+                    outline.yield_to(taken, size);
+                }
+                Ok(outline)
+            });
             let found = found.collect::<Result<Vec<_>>>()?;
             Ok((features, found))
         };

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::cells::Cells;
 use super::memory::{MEMORY_WIDTH, Memory, Recollection};
 use super::{Preset, SIZES, Weights};
-use crate::geometry::{Point, Rect, Size, SoftMask};
+use crate::geometry::{Mask, Point, Rect, Size, SoftMask};
 use crate::media::{Filter, resize};
 use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
 use crate::store::Floats;
@@ -45,6 +45,19 @@ pub struct Outline {
     pub quality: f32,
     pub visible: bool,
     pointer: Arc<[f32]>,
+}
+
+impl Outline {
+    /// Gives up the pixels of a `rival` that it has run into, and with them the object if little else is left.
+    pub fn yield_to(&mut self, rival: &Mask, picture: Size) {
+        let (before, left) = (self.soft.inside().count(), self.soft.without(rival, picture));
+        let after = left.inside().count();
+        if after * 10 < before {
+            (self.soft.logits, self.visible) = (vec![NO_OBJECT; left.logits.len()].into(), false);
+        } else if after * 10 < before * 7 {
+            self.soft = left;
+        }
+    }
 }
 
 pub struct Sam {

@@ -3,6 +3,7 @@
 mod check;
 mod returns;
 
+use std::collections::BTreeMap;
 use std::ops::Range;
 
 use async_trait::async_trait;
@@ -13,6 +14,7 @@ use serde_json::json;
 use super::{MOST_OBJECTS, Masks, Workspace};
 use crate::Result;
 use crate::agent::{Failure, Observation, Offer, Tool};
+use crate::geometry::Mask;
 use crate::perception::tracker::{Course, Seed};
 
 /// Up to this many small objects in a shot get a close view each; more share one.
@@ -46,7 +48,7 @@ impl Segmented {
         self.doubts.iter().map(|(object, _)| self.candidates[*object] + 1).collect()
     }
 
-    fn put(&mut self, object: usize, frame: usize, mask: &crate::geometry::Mask) -> Result<()> {
+    fn put(&mut self, object: usize, frame: usize, mask: &Mask) -> Result<()> {
         if mask.is_empty() {
             return Ok(());
         }
@@ -64,28 +66,40 @@ impl Workspace<'_> {
     }
 }
 
-/// Follows objects, each with its seed, through one shot.
-fn follow(
-    work: &Workspace,
-    shot: &Range<usize>,
-    objects: Vec<(usize, Seed)>,
-    segmented: &mut Segmented,
-) -> Result<()> {
+/// One object to be tracked from one seed.
+struct Errand {
+    object: usize,
+    seed: Seed,
+    frames: Range<usize>,
+    rivals: BTreeMap<usize, Mask>,
+}
+
+/// Runs the errands of one shot. Those over the same frames share each frame's features, unless they are better off zoomed in.
+fn follow(work: &Workspace, errands: Vec<Errand>, segmented: &mut Segmented) -> Result<()> {
     let (context, sam) = (work.context, work.context.perception.sam()?);
-    let (small, mut others): (Vec<_>, Vec<_>) =
-        objects.into_iter().partition(|(_, seed)| sam.zooms(context.video, &[seed.rect]));
-    let mut groups: Vec<Vec<(usize, Seed)>> = Vec::new();
-    if small.len() <= MOST_CLOSE_VIEWS {
-        groups.extend(small.into_iter().map(|object| vec![object]));
-    } else {
-        others.extend(small);
+    let is_small = |errand: &Errand| sam.zooms(context.video, &[errand.seed.rect]);
+    let may_zoom = errands.iter().filter(|errand| is_small(errand)).count() <= MOST_CLOSE_VIEWS;
+    let (is_alone, mut groups) = (|errand: &Errand| may_zoom && is_small(errand), Vec::<Vec<Errand>>::new());
+    for errand in errands {
+        match groups
+            .iter_mut()
+            .find(|group| group[0].frames == errand.frames && !is_alone(&group[0]) && !is_alone(&errand))
+        {
+            Some(group) => group.push(errand),
+            None => groups.push(vec![errand]),
+        }
     }
-    groups.push(others);
-    let course = Course { video: context.video, frames: shot.clone(), every_frame: context.every_frame };
     for group in groups {
-        let seeds: Vec<Seed> = group.iter().map(|(_, seed)| *seed).collect();
+        let (seeds, rivals): (Vec<_>, Vec<_>) =
+            group.iter().map(|errand| (errand.seed, errand.rivals.clone())).unzip();
+        let course = Course {
+            video: context.video,
+            frames: group[0].frames.clone(),
+            every_frame: context.every_frame,
+            rivals: &rivals,
+        };
         sam.follow(&course, &seeds, context.progress, &mut |found| {
-            segmented.put(group[found.seed].0, found.frame, &found.mask)
+            segmented.put(group[found.seed].object, found.frame, &found.mask)
         })?;
     }
     Ok(())
@@ -98,7 +112,10 @@ pub fn make_masks(work: &Workspace, candidates: Vec<usize>) -> Result<Segmented>
         (Masks::new(context.video.size(), context.scratch)?, vec![Vec::new(); candidates.len()]);
     let mut segmented = Segmented { candidates: candidates.clone(), masks, seen, doubts: Vec::new() };
     for shot in &context.shots {
-        let mut objects = returns::find(work, shot, &candidates)?;
+        let returning = returns::find(work, shot, &candidates)?.into_iter();
+        let mut errands: Vec<Errand> = returning
+            .map(|(object, seed)| Errand { object, seed, frames: shot.clone(), rivals: BTreeMap::new() })
+            .collect();
         for (object, candidate) in candidates.iter().map(|&at| &work.survey.candidates[at]).enumerate() {
             let scene = &work.survey.scenes[candidate.scene];
             let seed = work.survey.seed(candidates[object]);
@@ -111,10 +128,17 @@ pub fn make_masks(work: &Workspace, candidates: Vec<usize>) -> Result<Segmented>
                     .zip(&candidate.masks)
                     .try_for_each(|(&frame, mask)| segmented.put(object, frame, mask))?;
             } else if scene.shot == *shot {
-                objects.push((object, seed));
+                let rivals = work.survey.rivals(candidates[object]);
+                let courses = work.survey.courses(candidates[object]).into_iter();
+                errands.extend(courses.map(|(seed, frames)| Errand {
+                    object,
+                    seed,
+                    frames,
+                    rivals: rivals.clone(),
+                }));
             }
         }
-        follow(work, shot, objects, &mut segmented)?;
+        follow(work, errands, &mut segmented)?;
     }
     segmented.seen.iter_mut().for_each(|frames| frames.sort_unstable());
     Ok(segmented)

@@ -1,0 +1,93 @@
+//! The embedded planner's translations, on its real weights.
+
+use std::sync::Arc;
+
+use super::*;
+use crate::llm::Embedded;
+use crate::progress::Progress;
+use crate::prompts::Prompts;
+use crate::runtime::Runtime;
+use crate::selectors::{Cue, words};
+use crate::store::Cache;
+use crate::trace::Trace;
+
+const HELD_OUT: &str = include_str!("../../tests/data/held_out_plans.tsv");
+
+async fn translations(sentences: &[&str]) -> Vec<Option<Selector>> {
+    let (prompts, folder) = (Prompts::load(None).unwrap(), tempfile::tempdir().unwrap());
+    let trace = Trace::create(folder.path(), &Progress::default()).unwrap();
+    let model = Arc::new(Embedded::new(&Runtime::for_tests(), &Cache::off(), 0.0, 0).unwrap());
+    let planner = Guided { model, bank: Bank::parse(prompts.source("plan_examples.tsv")).unwrap() };
+    let mut translations = Vec::new();
+    for sentence in sentences {
+        let counsel = Counsel {
+            trace: &trace,
+            prompts: &prompts,
+            budget: Budget { max_calls: u64::MAX, ..Budget::default() },
+        };
+        translations.push(planner.translate(&counsel, &words(sentence)).await.unwrap());
+    }
+    translations
+}
+
+#[test]
+fn no_held_out_sentence_is_in_the_bank() {
+    let bank = Bank::parse(Prompts::load(None).unwrap().source("plan_examples.tsv")).unwrap();
+    let held_out = Bank::parse(HELD_OUT).unwrap();
+    assert!(bank.examples().len() > 1000 && held_out.examples().len() == 150);
+    assert!(
+        held_out
+            .examples()
+            .iter()
+            .all(|new| bank.examples().iter().all(|known| known.sentence != new.sentence))
+    );
+}
+
+#[tokio::test]
+async fn sentences_get_plans_of_their_own() {
+    let translated =
+        translations(&["both weasels", "the leftmost gondola", "the wombat that jumps last"]).await;
+    let written: Vec<String> = translated.into_iter().map(|selector| selector.unwrap().to_string()).collect();
+    assert_eq!(written, ["two \"weasels\"", "one \"gondola\" | left", "one \"wombat\" | jumps last"]);
+}
+
+/// A cue without the words that it quotes, whose exact extent matters little.
+fn gist(cue: &Cue) -> String {
+    format!("{:?}", (cue.negated, cue.test.keyword(), cue.order, cue.period))
+}
+
+#[tokio::test]
+#[ignore = "takes minutes; tools/full/planner runs it"]
+async fn held_out_sentences_are_mostly_translated_rightly() {
+    let held_out = Bank::parse(HELD_OUT).unwrap();
+    let examples = &held_out.examples()[..std::env::var("N").map_or(150, |n| n.parse().unwrap())];
+    let sentences: Vec<&str> = examples.iter().map(|example| example.sentence.as_str()).collect();
+    let [mut whole, mut subjects, mut counts, mut shared, mut written, mut wanted] = [0.0; 6];
+    for (example, ours) in examples.iter().zip(translations(&sentences).await) {
+        let (truth, ours) =
+            (&example.selector, ours.unwrap_or_else(|| Selector::verbatim(&example.sentence)));
+        let heads = |selector: &Selector| {
+            selector.0.iter().map(|target| words(&target.subject).pop()).collect::<Vec<_>>()
+        };
+        let numbers = |selector: &Selector| selector.0.iter().map(|target| target.count).collect::<Vec<_>>();
+        let cues = |selector: &Selector| selector.cues().map(gist).collect::<std::collections::BTreeSet<_>>();
+        let right =
+            [heads(truth) == heads(&ours), numbers(truth) == numbers(&ours), cues(truth) == cues(&ours)];
+        if right.contains(&false) {
+            println!("{}\n    wanted {truth}\n    got    {ours}", example.sentence);
+        }
+        (whole, subjects, counts) = (
+            whole + f64::from(!right.contains(&false)),
+            subjects + f64::from(right[0]),
+            counts + f64::from(right[1]),
+        );
+        shared += cues(truth).intersection(&cues(&ours)).count() as f64;
+        (written, wanted) = (written + cues(&ours).len() as f64, wanted + cues(truth).len() as f64);
+    }
+    let [whole, subjects, counts] = [whole, subjects, counts].map(|right| right / examples.len() as f64);
+    let (precision, recall) = (shared / written, shared / wanted);
+    println!(
+        "all right {whole:.2}, subjects {subjects:.2}, counts {counts:.2}, cue precision {precision:.2}, cue recall {recall:.2}"
+    );
+    assert!(subjects > 0.8 && counts > 0.8 && precision > 0.65 && recall > 0.65);
+}

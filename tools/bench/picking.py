@@ -1,0 +1,153 @@
+"""How well `segment` picks objects: J&F by kind of sentence, beside a text-blind baseline and the ceiling.
+
+The baseline tracks the largest box that DETR is confident of on the middle frame, whatever the sentence.
+The ceiling is the best union of the candidates that `identify` tracked, chosen with the truth.
+"""
+
+import argparse
+import json
+import shutil
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import product
+import variations
+from clips import DEV, WORK, Array, Clip, Sentence, decode, j_and_f, mean_j, read_clips
+
+CONFIDENT = 0.7
+MISS = 0.5
+
+
+@dataclass(frozen=True)
+class Row:
+    clip: Clip
+    said: Sentence
+    result: dict[str, Any]
+    score: float
+    baseline: float
+    ceiling: float
+    picked: float
+
+    @property
+    def absent(self) -> bool:
+        return bool(self.result["status"] == "absent")
+
+    def lost_at(self) -> str:
+        """The stage that is to blame for a low score."""
+        if self.absent == bool(self.said.objects):
+            return "presence"
+        if self.ceiling < MISS:
+            return "candidates"
+        return "choice" if self.picked < self.ceiling - 0.1 else "final masks"
+
+
+@cache
+def _detector() -> tuple[Any, Any]:
+    from transformers import AutoImageProcessor, AutoModelForObjectDetection
+
+    name, revision = product.pinned("detr")
+    model = AutoModelForObjectDetection.from_pretrained(name, revision=revision).eval()
+    return model, AutoImageProcessor.from_pretrained(name, revision=revision)
+
+
+def blind_masks(clip: Clip, folder: Path) -> Array:
+    if not (folder / "result.json").exists():
+        model, processor = _detector()
+        middle = len(clip.frames) // 2
+        picture = cv2.imread(str(clip.frames[middle]))[..., ::-1].copy()
+        outputs = model(**processor(images=picture, return_tensors="pt"))
+        found = processor.post_process_object_detection(outputs, 0, [picture.shape[:2]])[0]
+        boxes = found["boxes"][found["scores"] >= min(CONFIDENT, found["scores"].max())].tolist()
+        largest = max(boxes, key=lambda box: (box[2] - box[0]) * (box[3] - box[1]))
+        product.track(clip.folder, [largest], folder, "--outputs", "rle", frame=middle)
+    return product.read_masks(folder)[0]
+
+
+def candidates(folder: Path, like: Array) -> dict[int, Array]:
+    """Each candidate's masks on every frame, from the nearest frame that it was tracked on."""
+    tracks = {}
+    for event in map(json.loads, (folder / "trace.jsonl").read_text().splitlines()):
+        for candidate in (event.get("data") or {}).get("candidates", []):
+            track = json.loads((folder / "blobs" / candidate["track"]).read_text())
+            masks = [decode(rle).astype(np.uint8) for rle in track["masks"]]
+            nearest = np.abs(np.arange(len(like))[:, None] - track["frames"]).argmin(axis=1)
+            tracks[candidate["number"]] = np.stack([cv2.resize(masks[at], like.shape[:0:-1]) > 0 for at in nearest])
+    return tracks
+
+
+def best_union(tracks: Sequence[Array], truth: Array) -> Array:
+    union = np.zeros_like(truth)
+    while True:
+        best = max([union, *(union | track for track in tracks)], key=lambda masks: mean_j(masks, truth))
+        if best is union:
+            return union
+        union = best
+
+
+def judge(clip: Clip, said: Sentence, folder: Path, blind: Array | None) -> Row:
+    result, truth = json.loads((folder / "result.json").read_text()), clip.truth(said.objects)
+    tracks, nothing = candidates(folder, truth), np.zeros_like(truth)
+    predicted = np.any([nothing, *product.read_masks(folder)], axis=0)
+    picked = np.any([nothing, *(tracks[found["candidate"]] for found in result["objects"])], axis=0)
+    baseline = np.nan if blind is None else j_and_f(blind, truth)
+    ceiling = j_and_f(best_union(list(tracks.values()), truth), truth)
+    score = j_and_f(predicted, truth) if result["status"] != "undecided" else 0.0
+    return Row(clip, said, result, score, baseline, ceiling, j_and_f(picked, truth))
+
+
+def report(rows: Sequence[Row]) -> None:
+    def has_look_alikes(row: Row) -> bool:
+        return len(row.clip.objects) > 1 and bool(row.said.objects)
+
+    groups: dict[str, Callable[[Row], bool]] = {"all": lambda _: True, "look-alikes": has_look_alikes}
+    members = {name: list(filter(belongs, rows)) for name, belongs in groups.items()}
+    for row in rows:
+        members.setdefault(row.said.kind, []).append(row)
+    print(f"\n{'J&F':14}{'count':>6}{'product':>9}{'blind':>9}{'ceiling':>9}")
+    for name, group in members.items():
+        if group:
+            means = np.mean([[row.score, row.baseline, row.ceiling] for row in group], axis=0)
+            print(f"{name:14}{len(group):6}" + "".join(f"{mean:9.3f}" for mean in means))
+    for name, wanted in (("with no target", False), ("with a target", True)):
+        group = [row for row in rows if bool(row.said.objects) == wanted]
+        print(f"absent: {sum(row.absent for row in group)} of {len(group)} sentences {name}")
+    print("\nMisses, and the stage that lost each:")
+    for row in (row for row in rows if row.score < MISS):
+        print(f"{row.lost_at():12}{row.score:5.2f}  {row.clip.name}/{row.said.key}  {row.said.text}  =>  {row.result['selector']}")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("set", nargs="?", default="plain", choices=["plain", "paraphrased", *variations.VARIATIONS])
+    parser.add_argument("--data", type=Path, default=DEV, help="a split in the MeViS layout")
+    parser.add_argument("--clips", nargs="*", help="only the clips whose names begin so")
+    parser.add_argument("--no-baseline", action="store_true")
+    parser.add_argument("--again", action="store_true", help="score the last run's results")
+    arguments, flags = parser.parse_known_args()
+
+    clips, work = read_clips(arguments.data), WORK / "picking" / arguments.data.name / arguments.set
+    if arguments.set == "paraphrased":
+        clips = list(variations.paraphrased(clips))
+    elif arguments.set != "plain":
+        variations.write(work / "data", variations.VARIATIONS[arguments.set](clips))
+        clips = read_clips(work / "data")
+    rows = []
+    for clip in (clip for clip in clips if clip.name.startswith(tuple(arguments.clips or [""]))):
+        blind = None if arguments.no_baseline else blind_masks(clip, work / "blind" / clip.name)
+        for said in clip.sentences:
+            folder = work / "items" / f"{clip.name}-{said.key}"
+            if not arguments.again:
+                shutil.rmtree(folder, ignore_errors=True)
+                product.referent("segment", clip.folder, said.text, "-o", folder, "--outputs", "rle,trace", *flags)
+            rows.append(judge(clip, said, folder, blind))
+            print(f"{rows[-1].score:5.2f} {rows[-1].ceiling:5.2f}  {folder.name}  {rows[-1].result['selector']}", flush=True)
+    report(rows)
+
+
+if __name__ == "__main__":
+    main()
