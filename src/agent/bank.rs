@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
-use crate::selectors::{Selector, Test, words};
+use crate::selectors::{Reader, Selector, Test, stem, words};
 use crate::{Error, Result};
 
 /// How much a phrase still counts once a chosen example has covered it.
@@ -27,12 +27,7 @@ pub struct Bank {
 }
 
 fn phrases(words: &[String]) -> BTreeSet<String> {
-    let stem = |word: &String| {
-        let cut = ["ing", "ed", "s"]
-            .iter()
-            .find_map(|ending| word.strip_suffix(ending).filter(|stem| stem.len() > 2));
-        format!("~{}", cut.unwrap_or(word).trim_end_matches('e'))
-    };
+    let stem = |word: &String| format!("~{}", stem(word));
     (1..=3)
         .flat_map(|length| words.windows(length))
         .map(|run| run.join(" "))
@@ -98,9 +93,13 @@ impl Bank {
         self.uses.get(word).map(|uses| uses[role] as f32 / uses[0] as f32)
     }
 
-    /// False for words that the examples use often, and hardly ever in a name.
-    pub fn can_name(&self, word: &str) -> bool {
-        self.uses.get(word).is_none_or(|&[all, named, _]| all < 3 || named * 5 > all)
+    /// Learns to read new sentences. `nouns` are more words that name things.
+    pub fn reader(&self, nouns: HashSet<String>) -> Reader {
+        let sentences: Vec<Vec<String>> =
+            self.examples.iter().map(|example| words(&example.sentence)).collect();
+        let examples =
+            sentences.iter().zip(&self.examples).map(|(words, example)| (&words[..], &example.selector));
+        Reader::train(&examples.collect::<Vec<_>>(), nouns)
     }
 
     /// The share of `words` that the examples know; it is low for other languages.

@@ -1,14 +1,17 @@
 //! Planning with a small model, which chooses under a grammar of what is valid instead of writing freely.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::tool::{Manual, plannable};
 use super::{Action, Bank, Brief, Counsel, Decision, Failure, Plan, Planner, Situation};
 use crate::llm::{Form, LanguageModel, Message, Request, Role};
-use crate::selectors::{Selector, grammar, words};
+use crate::runtime::Lazy;
+use crate::selectors::{Reader, Selector, words};
+use crate::store::Cache;
 
 const EXAMPLES: usize = 12;
 const MOST_WORDS: usize = 48;
@@ -17,16 +20,31 @@ const SELECTOR_TOKENS: u32 = 160;
 const CORE_TOOLS: [&str; 2] = ["identify", "segment"];
 
 pub struct Guided {
-    pub model: Arc<dyn LanguageModel>,
-    pub bank: Bank,
+    model: Arc<dyn LanguageModel>,
+    bank: Bank,
+    nouns: HashSet<String>,
+    cache: Cache,
+    reader: Lazy<Reader>,
 }
 
 impl Guided {
+    pub fn new(model: Arc<dyn LanguageModel>, bank: Bank, nouns: HashSet<String>, cache: Cache) -> Self {
+        Self { model, bank, nouns, cache, reader: Lazy::default() }
+    }
+
+    /// The model chooses among the readings that the examples make likely, weighing their odds with its own.
     pub async fn translate(
         &self,
         counsel: &Counsel<'_>,
         words: &[String],
     ) -> Result<Option<Selector>, Failure> {
+        let train = || Ok(self.bank.reader(self.nouns.clone()));
+        let reader = self.reader.get(|| self.cache.get_or("readers", &counsel.prompts.digest(), train))?;
+        let trust = crate::selectors::knob("TRUST", 1.0);
+        let readings = reader
+            .readings(words)
+            .into_iter()
+            .map(|(selector, weight)| (selector.to_string(), trust * weight));
         let examples = self.bank.nearest(words, EXAMPLES);
         let asked = |sentence: &str| counsel.prompts.render("small_example", json!({ "sentence": sentence }));
         let mut messages = Vec::new();
@@ -35,8 +53,7 @@ impl Guided {
             messages.push(Message::text(Role::Assistant, example.selector.to_string()));
         }
         messages.push(Message::text(Role::User, asked(&words.join(" "))?));
-        let precedents = examples.iter().flat_map(|example| example.selector.cues());
-        let form = Form::Grammar(grammar(words, |word| self.bank.can_name(word), precedents));
+        let form = Form::OneOf(readings.collect());
         let reply =
             counsel.ask(&*self.model, "selector", &Request::new(messages, form, SELECTOR_TOKENS)).await?;
         Ok(reply.text.parse().ok())
@@ -62,12 +79,8 @@ impl Guided {
             worked.lines().filter(|line| !line.trim().is_empty()).map(turn).collect();
         let shared = messages.len();
         messages.push(Message::text(Role::User, question));
-        let literals: Vec<String> =
-            options.iter().map(|option| Value::from(option.as_str()).to_string()).collect();
-        let request = Request {
-            shared,
-            ..Request::new(messages, Form::Grammar(format!("start: {}", literals.join(" | "))), 32)
-        };
+        let form = Form::OneOf(options.iter().map(|option| (option.clone(), 0.0)).collect());
+        let request = Request { shared, ..Request::new(messages, form, 32) };
         let reply = counsel.ask(&*self.model, purpose, &request).await?;
         let chosen = options.iter().position(|option| *option == reply.text);
         chosen.ok_or_else(|| counsel.mistake("unknown_tool", json!({ "tool": reply.text, "tools": options })))

@@ -7,7 +7,7 @@ use crate::llm::Embedded;
 use crate::progress::Progress;
 use crate::prompts::Prompts;
 use crate::runtime::Runtime;
-use crate::selectors::{Cue, words};
+use crate::selectors::words;
 use crate::store::Cache;
 use crate::trace::Trace;
 
@@ -17,7 +17,13 @@ async fn translations(sentences: &[&str]) -> Vec<Option<Selector>> {
     let (prompts, folder) = (Prompts::load(None).unwrap(), tempfile::tempdir().unwrap());
     let trace = Trace::create(folder.path(), &Progress::default()).unwrap();
     let model = Arc::new(Embedded::new(&Runtime::for_tests(), &Cache::off(), 0.0, 0).unwrap());
-    let planner = Guided { model, bank: Bank::parse(prompts.source("plan_examples.tsv")).unwrap() };
+    let bank = Bank::parse(prompts.source("plan_examples.tsv")).unwrap();
+    let planner = Guided::new(
+        model,
+        bank,
+        crate::perception::head_words(prompts.source("nouns.txt")).unwrap(),
+        Cache::off(),
+    );
     let mut translations = Vec::new();
     for sentence in sentences {
         let counsel = Counsel {
@@ -51,11 +57,6 @@ async fn sentences_get_plans_of_their_own() {
     assert_eq!(written, ["two \"weasels\"", "one \"gondola\" | left", "one \"wombat\" | jumps last"]);
 }
 
-/// A cue without the words that it quotes, whose exact extent matters little.
-fn gist(cue: &Cue) -> String {
-    format!("{:?}", (cue.negated, cue.test.keyword(), cue.order, cue.period))
-}
-
 #[tokio::test]
 #[ignore = "takes minutes; tools/full/planner runs it"]
 async fn held_out_sentences_are_mostly_translated_rightly() {
@@ -70,7 +71,12 @@ async fn held_out_sentences_are_mostly_translated_rightly() {
             selector.0.iter().map(|target| words(&target.subject).pop()).collect::<Vec<_>>()
         };
         let numbers = |selector: &Selector| selector.0.iter().map(|target| target.count).collect::<Vec<_>>();
-        let cues = |selector: &Selector| selector.cues().map(gist).collect::<std::collections::BTreeSet<_>>();
+        let cues = |selector: &Selector| {
+            selector
+                .cues()
+                .map(|cue| format!("{:?}", (cue.negated, cue.test.keyword(), cue.order, cue.period)))
+                .collect::<std::collections::BTreeSet<_>>()
+        };
         let right =
             [heads(truth) == heads(&ours), numbers(truth) == numbers(&ours), cues(truth) == cues(&ours)];
         if right.contains(&false) {

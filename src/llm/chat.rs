@@ -46,8 +46,8 @@ impl Message {
 pub enum Form {
     /// One JSON object that fits this schema.
     Json(serde_json::Value),
-    /// Text that fits this Lark grammar.
-    Grammar(String),
+    /// One of these texts, each with the logarithm of its prior weight. A model that can is held to them.
+    OneOf(Vec<(String, f32)>),
     /// "Yes" or "No". A model that can also tells how sure it is, in [`Reply::yes_log_odds`].
     YesNo,
 }

@@ -27,7 +27,7 @@ mod shots;
 mod tests;
 mod video;
 
-pub use frames::{Frame, Frames};
+pub use frames::Frame;
 pub use mask_png::write_mask_png;
 pub use overlay::OverlayWriter;
 pub use resize::{Filter, resize};

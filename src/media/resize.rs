@@ -10,7 +10,6 @@ use crate::geometry::{Rect, Size};
 pub enum Filter {
     Bilinear,
     Bicubic,
-    Lanczos,
 }
 
 /// `region` of `image` at the size `to`. The region is first clamped to the picture and to at least a pixel.
@@ -24,7 +23,6 @@ pub fn resize(image: &RgbImage, region: Rect, to: Size, filter: Filter) -> RgbIm
     let filter = match filter {
         Filter::Bilinear => FilterType::Bilinear,
         Filter::Bicubic => FilterType::CatmullRom,
-        Filter::Lanczos => FilterType::Lanczos3,
     };
     let options =
         ResizeOptions::new().resize_alg(ResizeAlg::Convolution(filter)).crop(left, top, width, height);

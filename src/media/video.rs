@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use image::RgbImage;
 use sha2::{Digest, Sha256};
 
 use super::audio::{self, Soundtrack};
@@ -206,7 +205,8 @@ impl Video {
         Frames::start(self.clone(), frames, self.size())
     }
 
-    pub fn frame(&self, index: usize) -> Result<RgbImage> {
+    #[cfg(test)]
+    pub fn frame(&self, index: usize) -> Result<image::RgbImage> {
         let frame = self.read(vec![index]).next().ok_or_else(|| Error::failed("no frame was decoded"))?;
         Ok(frame?.image)
     }

@@ -17,9 +17,9 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-pub use candidates::{Candidate, Survey};
+pub use candidates::Survey;
 pub use embedder::Embedding;
-pub use nouns::Kind;
+pub use nouns::{Kind, head_words};
 pub use scene::{Scene, crop, spread};
 
 use crate::Result;

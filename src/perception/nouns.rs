@@ -3,6 +3,7 @@
 //! SigLIP's own probabilities sink on dark, grey or blurred pictures. The lead of one noun over its
 //! rivals does not, so that is what is measured.
 
+use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Embedding;
@@ -48,6 +49,16 @@ fn parse(table: &str) -> Result<Vec<Noun>> {
         nouns.extend(children.split(',').map(|child| noun(child, Some(parent))));
     }
     Ok(nouns)
+}
+
+/// The last word of every name in a table of nouns.
+pub fn head_words(table: &str) -> Result<HashSet<String>> {
+    Ok(parse(table)?
+        .iter()
+        .flat_map(|noun| &noun.names)
+        .filter_map(|name| name.rsplit(' ').next())
+        .map(str::to_owned)
+        .collect())
 }
 
 impl Nouns {

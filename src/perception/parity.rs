@@ -1,1 +1,123 @@
+//! Each network on its real weights, against outputs of transformers that `tools/bench/references.py` wrote.
 
+use std::path::{Path, PathBuf};
+
+use image::RgbImage;
+use serde_json::{Value, from_value};
+
+use super::detector::Detector;
+use super::embedder::{CALIBRATION, Embedder, Embedding, MODEL};
+use super::tracker::{Course, Preset, Sam, Seed, Weights};
+use crate::geometry::{Mask, Rect, Rle};
+use crate::media::Video;
+use crate::progress::Progress;
+use crate::runtime::Runtime;
+use crate::store::Floats;
+
+fn folder() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/references")
+}
+
+fn reference(name: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(folder().join(format!("{name}.json"))).unwrap()).unwrap()
+}
+
+fn picture() -> RgbImage {
+    image::open(folder().join("frames/0.png")).unwrap().to_rgb8()
+}
+
+/// The IoU with the peer on each frame, for a ball boxed on frame `marked`.
+fn agreement(runtime: &Runtime, preset: Preset, marked: usize) -> Vec<f64> {
+    let (reference, progress) = (reference("sam"), Progress::default());
+    let expected: Vec<Mask> = from_value::<Vec<Rle>>(reference["masks"].clone())
+        .unwrap()
+        .iter()
+        .map(|rle| rle.decode().unwrap())
+        .collect();
+    assert!(expected.iter().any(Mask::is_empty), "the reference must hold an occlusion");
+    let rect = if marked == 0 {
+        from_value(reference["box"].clone()).unwrap()
+    } else {
+        expected[marked].bounds().unwrap()
+    };
+    let video = Video::open(&folder().join("frames"), &Default::default(), &progress).unwrap();
+    let course = Course { video: &video, frames: 0..expected.len(), every_frame: true, rivals: &[] };
+    let (sam, mut agreement) =
+        (Sam::new(runtime, &Weights::named("tiny"), preset).unwrap(), vec![f64::NAN; expected.len()]);
+    sam.follow(&course, &[Seed { frame: marked, rect }], &progress, &mut |found| {
+        agreement[found.frame] = found.mask.iou(&expected[found.frame]);
+        Ok(())
+    })
+    .unwrap();
+    agreement
+}
+
+#[test]
+fn the_exact_tracker_gives_the_peers_masks_through_an_occlusion() {
+    let agreement = agreement(&Runtime::for_tests(), Preset::Exact, 0);
+    assert!(agreement.iter().all(|&iou| iou >= 0.98), "{agreement:?}");
+}
+
+#[test]
+fn the_fast_tracker_stays_close_to_them_in_either_direction() {
+    for marked in [0, 8] {
+        let agreement = agreement(&Runtime::for_tests(), Preset::Fast, marked);
+        assert!(agreement.iter().sum::<f64>() / 9.0 >= 0.88, "from frame {marked}: {agreement:?}");
+    }
+}
+
+#[test]
+fn detr_finds_the_peers_boxes() {
+    let (found, reference) =
+        (Detector::load(&Runtime::for_tests()).unwrap().detect(&picture()).unwrap(), reference("detr"));
+    let confident = found.iter().filter(|found| found.confidence * found.class.1 > 0.5).count();
+    assert!(confident > 0 && confident == reference.as_array().unwrap().len(), "{found:?}");
+    for expected in reference.as_array().unwrap() {
+        let rect: Rect = from_value(expected["box"].clone()).unwrap();
+        let same = found.iter().find(|found| found.rect.iou(rect) > 0.97).unwrap();
+        assert_eq!(same.class.0, expected["class"]);
+        assert!(
+            (f64::from(same.confidence * same.class.1) - expected["score"].as_f64().unwrap()).abs() < 0.03
+        );
+    }
+}
+
+fn check_siglip(runtime: &Runtime) {
+    let (embedder, reference) = (Embedder::new(runtime), reference("siglip"));
+    let stored = |values: &Value| Embedding(Floats(from_value(values.clone()).unwrap()));
+    let seen = embedder.picture(&picture()).unwrap();
+    assert!(
+        seen.cosine(&stored(&reference["picture"])) > 0.985,
+        "{}",
+        seen.cosine(&stored(&reference["picture"]))
+    );
+    for ((text, expected), logit) in
+        reference["texts"].as_object().unwrap().iter().zip(reference["logits"].as_array().unwrap())
+    {
+        let read = embedder.text(text).unwrap();
+        assert!(read.cosine(&stored(expected)) > 0.995, "{text}");
+        assert!(
+            (f64::from(seen.logit(&read)) - logit.as_f64().unwrap()).abs() < 0.8,
+            "{text}: {}",
+            seen.logit(&read)
+        );
+    }
+}
+
+#[test]
+fn siglip_gives_the_peers_embeddings() {
+    let runtime = Runtime::for_tests();
+    check_siglip(&runtime);
+    let value = |name: &str| runtime.checkpoint(MODEL).unwrap().values(name, 1).unwrap()[0];
+    assert!(
+        (value("logit_scale").exp() - CALIBRATION.0).abs() < 1e-3 && value("logit_bias") == CALIBRATION.1
+    );
+}
+
+#[test]
+#[ignore = "slow on a CPU; tools/full/graphs runs it"]
+fn the_graphs_for_cuda_compute_the_same_on_a_cpu() {
+    let runtime = Runtime { cuda_graphs: true, ..Runtime::for_tests() };
+    check_siglip(&runtime);
+    assert!(agreement(&runtime, Preset::Fast, 0).iter().sum::<f64>() / 9.0 >= 0.88);
+}

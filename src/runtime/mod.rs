@@ -12,7 +12,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
-pub use network::{Network, Tensor};
+pub use network::Network;
 pub use prepare::{graphs_digest, prepared_use};
 
 use crate::Result;
@@ -37,6 +37,8 @@ pub struct Runtime {
     /// Holds each graph beside its weights in the form that it reads.
     pub prepared: PathBuf,
     pub device: Device,
+    /// Use the graphs with 16-bit products where there are such, in place of the quantised ones.
+    pub cuda_graphs: bool,
     pub threads: usize,
     pub progress: Progress,
 }
@@ -60,7 +62,7 @@ impl Runtime {
     /// Loads `graph`, or its variant for this device where it has one.
     pub fn load(&self, graph: &str, checkpoint: &Checkpoint) -> Result<Network> {
         let variant = format!("{graph}-cuda");
-        let graph = if self.device == Device::Cuda && prepare::exists(&variant) { &variant } else { graph };
+        let graph = if self.cuda_graphs && prepare::exists(&variant) { &variant } else { graph };
         let environment = environment::get(self)?;
         let path = prepare::graph(graph, checkpoint, &self.prepared, &self.progress)?;
         Network::load(environment, graph, &path, self.device)
@@ -73,7 +75,14 @@ impl Runtime {
     pub fn for_tests() -> Self {
         let (home, progress) = (crate::store::home().unwrap(), Progress::default());
         let store = ModelStore::new(home.join("models"), progress.clone());
-        Self { store, prepared: home.join("prepared"), device: Device::Cpu, threads: 2, progress }
+        Self {
+            store,
+            prepared: home.join("prepared"),
+            device: Device::Cpu,
+            cuda_graphs: false,
+            threads: 2,
+            progress,
+        }
     }
 }
 

@@ -14,7 +14,7 @@ use serde::Deserialize;
 
 use super::Checkpoint;
 use crate::progress::{Progress, Unit};
-use crate::store::{CacheUse, build_atomic_watched, sha256_hex};
+use crate::store::{CacheUse, build_atomic, sha256_hex};
 use crate::{Error, Result};
 
 static GRAPHS: Dir<'_> = include_dir!("$CARGO_MANIFEST_DIR/models/graphs");
@@ -73,7 +73,7 @@ pub fn graph(graph: &str, checkpoint: &Checkpoint, root: &Path, progress: &Progr
     let key =
         sha256_hex(&[model, recipe, checkpoint.identity().as_bytes(), &int8_limit().to_le_bytes()].concat());
     let folder = root.join(format!("{graph}-{}", &key[..16]));
-    build_atomic_watched(&folder, progress, |temporary| {
+    build_atomic(&folder, progress, |temporary| {
         let entries: Vec<Entry> = serde_json::from_slice(recipe).context("a graph's recipe is malformed")?;
         let cannot_write = || format!("cannot write in {}", root.display());
         fs::create_dir_all(temporary).with_context(cannot_write)?;

@@ -3,14 +3,18 @@
 //! `one "goat" | looks "brown" | jumps first + all "hens"` wants the brown goat that jumps first, and every hen.
 
 mod choose;
-mod grammar;
+
 mod language;
 mod measure;
 mod parse;
+mod reader;
 #[cfg(test)]
 mod tests;
+mod words;
 
-pub use choose::{Contender, Standing, choose};
-pub use grammar::{grammar, words};
-pub use language::{Count, Cue, Selector, Sight, Target, Test};
+pub use choose::{Contender, choose};
+pub use language::{Count, Selector, Sight, Target, Test};
 pub use measure::events;
+pub use reader::Reader;
+pub use reader::linear::knob;
+pub use words::{stem, words};

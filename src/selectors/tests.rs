@@ -1,1 +1,183 @@
+use std::collections::HashMap;
 
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+
+use super::*;
+use crate::geometry::{Affine, Mask, Rect, Size, Trajectory};
+
+const PICTURE: Size = Size::new(400, 240);
+const MOMENTS: usize = 21;
+
+/// An object whose centre and side are `place` of the time, which runs from 0 to 1, as the camera pans right.
+fn filmed(pan: f32, place: impl Fn(f32) -> (f32, f32, f32)) -> Trajectory {
+    let times: Vec<f32> = (0..MOMENTS).map(|moment| moment as f32 / (MOMENTS - 1) as f32).collect();
+    let mask = |&time: &f32| {
+        let (x, y, side) = place(time);
+        Mask::from_fn_within(PICTURE, Rect::around((x - pan * time, y), side, side), |_, _| true)
+    };
+    let camera = vec![Affine::shift((-pan / (MOMENTS - 1) as f32, 0.0)); MOMENTS - 1];
+    Trajectory::new(PICTURE, &times, &times.iter().map(mask).collect::<Vec<_>>(), &camera)
+}
+
+fn standing(x: f32) -> Trajectory {
+    filmed(0.0, |_| (x, 150.0, 40.0))
+}
+
+fn hopping(x: f32, when: f32) -> Trajectory {
+    filmed(0.0, |time| (x, 150.0 - (40.0 - 300.0 * (time - when).abs()).max(0.0), 40.0))
+}
+
+fn judged<'a>(
+    selector: &str,
+    contenders: &[Contender<'a>],
+    tree: Option<&Trajectory>,
+) -> (Vec<usize>, Vec<Option<String>>, Vec<String>) {
+    let selector: Selector = selector.parse().unwrap();
+    let (standings, unchecked) =
+        choose(&selector.0[0], contenders, &HashMap::from([("tree", Vec::from_iter(tree))]));
+    let mut picks: Vec<usize> =
+        standings.iter().filter(|standing| standing.picked).map(|standing| standing.contender).collect();
+    picks.sort_unstable();
+    (
+        picks,
+        standings.into_iter().map(|standing| standing.lost_on).collect(),
+        unchecked.iter().map(ToString::to_string).collect(),
+    )
+}
+
+fn alike(paths: &[Trajectory]) -> Vec<Contender<'_>> {
+    paths.iter().map(|path| Contender { path, kind: 1.0, gist: 0.0, sights: HashMap::new() }).collect()
+}
+
+fn picks(selector: &str, paths: &[Trajectory]) -> Vec<usize> {
+    judged(selector, &alike(paths), None).0
+}
+
+#[test]
+fn places_rank_and_count() {
+    let row = [200.0, 60.0, 340.0, 270.0].map(standing);
+    assert_eq!(picks("one \"hen\" | left", &row), [1]);
+    assert_eq!(picks("one \"hen\" | right 2nd", &row), [3]);
+    assert_eq!(picks("two \"hens\" | right", &row), [2, 3]);
+    assert_eq!(picks("all \"hens\"", &row), [0, 1, 2, 3]);
+    assert_eq!(picks("one \"hen\" | middle", &[30.0, 90.0, 190.0].map(standing)), [1]);
+}
+
+#[test]
+fn start_and_end_tell_apart_two_that_cross() {
+    let crossing = [
+        filmed(0.0, |time| (60.0 + 280.0 * time, 150.0, 40.0)),
+        filmed(0.0, |time| (340.0 - 280.0 * time, 150.0, 40.0)),
+    ];
+    assert_eq!(picks("one \"hen\" | left at start", &crossing), [0]);
+    assert_eq!(picks("one \"hen\" | left at end", &crossing), [1]);
+    assert_eq!(picks("one \"hen\" | goes left", &crossing), [1]);
+}
+
+#[test]
+fn the_cameras_own_movement_is_removed() {
+    let (followed, parked) =
+        (filmed(150.0, |time| (200.0 + 150.0 * time, 150.0, 40.0)), filmed(150.0, |_| (300.0, 80.0, 40.0)));
+    for (selector, wanted) in
+        [("moving", 0), ("still", 1), ("not moving", 1), ("goes right", 0), ("followed", 0), ("fast", 0)]
+    {
+        assert_eq!(
+            picks(&format!("one \"van\" | {selector}"), &[followed.clone(), parked.clone()]),
+            [wanted],
+            "{selector}"
+        );
+    }
+}
+
+#[test]
+fn reversing_time_reverses_first_and_last() {
+    for (times, first, last) in [([0.25, 0.75], 0, 1), ([0.75, 0.25], 1, 0)] {
+        let hens = [hopping(100.0, times[0]), hopping(300.0, times[1]), standing(200.0)];
+        assert_eq!(picks("one \"hen\" | jumps first", &hens), [first]);
+        assert_eq!(picks("one \"hen\" | jumps last", &hens), [last]);
+        assert_eq!(picks("all \"hens\" | jumps", &hens), [0, 1]);
+        assert_eq!(picks("one \"hen\" | not jumps", &hens), [2]);
+    }
+}
+
+#[test]
+fn each_event_picks_the_object_that_does_it() {
+    let paths = [
+        filmed(0.0, |time| (200.0 - 200.0 * (0.5 - (time - 0.5).abs()), 60.0, 30.0)),
+        filmed(0.0, |time| (300.0 + 250.0 * time, 60.0, 30.0)),
+        filmed(0.0, |time| (-80.0 + 160.0 * time, 120.0, 30.0)),
+        filmed(0.0, |time| (200.0, 150.0, 20.0 + 30.0 * time)),
+        filmed(0.0, |time| (250.0 + 200.0 * time.min(0.5), 200.0, 30.0)),
+    ];
+    for (wanted, event) in ["turns", "leaves", "enters", "goes closer", "stops"].into_iter().enumerate() {
+        assert_eq!(picks(&format!("one \"hen\" | {event}"), &paths), [wanted], "{event}");
+    }
+}
+
+#[test]
+fn rankings_compare_only_those_that_pass_the_filters_and_losers_say_why() {
+    let row = [60.0, 200.0, 340.0].map(standing);
+    let mut hens = alike(&row);
+    for (hen, logits) in hens.iter_mut().zip([-4.0, 2.0, 2.0]) {
+        hen.sights.insert("red", vec![(0.5, logits)]);
+    }
+    let (picks, reasons, _) = judged("one \"hen\" | left | looks \"red\"", &hens, None);
+    assert_eq!(picks, [1]);
+    assert!(reasons.contains(&Some("looks \"red\"".into())) && reasons.contains(&Some("left".into())));
+}
+
+#[test]
+fn a_relation_needs_its_other_thing_and_says_so_when_it_is_missing() {
+    let (row, tree) = ([60.0, 200.0, 340.0].map(standing), standing(290.0));
+    assert_eq!(judged("one \"hen\" | near \"tree\"", &alike(&row), Some(&tree)).0, [2]);
+    assert_eq!(judged("one \"hen\" | left of \"tree\"", &alike(&row), Some(&tree)).0, [1]);
+    assert_eq!(
+        judged("one \"hen\" | near \"tree\" | sound \"clucking\"", &alike(&row), None).2,
+        ["near \"tree\"", "sound \"clucking\""]
+    );
+}
+
+#[test]
+fn a_number_is_not_made_up_with_another_kind_of_thing() {
+    let row = [60.0, 200.0].map(standing);
+    let mut things = alike(&row);
+    things[1].kind = 0.01;
+    assert_eq!(judged("two \"hens\"", &things, None).0, [0]);
+}
+
+#[test]
+fn selectors_are_read_whatever_their_case_and_spacing() {
+    let read = " 2 \"Hens\"|NOT left of \"a | b\"  2nd at end+all \"geese\"".parse::<Selector>().unwrap();
+    assert_eq!(read.to_string(), "two \"hens\" | not left of \"a | b\" 2nd at end + all \"geese\"");
+    for wrong in [
+        "",
+        "one hen",
+        "one \"\"",
+        "0 \"hen\"",
+        "one \"hen\" | lefty",
+        "one \"hen\" | near",
+        "one \"hen\" left",
+    ] {
+        assert!(wrong.parse::<Selector>().is_err(), "{wrong}");
+    }
+}
+
+proptest! {
+    #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn whatever_parses_is_written_back_to_the_same(
+        text in r#"(one|all|7|é) "[a-zé|+ ]{0,5}"( ?[|+] ?(not )?(left|left of|goes up|looks|two|x)( "[aß ]{0,3}")?( 2nd| last)?( at end)?){0,3}"#
+    ) {
+        if let Ok(selector) = text.parse::<Selector>() {
+            prop_assert_eq!(selector.to_string().parse::<Selector>(), Ok(selector));
+        }
+    }
+
+    #[test]
+    fn any_text_is_parsed_or_refused_and_has_a_verbatim_selector(text in "\\PC{0,30}") {
+        let _ = text.parse::<Selector>();
+        prop_assert_eq!(Selector::verbatim(&text).to_string().parse::<Selector>().is_ok(), !words(&text).is_empty());
+    }
+}

@@ -37,19 +37,10 @@ pub(super) fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     Ok(draft)
 }
 
-/// [`build_atomic_watched`] with a silent wait that cannot be cancelled.
-pub fn build_atomic(path: &Path, build: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
-    build_atomic_watched(path, &Progress::default(), build)
-}
-
 /// Makes a missing file or folder once, however many processes ask for it.
 ///
 /// `build` creates it at the unused path that it is given, which is beside `path`.
-pub fn build_atomic_watched(
-    path: &Path,
-    progress: &Progress,
-    build: impl FnOnce(&Path) -> Result<()>,
-) -> Result<()> {
+pub fn build_atomic(path: &Path, progress: &Progress, build: impl FnOnce(&Path) -> Result<()>) -> Result<()> {
     if path.exists() {
         return Ok(());
     }
@@ -120,7 +111,7 @@ mod tests {
         std::thread::scope(|scope| {
             for _ in 0..4 {
                 scope.spawn(|| {
-                    build_atomic(&path, build).unwrap();
+                    build_atomic(&path, &Progress::default(), build).unwrap();
                     assert_eq!(fs::read(path.join("weights")).unwrap(), b"whole");
                 });
             }
@@ -132,12 +123,14 @@ mod tests {
     fn failed_and_killed_builds_leave_no_trace() {
         let root = tempfile::tempdir().unwrap();
         let path = root.path().join("graph");
-        let failed = build_atomic(&path, |at| write_atomic(at, "half").and(Err(Error::Interrupted)));
+        let failed = build_atomic(&path, &Progress::default(), |at| {
+            write_atomic(at, "half").and(Err(Error::Interrupted))
+        });
         assert!(matches!(failed, Err(Error::Interrupted)));
         assert!(!path.exists() && !beside(&path, "building").exists());
 
         write_atomic(&beside(&path, "building").join("stale"), "").unwrap();
-        build_atomic(&path, |at| write_atomic(&at.join("fresh"), "")).unwrap();
+        build_atomic(&path, &Progress::default(), |at| write_atomic(&at.join("fresh"), "")).unwrap();
         assert!(path.join("fresh").exists() && !path.join("stale").exists());
     }
 }

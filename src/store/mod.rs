@@ -16,7 +16,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 
-pub use atomic::{build_atomic, build_atomic_watched, install, remove, write_atomic, write_json};
+pub use atomic::{build_atomic, install, remove, write_atomic, write_json};
 pub use cache::{Cache, CacheUse};
 pub use download::download;
 pub use fingerprint::{Checker, Fingerprint, sha256_hex};

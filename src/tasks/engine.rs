@@ -8,12 +8,12 @@ use super::settings::EMBEDDED;
 use super::{Machine, Servers, Settings};
 use crate::agent::{Bank, Free, Guided, Planner};
 use crate::llm::{Embedded, LanguageModel, Server};
-use crate::perception::Perception;
 use crate::perception::tracker::Weights;
+use crate::perception::{Perception, head_words};
 use crate::progress::Progress;
 use crate::prompts::Prompts;
 use crate::runtime::fetch::ModelStore;
-use crate::runtime::{Runtime, graphs_digest};
+use crate::runtime::{Device, Runtime, graphs_digest};
 use crate::store::Cache;
 use crate::tools::{Eyes, toolbox};
 use crate::{Error, Result};
@@ -89,6 +89,7 @@ impl Engine {
             store: ModelStore::new(machine.folders.models()?, progress.clone()),
             prepared: machine.folders.prepared()?,
             device: settings.device,
+            cuda_graphs: settings.device == Device::Cuda,
             threads: machine.threads.map_or(cores, usize::from),
             progress: progress.clone(),
         };
@@ -98,7 +99,7 @@ impl Engine {
         let (planner_name, bank) =
             (model.name().to_owned(), Bank::parse(prompts.source("plan_examples.tsv"))?);
         let planner: Box<dyn Planner> = if settings.model == EMBEDDED {
-            Box::new(Guided { model, bank })
+            Box::new(Guided::new(model, bank, head_words(prompts.source("nouns.txt"))?, cache.clone()))
         } else {
             Box::new(Free { model, bank })
         };

@@ -1,6 +1,7 @@
 //! SmolVLM2, run in this process. Its replies are decoded under their form, so they are always well formed.
 
 mod decoder;
+mod grammar;
 #[cfg(test)]
 mod tests;
 mod vocabulary;
@@ -9,13 +10,13 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use image::imageops::{FilterType, resize};
-use llguidance::api::TopLevelGrammar;
 
 use super::{Form, LanguageModel, Message, Part, Picture, Reply, Request, Role, Tokens};
 use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
 use crate::store::{Cache, sha256_hex};
 use crate::{Error, Result};
 use decoder::{Context, WIDTH};
+use grammar::Grammar;
 use vocabulary::Vocabulary;
 
 const MODEL: &str = "smolvlm2";
@@ -131,52 +132,49 @@ impl Embedded {
         Ok((context, rest))
     }
 
-    fn pick(
-        &self,
-        logits: &[f32],
-        allowed: impl Iterator<Item = u32>,
-        random: &mut fastrand::Rng,
-    ) -> Option<u32> {
-        // Adding Gumbel noise and taking the largest is sampling from the softmax.
-        let noisy = allowed.map(|token| {
-            (token, logits[token as usize] - self.temperature * (-random.f32().max(1e-9).ln()).ln())
-        });
-        noisy.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(token, _)| token)
-    }
-
-    fn write(&self, request: &Request, grammar: TopLevelGrammar) -> Result<Reply> {
-        let vocabulary = self.vocabulary()?;
-        let mut matcher = vocabulary.matcher(grammar)?;
-        let mut random = fastrand::Rng::with_seed(self.seed);
+    /// Writes one of `options`, token by token. The model is run only where they part.
+    fn choose(&self, request: &Request, options: &[(String, f32)]) -> Result<Reply> {
+        let (vocabulary, mut random) = (self.vocabulary()?, fastrand::Rng::with_seed(self.seed));
+        // The model was trained to begin its turn with a space.
+        let spelt = |(text, _): &(String, f32)| {
+            Ok([vocabulary.tokens(&format!(" {text}"))?, vec![vocabulary::END_OF_TURN]].concat())
+        };
+        let mut grammar = Grammar::new(
+            options.iter().map(spelt).collect::<Result<_>>()?,
+            options.iter().map(|(_, weight)| *weight),
+        );
         let (mut context, mut unread) = self.prompt(request)?;
-        let (prompt_tokens, mut written) = (context.len() + unread.len() / WIDTH, Vec::new());
-        while !matcher.is_stopped() && written.len() < request.max_tokens as usize {
-            // Tokens that the grammar leaves no choice about are read later, in one batch.
-            let mut next = matcher.compute_ff_tokens();
-            if next.is_empty() {
-                let allowed = matcher.compute_mask_or_eos()?;
+        let prompt_tokens = context.len() + unread.len() / WIDTH;
+        loop {
+            if let Some((option, length)) = grammar.settled() {
+                return Ok(Reply {
+                    text: options[option].0.clone(),
+                    tokens: used(prompt_tokens, length),
+                    ..Reply::default()
+                });
+            }
+            let mut next = grammar.next_tokens();
+            if next.len() > 1 {
                 let logits = self.read(&mut context, &std::mem::take(&mut unread))?;
-                next.extend(self.pick(&logits, allowed.iter(), &mut random));
+                for (token, weight) in &mut next {
+                    // Adding Gumbel noise and taking the largest is sampling from the softmax.
+                    *weight +=
+                        logits[*token as usize] - self.temperature * (-random.f32().max(1e-9).ln()).ln();
+                }
             }
-            if next.is_empty() || next == [vocabulary::END_OF_TURN] {
-                break;
-            }
-            matcher.consume_tokens(&next)?;
-            unread.extend(self.embed(&next)?);
-            written.extend(next);
+            let best = next.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
+            let (token, _) =
+                best.ok_or_else(|| Error::failed("the embedded model was given nothing to choose from"))?;
+            grammar.advance(token);
+            unread.extend(self.embed(&[token])?);
         }
-        let truncated = !matcher.is_accepting()?;
-        let text = vocabulary.text(&written).trim().to_owned();
-        Ok(Reply { text, truncated, tokens: used(prompt_tokens, written.len()), ..Reply::default() })
     }
 
     fn answer(&self, request: &Request) -> Result<Reply> {
-        // The model was trained to begin its turn with a space.
-        let spaced = |rule: String| TopLevelGrammar::from_lark(format!("start: \" \" reply\n{rule}"));
         match &request.form {
             Form::YesNo => self.weigh(request),
-            Form::Json(schema) => self.write(request, spaced(format!("reply: %json {schema}"))),
-            Form::Grammar(lark) => self.write(request, spaced(lark.replacen("start:", "reply:", 1))),
+            Form::OneOf(options) => self.choose(request, options),
+            Form::Json(_) => Err(Error::failed("the embedded model only chooses among given replies")),
         }
     }
 

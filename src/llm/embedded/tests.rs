@@ -1,1 +1,83 @@
+//! The embedded model on its real weights, against transformers' logits.
 
+use serde::Deserialize;
+
+use super::*;
+
+const REFERENCES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/references");
+
+#[derive(Deserialize)]
+struct Case {
+    text: String,
+    picture: bool,
+    length: usize,
+    tokens: Vec<usize>,
+    logits: Vec<f32>,
+}
+
+fn check_logits(runtime: &Runtime) {
+    let model = Embedded::new(runtime, &Cache::off(), 0.0, 0).unwrap();
+    let picture = Arc::new(image::open(format!("{REFERENCES}/frames/0.png")).unwrap().to_rgb8());
+    for case in
+        serde_json::from_slice::<Vec<Case>>(&std::fs::read(format!("{REFERENCES}/smolvlm.json")).unwrap())
+            .unwrap()
+    {
+        let image = case.picture.then(|| Part::Image { label: String::new(), picture: picture.clone() });
+        let message = Message {
+            role: Role::User,
+            parts: image.into_iter().chain([Part::Text(case.text.clone())]).collect(),
+        };
+        let (mut context, prompt) = model.prompt(&Request::new(vec![message], Form::YesNo, 1)).unwrap();
+        assert_eq!(prompt.len() / WIDTH, case.length);
+        // In three calls, so that the cache is read after a batch and before a single token.
+        let (first, last) = (5 * WIDTH, prompt.len() - WIDTH);
+        let logits = [&prompt[..first], &prompt[first..last], &prompt[last..]]
+            .map(|part| model.read(&mut context, part).unwrap());
+        let errors: Vec<f32> = case
+            .tokens
+            .iter()
+            .zip(&case.logits)
+            .map(|(&token, logit)| (logits[2][token] - logit).abs())
+            .collect();
+        assert!(errors.iter().sum::<f32>() / (errors.len() as f32) < 0.35, "{}: {errors:?}", case.text);
+    }
+}
+
+#[test]
+fn its_logits_are_the_peers_with_and_without_a_picture() {
+    check_logits(&Runtime::for_tests());
+}
+
+#[test]
+#[ignore = "slow on a CPU; tools/full/graphs runs it"]
+fn the_graphs_for_cuda_compute_the_same_on_a_cpu() {
+    check_logits(&Runtime { cuda_graphs: true, ..Runtime::for_tests() });
+}
+
+#[tokio::test]
+async fn the_model_itself_chooses_and_a_cached_prefix_changes_nothing() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = Cache::open(folder.path(), u64::MAX);
+    let model = Embedded::new(&Runtime::for_tests(), &cache, 0.0, 0).unwrap();
+    let cities = Form::OneOf(["Rome", "Paris", "Tokyo"].map(|city| (city.to_owned(), 0.0)).to_vec());
+    for (country, capital) in [("Japan", "Tokyo"), ("Italy", "Rome")] {
+        let turns = [
+            (Role::User, "Capital of Spain?".to_owned()),
+            (Role::Assistant, "Madrid".to_owned()),
+            (Role::User, format!("Capital of {country}?")),
+        ];
+        let messages = turns.map(|(role, text)| Message::text(role, text)).to_vec();
+        assert_eq!(
+            model
+                .reply(&Request { shared: 2, ..Request::new(messages, cities.clone(), 8) })
+                .await
+                .unwrap()
+                .text,
+            capital
+        );
+    }
+    assert_eq!(cache.list().unwrap().iter().find(|used| used.kind == "prompt-prefixes").unwrap().entries, 1);
+    assert!(
+        !model.vocabulary().unwrap().tokens("<end_of_utterance>").unwrap().contains(&vocabulary::END_OF_TURN)
+    );
+}

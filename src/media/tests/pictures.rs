@@ -67,7 +67,7 @@ fn hdr_paper_white_is_bright_and_leaves_room_for_highlights() {
 #[test]
 fn shrinking_averages_and_cropping_selects() {
     let stripes = RgbImage::from_fn(64, 64, |x, y| Rgb([255 * (x % 2) as u8, 4 * y as u8, 0]));
-    for filter in [Filter::Bilinear, Filter::Bicubic, Filter::Lanczos] {
+    for filter in [Filter::Bilinear, Filter::Bicubic] {
         assert!(
             resize(&stripes, Size::square(64).rect(), Size::square(7), filter)[(3, 3)][0].abs_diff(128) < 4
         );
@@ -87,7 +87,7 @@ proptest! {
         sides in prop::array::uniform4(1_u32..20),
     ) {
         let image = RgbImage::from_pixel(sides[0], sides[1], Rgb([9, 99, 199]));
-        let resized = resize(&image, corners.into(), Size::new(sides[2], sides[3]), Filter::Lanczos);
+        let resized = resize(&image, corners.into(), Size::new(sides[2], sides[3]), Filter::Bicubic);
         prop_assert_eq!(resized, RgbImage::from_pixel(sides[2], sides[3], Rgb([9, 99, 199])));
     }
 }

@@ -70,9 +70,7 @@ impl ModelStore {
             self.settings.pip.fetch(wheel.pin, &download, &self.progress)?
         };
         store::remove(folder)?;
-        store::build_atomic_watched(folder, &self.progress, |into| {
-            extract(&archive, wheel, into, &self.progress)
-        })?;
+        store::build_atomic(folder, &self.progress, |into| extract(&archive, wheel, into, &self.progress))?;
         store::remove(&download)?;
         self.sound_main(folder, wheel)?.ok_or_else(|| Error::failed("it lacks the file that is needed"))
     }

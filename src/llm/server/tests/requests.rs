@@ -15,7 +15,7 @@ async fn a_request_is_portable() {
         "messages": [{ "role": "system", "content": "A\n\nB" }, { "role": "user", "content": "Which?" }],
         "max_tokens": 4196, "temperature": 0.2, "seed": 7,
     });
-    for form in [Form::YesNo, Form::Grammar("start: /a/".into())] {
+    for form in [Form::YesNo, Form::OneOf(vec![("a".into(), 0.0)])] {
         rig.server.reply(&Request { form, ..request.clone() }).await.unwrap();
         assert_eq!(rig.bodies().await.last(), Some(&expected));
     }

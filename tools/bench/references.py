@@ -1,0 +1,102 @@
+"""Writes tests/data/references: small outputs of transformers' own models, which `cargo test` compares with.
+
+The pictures are drawn here, so the references hold nothing of anyone's footage.
+"""
+
+import argparse
+import json
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+import peer
+import torch
+import transformers
+from clips import ROOT, Array, bounds, encode
+from PIL import Image
+from product import pinned
+
+FRAMES = 9
+TEXTS = ["a photo of a stop sign.", "two small Crêpes, folded"]
+QUESTION = "Does this picture show a stop sign? Answer yes or no."
+
+
+def scene(frame: int) -> tuple[Array, Array]:
+    """A road sign, and a ball that rolls behind a wall and out again. Also the ball's mask."""
+    picture = np.zeros((180, 320, 3), np.uint8)
+    picture[:120], picture[120:] = (235, 206, 135), (70, 140, 60)
+    cv2.rectangle(picture, (266, 60), (271, 140), (110, 110, 110), -1)
+    turns = np.pi / 8 + np.arange(8) * np.pi / 4
+    for radius, colour in ((39, (255, 255, 255)), (36, (30, 20, 200))):
+        corners = np.stack([268 + radius * np.cos(turns), 48 + radius * np.sin(turns)], axis=1)
+        cv2.fillPoly(picture, [corners.round().astype(np.int32)], colour, cv2.LINE_AA)
+    cv2.putText(picture, "STOP", (239, 56), cv2.FONT_HERSHEY_SIMPLEX, 0.75, (255, 255, 255), 2, cv2.LINE_AA)
+    ball, centre = np.zeros(picture.shape[:2], np.uint8), (36 + 21 * frame, 128)
+    cv2.circle(ball, centre, 19, 1, -1)
+    cv2.circle(picture, centre, 19, (0, 140, 255), -1, cv2.LINE_AA)
+    cv2.ellipse(picture, centre, (18, 7), 35 * frame, 0, 360, (20, 40, 80), 1, cv2.LINE_AA)
+    cv2.rectangle(picture, (96, 84), (144, 160), (90, 80, 120), -1)
+    return picture, ball > 0
+
+
+def load(kind: Any, model: str, **options: Any) -> Any:
+    name, revision = pinned(model)
+    return kind.from_pretrained(name, revision=revision, **options)
+
+
+def rounded(values: torch.Tensor) -> list[float]:
+    return [round(value, 5) for value in values.flatten().tolist()]
+
+
+def detr(picture: Image.Image) -> Any:
+    processor = load(transformers.AutoImageProcessor, "detr", size={"height": 480, "width": 854})
+    outputs = load(transformers.AutoModelForObjectDetection, "detr")(**processor(picture, return_tensors="pt"))
+    found = processor.post_process_object_detection(outputs, 0.5, [picture.size[::-1]])[0]
+    return [
+        {"class": int(label), "score": float(score), "box": rounded(box)}
+        for label, score, box in zip(found["labels"], found["scores"], found["boxes"], strict=True)
+    ]
+
+
+def siglip(picture: Image.Image) -> Any:
+    processor = load(transformers.AutoProcessor, "siglip2")
+    texts = [text.lower() for text in TEXTS]
+    inputs = processor(text=texts, images=picture, padding="max_length", max_length=64, return_tensors="pt")
+    outputs = load(transformers.AutoModel, "siglip2")(**inputs)
+    embeddings = dict(zip(TEXTS, map(rounded, outputs.text_embeds), strict=True))
+    return {"picture": rounded(outputs.image_embeds), "texts": embeddings, "logits": rounded(outputs.logits_per_image)}
+
+
+def smolvlm(picture: Image.Image) -> Any:
+    processor = load(transformers.AutoProcessor, "smolvlm2", do_image_splitting=False)
+    model = load(transformers.AutoModelForImageTextToText, "smolvlm2", dtype=torch.float32)
+    cases = []
+    for text, images in ((QUESTION, [picture]), ("Name the 3 largest planets.", [])):
+        content = [*({"type": "image"} for _ in images), {"type": "text", "text": text}]
+        prompt = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+        inputs = processor(text=prompt, images=images or None, return_tensors="pt")
+        logits, tokens = model(**inputs).logits[0, -1].topk(20)
+        length = inputs["input_ids"].shape[1]
+        cases.append({"text": text, "picture": bool(images), "length": length, "tokens": tokens.tolist(), "logits": rounded(logits)})
+    return cases
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "tests" / "data" / "references")
+    folder = parser.parse_args().folder
+    (folder / "frames").mkdir(parents=True, exist_ok=True)
+    frames = [folder / "frames" / f"{frame}.png" for frame in range(FRAMES)]
+    for frame, path in enumerate(frames):
+        cv2.imwrite(str(path), scene(frame)[0], [cv2.IMWRITE_PNG_COMPRESSION, 9])
+    box, picture = bounds(scene(0)[1]), Image.open(frames[0])
+    with torch.inference_mode():
+        sam = {"box": box, "masks": [encode(mask) for mask in peer.track(frames, [box])[0][0]]}
+        references = {"sam": sam, "detr": detr(picture), "siglip": siglip(picture), "smolvlm": smolvlm(picture)}
+    for name, reference in references.items():
+        (folder / f"{name}.json").write_text(json.dumps(reference, separators=(",", ":")) + "\n")
+
+
+if __name__ == "__main__":
+    main()
