@@ -2,11 +2,10 @@
 
 use std::sync::Arc;
 
-use anyhow::anyhow;
 use image::RgbImage;
 use serde::{Deserialize, Serialize};
-use tokenizers::{Tokenizer, TruncationParams};
 
+use super::pieces::Pieces;
 use crate::Result;
 use crate::geometry::Size;
 use crate::media::{Filter, resize};
@@ -39,15 +38,15 @@ impl Embedding {
 pub struct Embedder {
     runtime: Runtime,
     checkpoint: Lazy<Checkpoint>,
-    tokenizer: Lazy<Tokenizer>,
+    pieces: Lazy<Pieces>,
     image_tower: Lazy<Network>,
     text_tower: Lazy<Network>,
 }
 
 impl Embedder {
     pub fn new(runtime: &Runtime) -> Self {
-        let (checkpoint, tokenizer, image_tower, text_tower) = Default::default();
-        Self { runtime: runtime.clone(), checkpoint, tokenizer, image_tower, text_tower }
+        let (checkpoint, pieces, image_tower, text_tower) = Default::default();
+        Self { runtime: runtime.clone(), checkpoint, pieces, image_tower, text_tower }
     }
 
     fn checkpoint(&self) -> Result<Arc<Checkpoint>> {
@@ -63,19 +62,11 @@ impl Embedder {
     }
 
     pub fn text(&self, text: &str) -> Result<Embedding> {
-        let tokenizer = self.tokenizer.get(|| {
-            let path = self.runtime.store.file(MODEL, "tokenizer.json")?;
-            let unreadable = |cause| anyhow!("{}: {cause}", path.display());
-            let mut tokenizer = Tokenizer::from_file(&path).map_err(unreadable)?;
-            let cut = TruncationParams { max_length: TEXT_TOKENS, ..Default::default() };
-            tokenizer.with_truncation(Some(cut)).map_err(unreadable)?;
-            tokenizer.set_encode_special_tokens(true);
-            Ok(tokenizer)
-        })?;
+        let read = || Pieces::read(&self.runtime.store.file(MODEL, "tokenizer.json")?);
+        let pieces = self.pieces.get(|| self.runtime.lasting().get_or("pieces", &self.runtime.identity(MODEL)?, read))?;
         // The model was trained on lower case.
-        let encoding = tokenizer.encode_fast(text.to_lowercase(), true).map_err(|cause| anyhow!(cause))?;
-        let tokens =
-            self.checkpoint()?.rows("text_model.embeddings.token_embedding.weight", encoding.get_ids())?;
+        let tokens = pieces.encode(&text.to_lowercase(), TEXT_TOKENS)?;
+        let tokens = self.checkpoint()?.rows("text_model.embeddings.token_embedding.weight", &tokens)?;
         let tower = self.text_tower.get(|| self.runtime.load("siglip-text", &*self.checkpoint()?))?;
         let call = tower.call().shaped("tokens", &[1, TEXT_TOKENS, WIDTH], &tokens);
         Ok(Embedding(Floats(call.run()?.take("embedding")?.to_vec())))

@@ -7,6 +7,7 @@ mod flow;
 mod nouns;
 #[cfg(test)]
 mod parity;
+mod pieces;
 mod proposals;
 mod scene;
 pub mod tracker;
@@ -88,9 +89,8 @@ impl Perception {
         let nouns = self.nouns.get(|| {
             Nouns::new(self.prompts.source("nouns.txt"), |names| {
                 let captions = names.iter().map(|name| self.caption(name)).collect::<Result<Vec<_>>>()?;
-                // Like prepared weights, these serve every video, so they are kept out of reach of eviction.
                 let key = (self.runtime.arithmetic(), self.identities()?, &captions);
-                Cache::open(&self.runtime.prepared, u64::MAX).get_or("nouns", &key, || {
+                self.runtime.lasting().get_or("nouns", &key, || {
                     let mut stage =
                         self.progress().stage("preparing nouns", Unit::Items, captions.len() as u64);
                     captions

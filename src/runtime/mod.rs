@@ -17,6 +17,7 @@ pub use prepare::{graphs_digest, prepared_use};
 
 use crate::Result;
 use crate::progress::Progress;
+use crate::store::Cache;
 use fetch::ModelStore;
 
 /// Where networks run.
@@ -57,6 +58,11 @@ impl Runtime {
     /// Changes whenever the same graphs and weights could give other numbers.
     pub fn arithmetic(&self) -> String {
         format!("{:?}-{}-{}", self.device, prepare::int8_limit(), graphs_digest())
+    }
+
+    /// For what is derived from models and prompts alone. It serves every video, so nothing evicts it.
+    pub fn lasting(&self) -> Cache {
+        Cache::open(&self.prepared, u64::MAX)
     }
 
     /// Loads `graph`, or its variant for this device where it has one.

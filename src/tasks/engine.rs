@@ -99,7 +99,7 @@ impl Engine {
         let (planner_name, bank) =
             (model.name().to_owned(), Bank::parse(prompts.source("plan_examples.tsv"))?);
         let planner: Box<dyn Planner> = if settings.model == EMBEDDED {
-            Box::new(Guided::new(model, bank, head_words(prompts.source("nouns.txt"))?, cache.clone()))
+            Box::new(Guided::new(model, bank, head_words(prompts.source("nouns.txt"))?, runtime.lasting()))
         } else {
             Box::new(Free { model, bank })
         };
