@@ -31,6 +31,7 @@ impl Watcher for Unwatched {}
 pub struct Progress {
     watcher: Arc<dyn Watcher>,
     cancelled: Arc<AtomicBool>,
+    in_background: bool,
 }
 
 impl Default for Progress {
@@ -41,7 +42,12 @@ impl Default for Progress {
 
 impl Progress {
     pub fn new(watcher: Arc<dyn Watcher>) -> Self {
-        Self { watcher, cancelled: Arc::default() }
+        Self { watcher, cancelled: Arc::default(), in_background: false }
+    }
+
+    /// For one task among many: notices and downloads are shown, its steps and other stages are not.
+    pub fn background(&self) -> Self {
+        Self { in_background: true, ..self.clone() }
     }
 
     pub fn cancel(&self) {
@@ -57,9 +63,19 @@ impl Progress {
         self.watcher.said(line);
     }
 
+    /// Says one step of a task.
+    pub fn narrate(&self, line: &str) {
+        if !self.in_background {
+            self.say(line);
+        }
+    }
+
     pub fn stage(&self, label: impl Into<String>, unit: Unit, total: u64) -> Stage {
-        let stage = Stage { progress: self.clone(), label: label.into(), unit, done: 0, total };
-        self.watcher.advanced(&stage.label, unit, 0, total);
+        let mut stage = Stage { progress: self.clone(), label: label.into(), unit, done: 0, total };
+        if self.in_background && unit != Unit::Bytes {
+            stage.progress.watcher = Arc::new(Unwatched);
+        }
+        stage.progress.watcher.advanced(&stage.label, unit, 0, total);
         stage
     }
 }

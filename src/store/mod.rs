@@ -23,7 +23,7 @@ pub use fingerprint::{Checker, Fingerprint, sha256_hex};
 pub use floats::Floats;
 pub use http::{Http, Request};
 pub use lock::Lock;
-pub use output::OutputFolder;
+pub use output::{OutputFolder, is_clutter};
 pub use spool::Spool;
 
 use crate::{Error, Result};

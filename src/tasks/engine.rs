@@ -23,7 +23,7 @@ const MOST_THREADS: usize = 8;
 
 /// Runs tasks. Make one and keep it: it holds the loaded models.
 pub struct Engine {
-    pub(super) settings: Settings,
+    pub(crate) settings: Settings,
     pub(super) prompts: Arc<Prompts>,
     pub(super) perception: Perception,
     pub(super) planner: Box<dyn Planner>,

@@ -16,3 +16,4 @@ pub use job::{Job, Output};
 pub use outcome::{Object, Outcome, Status, VideoFacts};
 pub use replay::replay;
 pub use settings::{Folders, Machine, Servers, Settings};
+pub use writer::RLE_FILE;

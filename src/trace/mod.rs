@@ -103,7 +103,7 @@ impl Trace {
 
     pub fn record(&self, event: Event) -> Result<()> {
         if let Some(line) = event.for_people() {
-            self.progress.say(&line);
+            self.progress.narrate(&line);
         }
         let (mut state, path) = (self.state(), self.folder.join(FILE_NAME));
         if let Event::ModelCall { usage, .. } = event {

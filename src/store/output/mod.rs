@@ -11,6 +11,8 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
+pub use ownership::is_clutter;
+
 use super::{FileContext, Lock, remove};
 use crate::{Error, Result};
 

@@ -62,7 +62,8 @@ fn contents(folder: &Path) -> io::Result<Vec<(String, PathBuf)>> {
     Ok(found)
 }
 
-fn is_clutter(name: &str) -> bool {
+/// Whether a file of this name is left by a system or a killed write, and is nobody's work.
+pub fn is_clutter(name: &str) -> bool {
     let names = [".DS_Store", "Thumbs.db", "desktop.ini", ".directory", "lost+found"];
     names.iter().any(|known| name.eq_ignore_ascii_case(known))
         || ["._", ".nfs", DRAFT_PREFIX].iter().any(|prefix| name.starts_with(prefix))
