@@ -4,6 +4,8 @@ mod config;
 mod display;
 mod models;
 mod probe;
+mod run;
+mod score;
 mod tasks;
 
 use std::io::Write;
@@ -48,6 +50,10 @@ enum Command {
     Segment(tasks::Segment),
     /// Follow boxed objects forwards and backwards
     Track(tasks::Track),
+    /// Run a benchmark, or your own list of videos and sentences
+    Run(run::Run),
+    /// Score predictions against a benchmark's truth
+    Score(score::Score),
     /// Run a task again from its recorded model replies, and compare
     Replay(tasks::Replay),
     /// Show what is understood of a video, and save frames of it
@@ -97,6 +103,8 @@ fn run() -> Result<()> {
     let answer = match command {
         Command::Segment(command) => command.run(progress),
         Command::Track(command) => command.run(progress),
+        Command::Run(command) => command.run(progress),
+        Command::Score(command) => command.run(progress),
         Command::Replay(command) => command.run(progress),
         Command::Probe(command) => command.run(progress),
         Command::Models(command) => command.run(progress),

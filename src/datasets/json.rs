@@ -13,13 +13,15 @@ pub fn read<T: DeserializeOwned>(path: &Path) -> Result<T> {
     serde_json::from_str(&text).map_err(|cause| Error::in_file(path, cause))
 }
 
-/// A UTF-8 file, without the byte order mark that some editors add.
+/// A file in UTF-8, or in the encoding that its byte order mark names.
 pub fn read_text(path: &Path) -> Result<String> {
-    let mut text = std::fs::read_to_string(path).map_err(|cause| Error::in_file(path, cause))?;
-    if text.starts_with('\u{feff}') {
-        text.remove(0);
+    let bytes = std::fs::read(path).map_err(|cause| Error::in_file(path, cause))?;
+    match encoding_rs::UTF_8.decode(&bytes) {
+        (text, _, false) => Ok(text.into_owned()),
+        _ => {
+            Err(Error::in_file(path, "is not UTF-8 text; save it as UTF-8 (in a spreadsheet, as CSV UTF-8)"))
+        }
     }
-    Ok(text)
 }
 
 /// A number that may be written in quotes.

@@ -1,12 +1,13 @@
-//! The benchmarks: reading them, writing predictions in their layouts, and scoring.
+//! The benchmarks: reading and running them, writing predictions in their layouts, and scoring.
 
-mod cell;
 mod dataset;
 mod json;
 mod perception;
+pub mod run;
 mod score;
 mod scores;
-pub mod segmentation;
+mod segmentation;
+mod sheet;
 mod splits;
 mod table;
 #[cfg(test)]
@@ -15,4 +16,4 @@ mod tests;
 pub use dataset::Dataset;
 pub use score::score;
 pub use scores::Scores;
-pub use table::{Format, table};
+pub use table::{Format, items_table, table};

@@ -4,9 +4,9 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use rayon::prelude::*;
-use serde_json::Value;
 
-use super::{Dataset, Scores, json, perception, segmentation};
+use super::run::RunFolder;
+use super::{Dataset, Scores, perception, segmentation};
 use crate::progress::{Progress, Unit};
 use crate::{Error, Result};
 
@@ -22,7 +22,7 @@ pub fn score(
     for path in [root, predictions] {
         path.metadata().map_err(|cause| Error::in_file(path, cause))?;
     }
-    let predictions = Predictions::at(predictions)?;
+    let predictions = Predictions::at(predictions, dataset)?;
     let mut scores = match perception::Task::of(dataset) {
         Some(task) => task.score(root, &predictions, split, progress)?,
         None => segmentation::score(dataset, root, &predictions, split, progress)?,
@@ -41,13 +41,15 @@ pub(super) struct Predictions {
 }
 
 impl Predictions {
-    fn at(path: &Path) -> Result<Self> {
-        let parent = path.parent().filter(|_| path.ends_with("predictions"));
-        let Some(run) = [path].into_iter().chain(parent).find(|run| run.join("run.json").is_file()) else {
+    fn at(path: &Path, dataset: Dataset) -> Result<Self> {
+        let Some(run) = RunFolder::holding(path) else {
             return Ok(Self { path: path.to_owned(), of_run: false, limit: None });
         };
-        let header: Value = json::read(&run.join("run.json"))?;
-        Ok(Self { path: run.join("predictions"), of_run: true, limit: header["settings"]["limit"].as_u64() })
+        let header = run.header()?;
+        if let Some(other) = header["dataset"].as_str().filter(|&name| name != dataset.name()) {
+            return Err(Error::in_file(path, format!("is a run of {other}, not of {dataset}")));
+        }
+        Ok(Self { path: run.predictions(), of_run: true, limit: header["settings"]["limit"].as_u64() })
     }
 }
 

@@ -1,11 +1,11 @@
 //! Several runs' scores side by side.
 
 use super::scores::value;
-use super::{Scores, cell};
+use super::{Scores, sheet};
 
 const LABELS: [&str; 4] = ["run", "dataset", "version", "split"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
 pub enum Format {
     Text,
     /// Has the breakdowns too, such as each annotator's scores.
@@ -22,9 +22,29 @@ pub fn table(runs: &[(String, Scores)], format: Format) -> String {
     });
     match format {
         Format::Text => text(&rows) + &notes.collect::<String>(),
-        Format::Csv => csv(&rows),
+        Format::Csv => sheet::write(&rows, b','),
         Format::Latex => latex(&rows) + &notes.map(|note| format!("% {note}")).collect::<String>(),
     }
+}
+
+/// CSV with one row for each item of each named run.
+pub fn items_table(runs: &[(String, Scores)]) -> String {
+    let items = || runs.iter().flat_map(|(run, scores)| scores.items.iter().map(move |item| (run, item)));
+    let mut names = Vec::new();
+    for (name, _) in items().flat_map(|(_, item)| &item.values) {
+        if !names.contains(&name.as_str()) {
+            names.push(name.as_str());
+        }
+    }
+    let header = [&["run", "item"], names.as_slice(), &["missing"]].concat();
+    let mut rows: Vec<Vec<_>> = vec![header.into_iter().map(str::to_owned).collect()];
+    for (run, item) in items() {
+        let cell =
+            |name: &&str| value(&item.values, name).map_or(String::new(), |value| format!("{value:.6}"));
+        let cells = [run.clone(), item.id.clone()].into_iter().chain(names.iter().map(cell));
+        rows.push(cells.chain([item.missing.clone().unwrap_or_default()]).collect());
+    }
+    sheet::write(&rows, b',')
 }
 
 /// `text` with nothing that would break a line or steer a terminal.
@@ -73,14 +93,6 @@ fn text(rows: &[Vec<String>]) -> String {
         cells.collect::<Vec<_>>().join("  ") + "\n"
     };
     rows.iter().map(line).collect()
-}
-
-fn csv(rows: &[Vec<String>]) -> String {
-    let mut writer = csv::Writer::from_writer(Vec::new());
-    for row in rows {
-        writer.write_record(row.iter().map(|text| cell::guarded(text))).expect("rows have one length");
-    }
-    String::from_utf8_lossy(&writer.into_inner().expect("memory takes any write")).into_owned()
 }
 
 fn latex(rows: &[Vec<String>]) -> String {

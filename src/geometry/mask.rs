@@ -24,6 +24,12 @@ impl Mask {
         Self { size, runs: Vec::new() }
     }
 
+    /// From runs that lie within `size`, are in reading order and never touch.
+    pub fn from_runs(size: Size, runs: Vec<Run>) -> Self {
+        debug_assert!(runs.is_sorted_by(|a, b| (a.y, a.end) < (b.y, b.start)));
+        Self { size, runs }
+    }
+
     pub fn from_fn(size: Size, is_set: impl FnMut(u32, u32) -> bool) -> Self {
         Self::from_fn_within(size, size.rect(), is_set)
     }

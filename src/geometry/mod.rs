@@ -12,7 +12,7 @@ pub(crate) mod tests;
 mod trajectory;
 
 pub use affine::{Affine, Point, distance};
-pub use mask::Mask;
+pub use mask::{Mask, Run};
 pub use motion::{Heading, Occurrence};
 pub use rect::{Rect, Size};
 pub use rle::Rle;

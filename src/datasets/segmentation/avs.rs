@@ -2,10 +2,9 @@
 
 use std::path::Path;
 
-use csv::StringRecord;
-
 use super::{Item, Split, names};
-use crate::datasets::{Dataset, json};
+use crate::datasets::Dataset;
+use crate::datasets::sheet::Sheet;
 use crate::{Error, Result};
 
 /// The split whose sentences refer to nothing.
@@ -76,41 +75,15 @@ pub fn read(root: &Path, name: &str) -> Result<Split> {
     })
 }
 
-/// The table's rows, also after a spreadsheet has changed its separator or added a title and empty rows.
 fn rows(source: &Path) -> Result<Vec<Row>> {
-    let text = json::read_text(source)?;
-    for separator in *b",;\t" {
-        let mut reader = csv::ReaderBuilder::new();
-        reader.delimiter(separator).has_headers(false).flexible(true).trim(csv::Trim::All);
-        let records: Result<Vec<_>, _> = reader.from_reader(text.as_bytes()).into_records().collect();
-        let mut records = records.map_err(|cause| Error::in_file(source, cause))?.into_iter();
-        if let Some((columns, width)) = records.find_map(|header| Some((columns_in(&header)?, header.len())))
-        {
-            let filled = records.filter(|record| record.iter().any(|cell| !cell.is_empty()));
-            return filled.map(|record| row(source, &record, columns, width)).collect();
+    let (sheet, columns) = Sheet::read(source, COLUMNS)?;
+    let row = |(line, cells): &(u64, Vec<String>)| {
+        let [uid, split, fid, text] = columns.map(|at| cells[at].clone());
+        let split = split.to_lowercase();
+        if split != "todo" && !SPLITS.contains(&split.as_str()) {
+            return Err(Error::in_file(source, format!("line {line} has the unknown split {split:?}")));
         }
-    }
-    Err(Error::in_file(source, format!("has no header row with the columns {}", COLUMNS.join(", "))))
-}
-
-fn columns_in(header: &StringRecord) -> Option<[usize; 4]> {
-    let [uid, split, fid, text] =
-        COLUMNS.map(|name| header.iter().position(|cell| cell.eq_ignore_ascii_case(name)));
-    Some([uid?, split?, fid?, text?])
-}
-
-fn row(source: &Path, record: &StringRecord, columns: [usize; 4], width: usize) -> Result<Row> {
-    let fault = |cause: String| {
-        Error::in_file(source, format!("line {} {cause}", record.position().map_or(0, csv::Position::line)))
+        Ok(Row { uid, split, fid, text })
     };
-    if columns.iter().any(|&at| at >= record.len()) || record.iter().skip(width).any(|cell| !cell.is_empty())
-    {
-        return Err(fault(format!("has {} cells, but the header has {width}", record.len())));
-    }
-    let [uid, split, fid, text] = columns.map(|at| record[at].to_owned());
-    let split = split.to_lowercase();
-    if split != "todo" && !SPLITS.contains(&split.as_str()) {
-        return Err(fault(format!("has the unknown split {split:?}")));
-    }
-    Ok(Row { uid, split, fid, text })
+    sheet.rows.iter().map(row).collect()
 }

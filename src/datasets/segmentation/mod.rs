@@ -4,7 +4,7 @@ mod avs;
 mod davis;
 mod expressions;
 mod mevis;
-mod names;
+pub(super) mod names;
 mod picture;
 mod score;
 mod score_avs;
@@ -50,7 +50,7 @@ pub struct Item {
     pub fps: Option<f64>,
     pub text: String,
     /// The folder of its masks among the predictions, with `/` between checked names.
-    prediction: String,
+    pub prediction: String,
     /// The ids of the true masks or objects that it refers to, where the split tells.
     targets: Option<Vec<u64>>,
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use png::{BitDepth, ColorType, Transformations};
 
-use crate::geometry::{Mask, Rect, Size};
+use crate::geometry::{Mask, Run, Size};
 use crate::metrics::ref_avs;
 use crate::{Error, Result};
 
@@ -79,25 +79,16 @@ impl Picture {
     }
 
     pub fn mask_where(&self, is_set: impl Fn(u8) -> bool) -> Mask {
-        // This pass vectorises, and leaves only the mask's box to be read pixel by pixel.
-        let width = self.size.width as usize;
-        let (mut columns, mut rows) = (vec![0_u8; width], Vec::with_capacity(self.size.height as usize));
-        for row in self.bytes.chunks_exact(width) {
-            let mut any = 0;
-            for (column, &value) in columns.iter_mut().zip(row) {
-                *column |= u8::from(is_set(value));
-                any |= u8::from(is_set(value));
+        let mut runs = Vec::new();
+        for (y, row) in (0..).zip(self.bytes.chunks_exact(self.size.width as usize)) {
+            let mut start = first_where(row, &is_set);
+            while start < row.len() {
+                let end = start + first_where(&row[start..], |value| !is_set(value));
+                runs.push(Run { y, start: start as u32, end: end as u32 });
+                start = end + first_where(&row[end..], &is_set);
             }
-            rows.push(any);
         }
-        let extent = |hits: &[u8]| {
-            Some((hits.iter().position(|&hit| hit != 0)?, hits.iter().rposition(|&hit| hit != 0)? + 1))
-        };
-        let Some(((left, right), (top, bottom))) = extent(&columns).zip(extent(&rows)) else {
-            return Mask::empty(self.size);
-        };
-        let window = Rect::new(left as f32, top as f32, right as f32, bottom as f32);
-        Mask::from_fn_within(self.size, window, |x, y| is_set(self.bytes[y as usize * width + x as usize]))
+        Mask::from_runs(self.size, runs)
     }
 
     /// A grey PNG, or with `palette` an indexed one.
@@ -119,6 +110,15 @@ impl Picture {
         written.context("cannot encode a mask")?;
         Ok(file)
     }
+}
+
+/// The position of the first wanted value, or else the length.
+fn first_where(values: &[u8], is_wanted: impl Fn(u8) -> bool) -> usize {
+    const BLOCK: usize = 32;
+    // Without an early exit, a block's test vectorises.
+    let is_dull = |block: &&[u8; BLOCK]| !block.iter().fold(false, |any, &value| any | is_wanted(value));
+    let skipped = BLOCK * values.as_chunks().0.iter().take_while(is_dull).count();
+    skipped + values[skipped..].iter().take_while(|&&value| !is_wanted(value)).count()
 }
 
 fn decode(path: &Path, transformations: Transformations) -> Result<(png::OutputInfo, Vec<u8>)> {

@@ -14,7 +14,7 @@ use super::{Item, Split, avs, davis};
 use crate::datasets::Dataset;
 use crate::geometry::Mask;
 use crate::metrics::ref_avs;
-use crate::{Error, Result};
+use crate::{Error, Result, store};
 
 impl Split {
     /// Writes the files that are `item`'s alone, from one mask for each of its `frame_stems`.
@@ -42,6 +42,12 @@ impl Split {
             replace(&folder, name, &picture.encode(None)?)?;
         }
         Ok(())
+    }
+
+    /// Whether [`Split::write_prediction`] has come to its end for `item`.
+    pub fn has_prediction(&self, predictions: &Path, item: &Item) -> bool {
+        let is_there = |name: &String| predictions.join(&item.prediction).join(name).is_file();
+        self.dataset == Dataset::RefDavis17 || self.mask_names(item).last().is_some_and(is_there)
     }
 
     /// Writes the files that several items share, which only Ref-DAVIS has. `masks_of` gives `None` for an
@@ -89,10 +95,9 @@ impl Split {
             })
             .collect();
         let write = || -> anyhow::Result<usize> {
-            let folder = std::path::absolute(zip_path)?.with_file_name("");
-            fs::create_dir_all(&folder)?;
-            let temporary = tempfile::Builder::new().make_in(folder, |path| fs::File::create_new(path))?;
-            let mut zip = zip::ZipWriter::new(BufWriter::new(temporary.as_file()));
+            let temporary = store::beside(zip_path, "building");
+            fs::create_dir_all(temporary.with_file_name(""))?;
+            let mut zip = zip::ZipWriter::new(BufWriter::new(fs::File::create(&temporary)?));
             let mut absent = 0;
             for file in &files {
                 let path = predictions.join(file);
@@ -104,7 +109,7 @@ impl Split {
                 zip.write_all(&fs::read(&path).with_context(|| path.display().to_string())?)?;
             }
             zip.finish()?.flush()?;
-            temporary.persist(zip_path)?;
+            store::install(&temporary, zip_path)?;
             Ok(absent)
         };
         Ok(write().with_context(|| format!("cannot write {}", zip_path.display()))?)

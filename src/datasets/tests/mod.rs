@@ -1,5 +1,7 @@
 mod faults;
 mod goldens;
+mod lists;
+mod runs;
 mod tables;
 mod writing;
 

@@ -1,12 +1,12 @@
 use super::*;
-use crate::datasets::{Format, cell, table};
+use crate::datasets::{Format, sheet, table};
 
 #[test]
 fn formulas_stay_text() {
-    for text in ["=1+1", "+1", "-abc", "@x", " =1", "\tx"] {
-        assert_eq!(cell::guarded(text), format!("'{text}"));
+    for text in ["=1+1", "+1+1", "-inf", "-abc", "@x", " =1", "\tx"] {
+        assert_eq!(sheet::guarded(text), format!("'{text}"));
     }
-    assert_eq!(cell::guarded("a=b"), "a=b");
+    assert_eq!(["a=b", "-2,5"].map(sheet::guarded), ["a=b", "-2,5"]);
 }
 
 #[test]

@@ -1,0 +1,107 @@
+//! `run`: a whole benchmark, or the user's own list.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use serde_json::json;
+
+use super::Answer;
+use super::tasks::EngineFlags;
+use crate::datasets::Scores;
+use crate::datasets::run::{Benchmark, Counts, Ledger, List, Options, Report, RunFolder, Shard, Source, run};
+use crate::progress::Progress;
+use crate::tasks::{Job, Output};
+use crate::{Error, Result};
+
+#[derive(Args)]
+pub struct Run {
+    /// mevis, ref-youtube-vos, ref-davis17, ref-avs, or list
+    dataset: String,
+    /// The dataset's root or one split's folder; for list, a CSV file with the columns video and text
+    root: PathBuf,
+    /// The run's folder; repeat the command to finish an earlier run in it
+    #[arg(long, short, value_name = "DIR")]
+    output: PathBuf,
+    /// The splits to run, with commas between them
+    #[arg(long, value_name = "S")]
+    split: Option<String>,
+    /// Do part I of N, counting from 0; the parts may share DIR
+    #[arg(long, value_name = "I/N", default_value = "0/1")]
+    shard: Shard,
+    /// Take only the first N items
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..))]
+    limit: Option<u32>,
+    /// Work on N videos at once, which helps while a model server is waited for
+    #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
+    jobs: u16,
+    /// Which files each item gets [default: masks,rle,trace; all for a list]
+    #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',', ignore_case = true)]
+    outputs: Vec<Output>,
+    /// Begin no further item once the run has cost this many US dollars
+    #[arg(long, value_name = "USD", value_parser = parse_cost)]
+    max_run_cost: Option<f64>,
+    #[command(flatten)]
+    flags: EngineFlags,
+}
+
+fn parse_cost(text: &str) -> Result<f64, &'static str> {
+    text.parse().ok().filter(|&cost| cost > 0.0).ok_or("expected a number above 0, such as 2.50")
+}
+
+impl Run {
+    fn source(&self) -> Result<(Box<dyn Source>, Vec<Output>)> {
+        let asked_or =
+            |usual: Vec<Output>| if self.outputs.is_empty() { usual } else { self.outputs.clone() };
+        if !self.dataset.eq_ignore_ascii_case(List::NAME) {
+            let benchmark = Benchmark::open(self.dataset.parse()?, &self.root, self.split.as_deref())?;
+            // Predictions are made from the RLE.
+            let outputs = [asked_or(vec![Output::Masks, Output::Trace]), vec![Output::Rle]].concat();
+            Ok((Box::new(benchmark.with_frames()?), outputs))
+        } else if self.split.is_some() {
+            Err(Error::input("a list has no splits; leave out --split"))
+        } else {
+            Ok((Box::new(List::read(&self.root)?), asked_or(Job::new("", "").outputs)))
+        }
+    }
+
+    pub fn run(self, progress: Progress) -> Result<Answer> {
+        let ((source, outputs), folder) = (self.source()?, RunFolder::at(&self.output, &self.root)?);
+        let engine = self.flags.engine(progress.background())?;
+        let options = Options {
+            shard: self.shard,
+            limit: self.limit.map(|limit| limit as usize),
+            jobs: self.jobs.into(),
+            outputs,
+            max_cost_usd: self.max_run_cost,
+            settings: json!(engine.settings),
+            hashes: engine.hashes()?,
+        };
+        answer(run(&*source, &folder, &options, &|job, text| engine.segment(job, text).map(drop), &progress)?)
+    }
+}
+
+fn spent(Ledger { usage, seconds }: Ledger) -> String {
+    let tokens = usage.prompt_tokens.zip(usage.completion_tokens);
+    let tokens =
+        tokens.map_or("tokens unknown".into(), |(read, written)| format!("{read} + {written} tokens"));
+    let cost = usage.cost_usd.map_or("cost unknown".into(), |cost| format!("${cost:.2}"));
+    format!("Used: {} model calls, {tokens}, {cost}, {seconds:.0} s of work.", usage.calls)
+}
+
+fn answer(Report { counts, ledger, failures, stopped, conclusion }: Report) -> Result<Answer> {
+    let Counts { finished, failed, pending } = counts;
+    let mut lines = Vec::from_iter(conclusion.scores.as_ref().map(Scores::to_string));
+    lines.extend([format!("Run: {finished} finished, {failed} failed, {pending} pending."), spent(ledger)]);
+    lines.extend(conclusion.notes);
+    let failure = match (&stopped, failures.first()) {
+        (Some(reason), _) => Some(format!("stopped: {reason}; repeat the command to go on")),
+        (None, Some((id, cause))) => Some(format!(
+            "{} failed, and repeating the command retries them; first {id}: {cause}",
+            failures.len()
+        )),
+        (None, None) => None,
+    };
+    let scores = conclusion.scores.as_ref().map(Scores::flat);
+    let json = json!({ "items": counts, "ledger": ledger, "stopped": stopped, "scores": scores });
+    Ok(Answer { failure, ..Answer::new(lines.join("\n"), json)? })
+}

@@ -1,0 +1,151 @@
+//! What a run's folder says of one item.
+
+use std::path::Path;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+
+use super::{RunFolder, Source};
+use crate::datasets::json;
+use crate::geometry::{Mask, Rle, Size};
+use crate::tasks::{RLE_FILE, Status};
+use crate::trace::{self, Event, Usage};
+use crate::{Error, Result, store};
+
+/// What attempts at items have used, failed ones included.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Ledger {
+    pub usage: Usage,
+    pub seconds: f64,
+}
+
+impl std::iter::Sum for Ledger {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |mut sum, part| {
+            sum.usage += part.usage;
+            sum.seconds += part.seconds;
+            sum
+        })
+    }
+}
+
+impl Ledger {
+    /// What the attempt that has just failed in an item's `folder` used, as far as its trace tells.
+    pub(super) fn of_failed(folder: &Path, seconds: f64) -> Self {
+        let mut usage = Usage::default();
+        for line in trace::read(&folder.join(".partial")).unwrap_or_default() {
+            if let Event::ModelCall { usage: call, .. } = line.event {
+                usage += call;
+            }
+        }
+        Self { usage, seconds }
+    }
+}
+
+/// The part of `result.json` that a run needs.
+#[derive(Deserialize)]
+pub struct Answer {
+    pub status: Status,
+    pub stopped: Option<String>,
+    pub warnings: Vec<String>,
+    pub objects: Vec<IgnoredAny>,
+    video: Extent,
+    usage: Usage,
+    seconds: Seconds,
+}
+
+#[derive(Deserialize)]
+struct Extent {
+    frames: usize,
+    width: u32,
+    height: u32,
+}
+
+#[derive(Deserialize)]
+struct Seconds {
+    total: f64,
+}
+
+impl Answer {
+    pub fn read(folder: &Path) -> Result<Self> {
+        json::read(&folder.join("result.json"))
+    }
+
+    /// The answer in an item's `folder`, unless the item needs doing again.
+    pub fn decided(folder: &Path) -> Option<Self> {
+        Self::read(folder).ok().filter(|answer| answer.status != Status::Undecided)
+    }
+
+    pub fn ledger(&self) -> Ledger {
+        Ledger { usage: self.usage, seconds: self.seconds.total }
+    }
+
+    /// The union of the objects on each frame.
+    pub fn masks(&self, folder: &Path) -> Result<Vec<Mask>> {
+        #[derive(Deserialize)]
+        struct Line {
+            frame: usize,
+            rle: Rle,
+        }
+        let (path, size) = (folder.join(RLE_FILE), Size::new(self.video.width, self.video.height));
+        let fault = |cause: &dyn std::fmt::Display| {
+            Error::in_file(&path, format!("{cause}; delete its folder to have the item done again"))
+        };
+        let (mut masks, text) = (vec![Mask::empty(size); self.video.frames], json::read_text(&path)?);
+        if text.lines().count() != self.video.frames * self.objects.len() {
+            return Err(fault(&"lacks one mask for each object and frame"));
+        }
+        for line in text.lines() {
+            let Line { frame, rle } = serde_json::from_str(line).map_err(|cause| fault(&cause))?;
+            let mask = rle.decode().map_err(|cause| fault(&cause))?;
+            let all = masks.get_mut(frame).filter(|_| mask.size() == size);
+            let all =
+                all.ok_or_else(|| fault(&format!("the mask of frame {frame} does not fit the video")))?;
+            *all = all.union(&mask);
+        }
+        Ok(masks)
+    }
+}
+
+/// An item's attempts that gave no answer.
+#[derive(Default, Serialize, Deserialize)]
+pub struct Setbacks {
+    /// Why the latest attempt failed; `None` once another has begun.
+    pub error: Option<String>,
+    pub used: Ledger,
+}
+
+impl Setbacks {
+    pub fn read(folder: &RunFolder, id: &str) -> Result<Self> {
+        let path = folder.failure(id);
+        if path.exists() { json::read(&path) } else { Ok(Self::default()) }
+    }
+
+    pub fn write(&self, folder: &RunFolder, id: &str) -> Result<()> {
+        store::write_json(&folder.failure(id), self)
+    }
+}
+
+pub enum State {
+    Pending,
+    Failed(String),
+    Finished(Answer),
+}
+
+pub struct Standing {
+    pub state: State,
+    pub ledger: Ledger,
+}
+
+impl Standing {
+    pub fn of(source: &dyn Source, folder: &RunFolder, entry: usize) -> Result<Self> {
+        let id = &source.entries()[entry].id;
+        let (answer, setbacks) = (Answer::decided(&folder.item(id)), Setbacks::read(folder, id)?);
+        let ledger = answer.iter().map(Answer::ledger).chain([setbacks.used]).sum();
+        let state = match answer.filter(|_| source.is_delivered(folder, entry)) {
+            Some(answer) => State::Finished(answer),
+            None => setbacks.error.map_or(State::Pending, State::Failed),
+        };
+        Ok(Self { state, ledger })
+    }
+}

@@ -1,0 +1,105 @@
+//! A user's own table of videos and sentences as a run's source, and its summary.
+
+use std::path::{Path, PathBuf};
+
+use serde_json::{Value, json};
+
+use super::folder::{ITEMS, SUMMARY};
+use super::item::{Standing, State};
+use super::{Conclusion, Entry, RunFolder, Source};
+use crate::datasets::segmentation::names::{Ids, portable};
+use crate::datasets::sheet::{self, Sheet};
+use crate::progress::Progress;
+use crate::tasks::Job;
+use crate::{Error, Result, store};
+
+const ADDED_COLUMNS: [&str; 4] = ["result_status", "result_objects", "result_folder", "result_notes"];
+
+pub struct List {
+    sheet: Sheet,
+    entries: Vec<Entry>,
+}
+
+impl List {
+    /// What stands for a list where a dataset's name is expected.
+    pub const NAME: &str = "list";
+
+    pub fn read(path: &Path) -> Result<Self> {
+        let (sheet, [video, text]) = Sheet::read(path, ["video", "text"])?;
+        let (task, mut ids, mut entries) = (sheet.column(path, "task")?, Ids::default(), Vec::new());
+        for (line, cells) in &sheet.rows {
+            let fault = |cause: &str| Err(Error::in_file(path, format!("line {line} {cause}")));
+            let (video, text) = (&cells[video], &cells[text]);
+            match task.map_or(String::new(), |task| cells[task].to_lowercase()).as_str() {
+                _ if video.is_empty() => return fault("names no video"),
+                _ if text.is_empty() => return fault("has no text"),
+                "" | "segment" => {}
+                task @ ("ask" | "locate") => {
+                    return fault(&format!("has the task {task}, which cannot be run yet; only segment can"));
+                }
+                task => return fault(&format!("has the unknown task {task:?}; write segment or nothing")),
+            }
+            let job = Job::new(beside(path, video), "");
+            entries.push(Entry {
+                id: ids.claim(&id_of(video, text)),
+                video: video.clone(),
+                text: text.clone(),
+                job,
+            });
+        }
+        if entries.is_empty() {
+            return Err(Error::in_file(path, "has no rows below its header"));
+        }
+        Ok(Self { sheet, entries })
+    }
+}
+
+/// The file that a list's `cell` names. A list from Windows has backslashes between folders.
+fn beside(list: &Path, cell: &str) -> PathBuf {
+    let folder = list.parent().unwrap_or(list);
+    Some(folder.join(cell))
+        .filter(|path| path.exists())
+        .unwrap_or_else(|| folder.join(cell.replace('\\', "/")))
+}
+
+/// Follows from the row's content, so that rows can be edited, added and sorted between runs.
+fn id_of(video: &str, text: &str) -> String {
+    let name = Path::new(video).file_stem().unwrap_or_default().to_string_lossy();
+    let digest = store::sha256_hex(json!([video, text]).to_string().as_bytes());
+    portable(&format!("{name:.30}_{text:.40}_{digest:.10}"))
+}
+
+fn added_cells(entry: &Entry, state: &State) -> [String; 4] {
+    match state {
+        State::Finished(answer) => {
+            let stopped = answer.stopped.iter().map(|reason| format!("stopped: {reason}"));
+            let notes: Vec<_> = stopped.chain(answer.warnings.iter().cloned()).collect();
+            let folder = format!("{ITEMS}/{}", entry.id);
+            [answer.status.to_string(), answer.objects.len().to_string(), folder, notes.join(". ")]
+        }
+        State::Failed(cause) => ["failed", "", "", cause].map(str::to_owned),
+        State::Pending => ["pending", "", "", ""].map(str::to_owned),
+    }
+}
+
+impl Source for List {
+    fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    fn identity(&self) -> Value {
+        json!({ "dataset": Self::NAME })
+    }
+
+    fn conclude(&self, folder: &RunFolder, standings: &[Standing], _: &Progress) -> Result<Conclusion> {
+        let mut rows = vec![[self.sheet.header.as_slice(), &ADDED_COLUMNS.map(str::to_owned)].concat()];
+        for (position, ((_, cells), entry)) in self.sheet.rows.iter().zip(&self.entries).enumerate() {
+            let state = standings.get(position).map_or(&State::Pending, |standing| &standing.state);
+            rows.push([cells.as_slice(), &added_cells(entry, state)].concat());
+        }
+        // Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
+        let path = folder.file(SUMMARY);
+        store::write_atomic(&path, format!("\u{feff}{}", sheet::write(&rows, self.sheet.separator)))?;
+        Ok(Conclusion { scores: None, notes: vec![format!("Summary: {}", path.display())] })
+    }
+}

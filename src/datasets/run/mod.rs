@@ -1,0 +1,155 @@
+//! Doing a benchmark's or a list's items into one folder, which several processes may share.
+//!
+//! The folder is the only record of what is done, so a run may be killed anywhere and repeated.
+
+mod benchmark;
+mod folder;
+mod item;
+mod list;
+mod shard;
+mod shift;
+
+use serde::Serialize;
+use serde_json::Value;
+
+pub use benchmark::{Benchmark, complete};
+pub use folder::RunFolder;
+pub use item::Ledger;
+pub use list::List;
+pub use shard::Shard;
+
+use self::item::{Standing, State};
+use super::Scores;
+use crate::progress::Progress;
+use crate::tasks::Job;
+use crate::{Result, store};
+
+/// One sentence about one video.
+pub struct Entry {
+    /// Unique in the run, and safe as one folder's name.
+    id: String,
+    /// Entries with the same video are done one after another, by one shard.
+    video: String,
+    text: String,
+    /// Its folder and outputs are the run's to set.
+    job: Job,
+}
+
+/// Where entries come from, and what is made of their results. Entries are named by their position.
+pub trait Source: Sync {
+    fn entries(&self) -> &[Entry];
+    /// The part of `run.json` that says what is run.
+    fn identity(&self) -> Value;
+    /// What to know before waiting for the results.
+    fn notices(&self) -> Vec<String> {
+        Vec::new()
+    }
+    /// Writes what is made of one finished entry.
+    fn deliver(&self, _folder: &RunFolder, _entry: usize) -> Result<()> {
+        Ok(())
+    }
+    fn is_delivered(&self, _folder: &RunFolder, _entry: usize) -> bool {
+        true
+    }
+    /// Writes what is made of one video's entries together, whose lock the caller holds.
+    fn close_video(&self, _folder: &RunFolder, _video: &str) -> Result<()> {
+        Ok(())
+    }
+    /// Writes what is made of the whole run, given how each of its entries stands.
+    fn conclude(&self, folder: &RunFolder, standings: &[Standing], progress: &Progress)
+    -> Result<Conclusion>;
+}
+
+#[derive(Default)]
+pub struct Conclusion {
+    pub scores: Option<Scores>,
+    /// A line about each file that was written.
+    pub notes: Vec<String>,
+}
+
+/// Does one entry's task, and installs its result in the job's folder.
+pub type Work<'a> = &'a (dyn Fn(&Job, &str) -> Result<()> + Sync);
+
+pub struct Options {
+    pub shard: Shard,
+    pub limit: Option<usize>,
+    /// How many videos are worked on at once.
+    pub jobs: usize,
+    pub outputs: Vec<crate::Output>,
+    pub max_cost_usd: Option<f64>,
+    /// What changes results, as two JSON objects.
+    pub settings: Value,
+    pub hashes: Value,
+}
+
+#[derive(Debug, Default, PartialEq, Serialize)]
+pub struct Counts {
+    pub finished: usize,
+    pub failed: usize,
+    pub pending: usize,
+}
+
+impl Counts {
+    fn of<'a>(standings: impl IntoIterator<Item = &'a Standing>) -> Self {
+        let mut counts = Self::default();
+        for standing in standings {
+            match standing.state {
+                State::Finished(_) => counts.finished += 1,
+                State::Failed(_) => counts.failed += 1,
+                State::Pending => counts.pending += 1,
+            }
+        }
+        counts
+    }
+}
+
+pub struct Report {
+    /// Of the whole run, as is the ledger.
+    pub counts: Counts,
+    pub ledger: Ledger,
+    /// The id and cause of each failed item of this shard.
+    pub failures: Vec<(String, String)>,
+    /// Why this shard ended with items left.
+    pub stopped: Option<String>,
+    pub conclusion: Conclusion,
+}
+
+/// Does the items of one shard that have not finished.
+pub fn run(
+    source: &dyn Source,
+    folder: &RunFolder,
+    options: &Options,
+    work: Work,
+    progress: &Progress,
+) -> Result<Report> {
+    let mut header = source.identity();
+    header["format"] = folder::FORMAT.into();
+    (header["settings"], header["hashes"]) = (options.settings.clone(), options.hashes.clone());
+    header["settings"]["limit"] = options.limit.into();
+    folder.claim(&header, progress)?;
+    source.notices().iter().for_each(|notice| progress.say(notice));
+
+    let entries = limited(source.entries(), options.limit);
+    let videos = options.shard.videos(entries);
+    let stopped = shift::work_through(source, folder, &videos, options, work, progress)?;
+
+    let _lock = folder.lock(progress)?;
+    let standings = standings(source, folder, options.limit)?;
+    let (counts, ledger) = (Counts::of(&standings), standings.iter().map(|standing| standing.ledger).sum());
+    store::write_json(&folder.file(folder::LEDGER), &ledger)?;
+    let failure = |&entry: &usize| match &standings[entry].state {
+        State::Failed(cause) => Some((entries[entry].id.clone(), cause.clone())),
+        _ => None,
+    };
+    let failures = videos.iter().flatten().filter_map(failure).collect();
+    let conclusion = source.conclude(folder, &standings, progress)?;
+    Ok(Report { counts, ledger, failures, stopped, conclusion })
+}
+
+fn limited(entries: &[Entry], limit: Option<usize>) -> &[Entry] {
+    &entries[..limit.unwrap_or(usize::MAX).min(entries.len())]
+}
+
+fn standings(source: &dyn Source, folder: &RunFolder, limit: Option<usize>) -> Result<Vec<Standing>> {
+    (0..limited(source.entries(), limit).len()).map(|entry| Standing::of(source, folder, entry)).collect()
+}

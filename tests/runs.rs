@@ -1,0 +1,110 @@
+//! `score` and `run` as a user types them. `tools/full/resume` and `tools/full/slurm` add real models.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use serde_json::{Value, json};
+use tempfile::TempDir;
+
+/// The exit code, stdout and stderr.
+fn referent(folder: &Path, arguments: &str) -> (i32, String, String) {
+    let mut command = Command::new(env!("CARGO_BIN_EXE_referent"));
+    let output = command.current_dir(folder).args(arguments.split(' ')).output().unwrap();
+    let [stdout, stderr] = [output.stdout, output.stderr].map(|bytes| String::from_utf8(bytes).unwrap());
+    (output.status.code().unwrap(), stdout, stderr)
+}
+
+fn goldens() -> Option<PathBuf> {
+    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/goldens");
+    if !path.exists() {
+        eprintln!("skipped: {} is missing", path.display());
+    }
+    path.exists().then_some(path)
+}
+
+/// MeViS without truth in `data/`, whose one video is an empty folder.
+fn mevis(video: &str, frame: &str, expression: &str) -> TempDir {
+    let root = TempDir::new().unwrap();
+    fs::create_dir_all(root.path().join("data/JPEGImages/-abc")).unwrap();
+    let videos = json!({ video: { "frames": [frame], "expressions": { expression: { "exp": "a dog" } } } });
+    fs::write(root.path().join("data/meta_expressions.json"), json!({ "videos": videos }).to_string())
+        .unwrap();
+    root
+}
+
+#[track_caller]
+fn assert_refused(folder: &Path, arguments: &str, words: &str) {
+    let (code, stdout, stderr) = referent(folder, arguments);
+    assert_eq!((code, &*stdout, stderr.lines().count()), (2, "", 1), "{stderr}");
+    assert!(stderr.contains(words), "{stderr}");
+}
+
+#[test]
+fn all_ten_goldens_match() {
+    let Some(goldens) = goldens() else { return };
+    let cases =
+        fs::read_dir(goldens).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
+    let cases: Vec<_> = cases.collect();
+    assert_eq!(cases.len(), 10);
+    for case in cases {
+        let name =
+            case.file_name().unwrap().to_str().unwrap().trim_end_matches("-v1").trim_end_matches("-v2");
+        let (code, stdout, stderr) = referent(&case, &format!("score {name} data pred --json"));
+        assert_eq!(code, 0, "{stderr}");
+        let found: Value = serde_json::from_str(&stdout).unwrap();
+        let expected: Value = serde_json::from_slice(&fs::read(case.join("expected.json")).unwrap()).unwrap();
+        for (key, expected) in expected.as_object().unwrap() {
+            let error = (found[key].as_f64().unwrap() - expected.as_f64().unwrap()).abs();
+            assert!(error < if name == "ref-avs" { 1e-4 } else { 1e-6 }, "{name}: {key} is off by {error}");
+        }
+    }
+}
+
+#[test]
+fn several_predictions_are_tabled_with_their_items() {
+    let (Some(goldens), scratch) = (goldens(), TempDir::new().unwrap()) else { return };
+    let (case, items) = (goldens.join("ref-avs"), scratch.path().join("items.csv"));
+    let arguments = format!("score ref-avs data pred ./pred --table csv --items {}", items.display());
+    let table = referent(&case, &arguments).1;
+    let rows: Vec<_> = table.lines().collect();
+    assert!(rows[0].contains("Seen mIoU,Seen F,Unseen mIoU,Unseen F,Mix mIoU,Mix F,Null S"), "{table}");
+    assert_eq!(rows[1..], [rows[1], &format!("./{}", rows[1])]);
+    let count: usize = rows[1].rsplit(',').nth(1).unwrap().parse().unwrap();
+    let items = fs::read_to_string(items).unwrap();
+    assert_eq!(
+        (items.lines().next(), items.lines().count()),
+        (Some("run,item,mIoU,F,S,missing"), 1 + 2 * count)
+    );
+}
+
+#[test]
+fn bad_annotations_and_arguments_are_refused_with_nothing_written() {
+    for [video, frame, id] in
+        [["../x", "0", "0"], ["-abc", "../../x", "0"], ["-abc", "0", "/x"], ["..", "0", "0"]]
+    {
+        let root = mevis(video, frame, id);
+        assert_refused(root.path(), "run mevis data -o out", "cannot be the name of a file");
+        assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
+    }
+    let root = mevis("gone", "0", "0");
+    assert_refused(root.path(), "run mevis data -o out", "is missing, as are all");
+    assert_refused(root.path(), "run mc-qa data -o out", "cannot be run yet");
+    assert_refused(root.path(), "run mevis data --shard 2/2 -o out", "from 0 to N-1");
+    assert_refused(root.path(), "score list data data", "no truth");
+    fs::write(root.path().join("data/meta_expressions.json"), "{\"videos\": [").unwrap();
+    assert_refused(root.path(), "run mevis data -o out", "meta_expressions.json");
+    assert_eq!(fs::read_dir(root.path()).unwrap().count(), 1);
+}
+
+#[test]
+fn a_failed_item_is_recorded_and_the_folder_keeps_its_settings() {
+    let root = mevis("-abc", "0", "0");
+    let (code, stdout, stderr) = referent(root.path(), "run mevis data -o out");
+    assert!(stderr.contains("has no truth") && stderr.contains("[1/1] -abc_0"), "{stderr}");
+    assert!(code == 1 && stdout.contains("0 finished, 1 failed") && stdout.contains("lacks 1"), "{stdout}");
+    assert!(fs::read_to_string(root.path().join("out/failures/-abc_0.json")).unwrap().contains("no frame"));
+    assert_refused(root.path(), "run mevis data --max-steps 3 -o out", "max_steps was ");
+    assert_refused(root.path(), "run mevis data -o data", "not part of a run");
+    assert_refused(root.path(), "score ref-avs data out", "is a run of mevis");
+}
