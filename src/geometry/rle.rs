@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Deserializer, Serialize};
 
-use super::{Mask, Rect, Size};
+use super::{Mask, Run, Size};
 
 const LONGEST_SIDE: u32 = 8192;
 /// A count is written in groups of five bits, each as a character from `0` on.
@@ -93,24 +93,24 @@ fn changes_down_columns(mask: &Mask) -> Vec<usize> {
     changes.chunk_by(|a, b| a == b).filter(|same| same.len() == 1).map(|same| same[0]).collect()
 }
 
-/// The mask whose columns change at `changes`, which come in column order.
+/// The mask whose columns change at `changes`.
 fn sweep_rows(size: Size, mut changes: Vec<(u32, u32)>) -> Mask {
-    let (Some(&(_, left)), Some(&(_, right))) = (changes.first(), changes.last()) else {
-        return Mask::empty(size);
-    };
-    changes.sort_unstable();
-    let (top, bottom) = (changes[0].0, changes[changes.len() - 1].0);
-    let window = Rect::new(left as f32, top as f32, (right + 1) as f32, bottom as f32);
-    let mut changes = changes.into_iter().peekable();
-    let mut row = vec![false; size.width as usize];
-    Mask::from_fn_within(size, window, |x, y| {
-        if x == left {
-            while let Some((_, column)) = changes.next_if(|change| change.0 == y) {
-                row[column as usize] ^= true;
+    changes.sort_unstable_by_key(|&(y, x)| y * LONGEST_SIDE + x);
+    // The ascending columns at which the current row's runs begin and end.
+    let (mut ends, mut runs, mut row) = (Vec::<u32>::new(), Vec::new(), 0);
+    for changed in changes.chunk_by(|a, b| a.0 == b.0 && a.1 + 1 == b.1) {
+        let (next_row, first) = changed[0];
+        for y in std::mem::replace(&mut row, next_row)..next_row {
+            runs.extend(ends.chunks_exact(2).map(|pair| Run { y, start: pair[0], end: pair[1] }));
+        }
+        for end in [first, first + changed.len() as u32] {
+            match ends.binary_search(&end) {
+                Ok(at) => drop(ends.remove(at)),
+                Err(at) => ends.insert(at, end),
             }
         }
-        row[x as usize]
-    })
+    }
+    Mask::from_runs(size, runs)
 }
 
 fn compress(counts: &[i64]) -> String {

@@ -15,6 +15,14 @@ pub struct Shape {
     spans: Vec<Range<u32>>,
     /// Where each row begins in `spans`, and where the last one ends.
     row_starts: Vec<usize>,
+    /// For each row, the [`strips`] that its spans touch.
+    row_strips: Vec<u64>,
+}
+
+/// One bit for each of 64 upright strips of a picture, set for those that `span` touches.
+fn strips(span: Range<u32>, width: u32) -> u64 {
+    let shift = width.div_ceil(64).next_power_of_two().ilog2();
+    u64::MAX << (span.start >> shift) & u64::MAX >> (63 - ((span.end.min(width) - 1) >> shift))
 }
 
 impl Shape {
@@ -22,11 +30,13 @@ impl Shape {
     pub fn new(mask: Mask) -> Self {
         let size = mask.size();
         let (mut spans, mut row_starts, mut ends) = (Vec::<Range<u32>>::new(), vec![0], Vec::new());
-        let mut runs = mask.runs();
+        let (mut runs, mut row_strips) = (mask.runs(), Vec::new());
         for y in 0..size.height {
             runs = &runs[runs.iter().take_while(|run| run.y < y).count()..];
             ends.clear();
-            ends.extend(runs.iter().take_while(|run| run.y <= y + 1).flat_map(|run| [run.start, run.end]));
+            for run in runs.iter().take_while(|run| run.y <= y + 1) {
+                ends.extend([run.start, run.end]);
+            }
             if y + 1 == size.height {
                 // Standing in for the row below, the last row differs from it nowhere.
                 ends.extend_from_within(..);
@@ -42,8 +52,10 @@ impl Shape {
                 }
             }
             row_starts.push(spans.len());
+            row_strips
+                .push(spans[first..].iter().fold(0, |all, span| all | strips(span.clone(), size.width)));
         }
-        Self { mask, spans, row_starts }
+        Self { mask, spans, row_starts, row_strips }
     }
 
     fn row(&self, y: usize) -> &[Range<u32>] {
@@ -64,6 +76,12 @@ impl Shape {
 
     /// How many pixels of `span` in row `y` are near this boundary. `pieces` is scratch space.
     fn count_near(&self, y: usize, span: &Range<u32>, reach: &[u32], pieces: &mut Vec<Range<u32>>) -> usize {
+        let (radius, width) = (reach[0], self.mask.size().width);
+        let wanted = strips(span.start.saturating_sub(radius)..span.end + radius, width);
+        let rows = y.saturating_sub(radius as usize)..self.row_strips.len().min(y + reach.len());
+        if self.row_strips[rows].iter().fold(0, |all, strips| all | strips) & wanted == 0 {
+            return 0;
+        }
         pieces.clear();
         for (dy, &dx) in reach.iter().enumerate() {
             for row in y.checked_sub(dy).into_iter().chain((dy > 0).then_some(y + dy)) {
