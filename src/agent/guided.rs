@@ -46,13 +46,12 @@ impl Guided {
             .into_iter()
             .map(|(selector, weight)| (selector.to_string(), trust * weight));
         let examples = self.bank.nearest(words, EXAMPLES);
-        let asked = |sentence: &str| counsel.prompts.render("small_example", json!({ "sentence": sentence }));
         let mut messages = Vec::new();
         for example in &examples {
-            messages.push(Message::text(Role::User, asked(&example.sentence)?));
+            messages.push(Message::text(Role::User, &example.sentence));
             messages.push(Message::text(Role::Assistant, example.selector.to_string()));
         }
-        messages.push(Message::text(Role::User, asked(&words.join(" "))?));
+        messages.push(Message::text(Role::User, words.join(" ")));
         let form = Form::OneOf(readings.collect());
         let reply =
             counsel.ask(&*self.model, "selector", &Request::new(messages, form, SELECTOR_TOKENS)).await?;

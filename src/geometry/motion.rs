@@ -109,13 +109,17 @@ impl Trajectory {
         }
     }
 
-    /// A jump lifts both its middle and its lowest point, and they come down again soon.
+    /// A jump lifts its middle with its feet or, as when an animal rears, with its head; and they soon come down.
     pub fn jumping(&self, period: Period) -> Occurrence {
         let (spots, unit) = (&self.spots, self.unit());
         let reach = (spots.len() / 4).max(2);
-        let heights = |spot: &Spot| (-spot.travelled.1, -(spot.travelled.1 + spot.rect.y2 - spot.centre.1));
         let lift = |top: &Spot, lows: &[Spot]| {
-            let above = |low: &Spot| (heights(top).0 - heights(low).0).min(heights(top).1 - heights(low).1);
+            let above = |low: &Spot| {
+                let middle = low.travelled.1 - top.travelled.1;
+                let edge =
+                    |of: fn(&Spot) -> f32| middle + (of(low) - low.centre.1) - (of(top) - top.centre.1);
+                middle.min(edge(|spot| spot.rect.y2)).max(0.7 * middle.min(edge(|spot| spot.rect.y1)))
+            };
             lows.iter().map(above).reduce(f32::max).map(|lift| lift.max(0.0) / unit)
         };
         let moments = spots.iter().enumerate().filter(|(_, spot)| self.is_during(spot.time_s, period)).map(
@@ -183,9 +187,10 @@ impl Trajectory {
             return Occurrence::NEVER;
         };
         let drift = distance(first.centre, last.centre) / self.unit();
+        let travel = distance(first.travelled, last.travelled) / self.unit();
         let in_view = self.spots.len() as f32 / self.times_s.len() as f32;
         Occurrence {
-            strength: in_view * self.apart(first, last) / (A_MOVE + drift),
+            strength: in_view * (travel - drift).max(0.0) / (A_MOVE + drift),
             time_s: Some(first.time_s),
         }
     }

@@ -50,7 +50,8 @@ impl Trajectory {
     pub fn new(picture: Size, times_s: &[f32], masks: &[Mask], camera: &[Affine]) -> Self {
         let mut spots: Vec<Spot> = Vec::new();
         let mut last_moment = 0;
-        for (moment, mask) in masks.iter().enumerate() {
+        let areas: Vec<usize> = masks.iter().map(Mask::area).collect();
+        for (moment, mask) in masks.iter().enumerate().filter(|(moment, _)| !is_eclipsed(&areas, *moment)) {
             let (Some(rect), Some(centre)) = (mask.bounds(), mask.centroid()) else { continue };
             let clipped = edges_touched(rect, picture).contains(&true);
             let (time_s, area) = (times_s[moment], mask.area() as f32);
@@ -128,6 +129,14 @@ impl Trajectory {
         let in_view = (self.spots.len() as f32 + 1.0) / (self.times_s.len() as f32 + 1.0);
         0.5 * self.share_of_picture().ln() + 0.7 * in_view.ln() - 1.5 * off_centre
     }
+}
+
+/// Whether most of an object is hidden for a moment. The rest of it would seem to dart about.
+fn is_eclipsed(areas: &[usize], moment: usize) -> bool {
+    let reach = (areas.len() / 6).max(1);
+    let largest = |areas: &mut dyn Iterator<Item = &usize>| areas.take(reach).max().copied().unwrap_or(0);
+    let around = largest(&mut areas[..moment].iter().rev()).min(largest(&mut areas[moment + 1..].iter()));
+    areas[moment] * 10 < around * 6
 }
 
 /// Left, right, top and bottom.

@@ -45,6 +45,22 @@ impl Candidate {
         inside.is_none_or(|inside| inside >= 0.7)
     }
 
+    /// Gives up what it found again, after losing its own object, where another track never lost sight of it.
+    fn give_back(&mut self, their_start: usize, theirs: &[Mask]) {
+        let is_unbroken = |masks: &[Mask], from: usize, to: usize| {
+            masks[from.min(to)..=from.max(to)].iter().all(|mask| !mask.is_empty())
+        };
+        let is_theirs = |&moment: &usize| {
+            let own = &self.masks[moment];
+            own.overlap(&theirs[moment]) * 2 > own.area()
+                && !is_unbroken(&self.masks, self.origin.0, moment)
+                && is_unbroken(theirs, their_start, moment)
+        };
+        for moment in (0..theirs.len()).filter(is_theirs).collect::<Vec<_>>() {
+            self.masks[moment] = Mask::empty(theirs[moment].size());
+        }
+    }
+
     /// Each start, with the moments that are nearer to it than to any other.
     fn pieces(&self) -> Vec<((usize, Rect), Range<usize>)> {
         let mut starts = [&[self.origin], &self.restarts[..]].concat();
@@ -189,11 +205,12 @@ impl<'a> Survey<'a> {
         let mut masks = self.scenes[scene].track(moment, proposal.rect, &tracks)?;
         end_at_leaps(&mut masks, moment);
         let (origin, class) = ((moment, proposal.rect), proposal.class);
-        for rival in rivals {
+        for &rival in &rivals {
             if self.candidates[rival].absorb(origin, &masks) {
                 return Ok(rival);
             }
         }
+        rivals.into_iter().for_each(|rival| self.candidates[rival].give_back(moment, &masks));
         self.candidates.push(Candidate { scene, origin, restarts: Vec::new(), masks, class, first_look });
         Ok(self.candidates.len() - 1)
     }

@@ -63,7 +63,9 @@ impl Embedder {
 
     pub fn text(&self, text: &str) -> Result<Embedding> {
         let read = || Pieces::read(&self.runtime.store.file(MODEL, "tokenizer.json")?);
-        let pieces = self.pieces.get(|| self.runtime.lasting().get_or("pieces", &self.runtime.identity(MODEL)?, read))?;
+        let pieces = self
+            .pieces
+            .get(|| self.runtime.lasting().get_or("pieces", &self.runtime.identity(MODEL)?, read))?;
         // The model was trained on lower case.
         let tokens = pieces.encode(&text.to_lowercase(), TEXT_TOKENS)?;
         let tokens = self.checkpoint()?.rows("text_model.embeddings.token_embedding.weight", &tokens)?;

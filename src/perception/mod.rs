@@ -32,7 +32,9 @@ use crate::store::Cache;
 use detector::Detector;
 use embedder::Embedder;
 use nouns::Nouns;
-use tracker::{Preset, Sam, Weights};
+use tracker::{Course, Preset, Sam, Seed, Tracked, Weights};
+
+const MOST_CACHED_MASKS: usize = 1000;
 
 /// The vision models, each loaded when it is first needed, behind the cache of what they have computed.
 pub struct Perception {
@@ -118,6 +120,30 @@ impl Perception {
             stage.advance(1).map(|()| embedding)
         });
         known.into_iter().filter_map(|known| known.map(Ok).or_else(|| fresh.next())).collect()
+    }
+
+    /// Like [`Sam::follow`], but a short course is cached: sentences about one video often pick the same object.
+    pub fn follow(
+        &self,
+        course: &Course,
+        seeds: &[Seed],
+        emit: &mut dyn FnMut(Tracked) -> Result<()>,
+    ) -> Result<()> {
+        let sam = self.sam()?;
+        if course.frames.len() * seeds.len() > MOST_CACHED_MASKS {
+            return sam.follow(course, seeds, self.progress(), emit);
+        }
+        let Course { video, frames, every_frame, rivals } = course;
+        let key = (video.content_key()?, video.rate(), sam.identity(), frames, every_frame, rivals, seeds);
+        let all = self.cached("final-tracks", key, || {
+            let mut all = Vec::new();
+            sam.follow(course, seeds, self.progress(), &mut |found| {
+                all.push(found);
+                Ok(())
+            })?;
+            Ok(all)
+        })?;
+        all.into_iter().try_for_each(emit)
     }
 
     /// The video's shots within `range`.

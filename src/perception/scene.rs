@@ -64,6 +64,12 @@ pub fn crop(picture: &RgbImage, mask: &Mask, side: u32, dim: f32) -> RgbImage {
     view
 }
 
+/// Of two tracks on the same pixels, the one that leapt there is wrong.
+fn has_leapt_onto(rival: &[Mask], (previous, before): (usize, &Mask), (now, mask): (usize, &Mask)) -> bool {
+    rival[now].overlap(mask) * 10 > mask.area() * 3
+        && mask.iou(before) < LEAP * rival[now].iou(&rival[previous])
+}
+
 impl<'a> Scene<'a> {
     /// Looks at `shot` on the given frames, which rise.
     pub fn new(perception: &'a Perception, video: &'a Video, shot: Range<usize>, frames: Vec<usize>) -> Self {
@@ -133,6 +139,21 @@ impl<'a> Scene<'a> {
 
     /// Follows the object in `rect` at `moment` through every moment, keeping off the tracks of its `rivals`.
     pub(super) fn track(&self, moment: usize, rect: Rect, rivals: &[&[Mask]]) -> Result<Vec<Mask>> {
+        // Most tracks meet no rival, and one made alone is found in the cache whatever else is tracked.
+        let alone = self.track_among(moment, rect, &[])?;
+        let runs_into = |rival: &&[Mask]| {
+            let mut steps = (0..alone.len())
+                .filter(|&now| now != moment)
+                .map(|now| (if now > moment { now - 1 } else { now + 1 }, now));
+            steps.any(|(previous, now)| {
+                has_leapt_onto(rival, (previous, &alone[previous]), (now, &alone[now]))
+            })
+        };
+        let met: Vec<&[Mask]> = rivals.iter().copied().filter(runs_into).collect();
+        if met.is_empty() { Ok(alone) } else { self.track_among(moment, rect, &met) }
+    }
+
+    fn track_among(&self, moment: usize, rect: Rect, rivals: &[&[Mask]]) -> Result<Vec<Mask>> {
         self.cached("candidate-tracks", (&self.frames, moment, rect, rivals), || {
             let (sam, count) = (self.perception.sam()?, self.frames.len());
             let mut stage =
@@ -146,12 +167,11 @@ impl<'a> Scene<'a> {
                     let features = self.features(now)?;
                     let mut outline = sam.find(&features, &memory)?;
                     let mask = outline.soft.to_mask(self.size);
-                    let steadiness = mask.iou(&track[previous]);
-                    for rival in rivals.iter().filter(|rival| rival[now].overlap(&mask) > 0) {
-                        // Of two tracks on the same pixels, the one that leapt there is wrong.
-                        if steadiness < LEAP * rival[now].iou(&rival[previous]) {
-                            outline.yield_to(&rival[now], self.size);
-                        }
+                    for rival in rivals
+                        .iter()
+                        .filter(|rival| has_leapt_onto(rival, (previous, &track[previous]), (now, &mask)))
+                    {
+                        outline.yield_to(&rival[now], self.size);
                     }
                     sam.remember(&features, &outline, &mut memory)?;
                     (track[now], previous) = (outline.soft.to_mask(self.size), now);

@@ -34,7 +34,6 @@ impl Engine {
             perception: &self.perception,
             counsel: &counsel,
             eyes: self.eyes(),
-            progress: &self.progress,
             video,
             range: range.clone(),
             shots: trace.timed("shots", || self.perception.shots(video, range.clone()))?,

@@ -18,8 +18,12 @@ const SHOWN: [usize; 2] = [3, 4];
 
 /// Three seconds of a field, in which a road sign stands for only a moment.
 fn video(folder: &Path) -> Job {
-    let sign = image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/references/frames/0.png")).unwrap().to_rgb8();
-    let blank = RgbImage::from_fn(320, 180, |x, y| if x < 220 { sign[(x, y)] } else { sign[(0, if y < 120 { 0 } else { 179 })] });
+    let sign = image::open(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/references/frames/0.png"))
+        .unwrap()
+        .to_rgb8();
+    let blank = RgbImage::from_fn(320, 180, |x, y| {
+        if x < 220 { sign[(x, y)] } else { sign[(0, if y < 120 { 0 } else { 179 })] }
+    });
     std::fs::create_dir_all(folder.join("frames")).unwrap();
     for frame in 0..12 {
         let picture = if SHOWN.contains(&frame) { &sign } else { &blank };
@@ -29,11 +33,17 @@ fn video(folder: &Path) -> Job {
 }
 
 fn says(json: Value) -> Reply {
-    Reply { text: json.to_string(), tokens: Tokens { prompt_tokens: Some(90), completion_tokens: Some(10), cost_usd: Some(0.01) }, ..Reply::default() }
+    Reply {
+        text: json.to_string(),
+        tokens: Tokens { prompt_tokens: Some(90), completion_tokens: Some(10), cost_usd: Some(0.01) },
+        ..Reply::default()
+    }
 }
 
 fn plan() -> Reply {
-    says(json!({ "thought": "A sign.", "selector": "one \"stop sign\"", "tools": ["coarse_search", "identify", "segment"] }))
+    says(
+        json!({ "thought": "A sign.", "selector": "one \"stop sign\"", "tools": ["coarse_search", "identify", "segment"] }),
+    )
 }
 
 fn act(tool: &str, arguments: Value) -> Reply {
@@ -41,13 +51,16 @@ fn act(tool: &str, arguments: Value) -> Reply {
 }
 
 fn rules(number: usize, verdict: &str) -> Reply {
-    says(json!({ "verdicts": [{ "number": number, "reason": "By its shape.", "verdict": verdict }], "missed": [] }))
+    says(
+        json!({ "verdicts": [{ "number": number, "reason": "By its shape.", "verdict": verdict }], "missed": [] }),
+    )
 }
 
 fn run(job: &Job, settings: Settings, script: Vec<Reply>) -> Result<Outcome> {
     let model: Arc<dyn LanguageModel> = Arc::new(Replay::new(script));
     let settings = Settings { model: "scripted".into(), ..settings };
-    Engine::with_models(settings, &Machine::default(), Progress::default(), |_| Ok([model.clone(), model]))?.segment(job, SENTENCE)
+    Engine::with_models(settings, &Machine::default(), Progress::default(), |_| Ok([model.clone(), model]))?
+        .segment(job, SENTENCE)
 }
 
 fn budget(budget: Budget) -> Settings {
@@ -65,7 +78,14 @@ fn observations(folder: &Path) -> Vec<(String, String, bool)> {
 
 fn straight() -> Vec<Reply> {
     let identify = act("identify", json!({ "from_s": 0.75, "to_s": 1.25 }));
-    vec![plan(), identify, rules(1, "accept"), act("segment", json!({ "numbers": [1] })), rules(1, "accept"), act("finish", json!({ "status": "found" }))]
+    vec![
+        plan(),
+        identify,
+        rules(1, "accept"),
+        act("segment", json!({ "numbers": [1] })),
+        rules(1, "accept"),
+        act("finish", json!({ "status": "found" })),
+    ]
 }
 
 #[test]
@@ -73,7 +93,11 @@ fn a_coarse_miss_is_recovered_from_and_replays_exactly() {
     let folder = tempfile::tempdir().unwrap();
     let (job, mut script) = (video(folder.path()), straight());
     let description = json!({ "description": "a red stop sign" });
-    let searches = [act("coarse_search", description.clone()), act("finish", json!({ "status": "absent" })), act("fine_search", description)];
+    let searches = [
+        act("coarse_search", description.clone()),
+        act("finish", json!({ "status": "absent" })),
+        act("fine_search", description),
+    ];
     script.splice(1..1, searches);
     let outcome = run(&job, Settings::default(), script).unwrap();
 
@@ -82,15 +106,28 @@ fn a_coarse_miss_is_recovered_from_and_replays_exactly() {
     assert!(seen[1].2 && seen[1].1.contains("cannot be called absent"));
     assert!(seen[2].1.starts_with("Frames 3 to 4 match."), "{seen:?}");
     assert!(seen[3].1.starts_with("Picked 1.") && seen[4].1.starts_with("The masks passed"), "{seen:?}");
-    assert_eq!((outcome.status, outcome.usage.calls, outcome.usage.prompt_tokens), (Status::Found, 9, Some(810)));
+    assert_eq!(
+        (outcome.status, outcome.usage.calls, outcome.usage.prompt_tokens),
+        (Status::Found, 9, Some(810))
+    );
     let [x1, y1, x2, _] = outcome.objects[0].boxes[&3];
-    assert!(x1.abs_diff(232) < 6 && y1.abs_diff(12) < 6 && x2.abs_diff(305) < 6, "{:?}", outcome.objects[0].boxes);
+    assert!(
+        x1.abs_diff(232) < 6 && y1.abs_diff(12) < 6 && x2.abs_diff(305) < 6,
+        "{:?}",
+        outcome.objects[0].boxes
+    );
     assert_eq!(Vec::from_iter(outcome.objects[0].boxes.keys().copied()), [3, 4]);
 
-    let again = |into: &str| replay(&job.folder, &folder.path().join(into), None, &Machine::default(), Progress::default());
+    let again = |into: &str| {
+        replay(&job.folder, &folder.path().join(into), None, &Machine::default(), Progress::default())
+    };
     assert_eq!(again("same").unwrap().1, None);
     let recording = job.folder.join(trace::FILE_NAME);
-    std::fs::write(&recording, std::fs::read_to_string(&recording).unwrap().replacen("Frames 3 to 4", "Frames 5 to 6", 1)).unwrap();
+    std::fs::write(
+        &recording,
+        std::fs::read_to_string(&recording).unwrap().replacen("Frames 3 to 4", "Frames 5 to 6", 1),
+    )
+    .unwrap();
     assert_eq!(again("other").unwrap().1.unwrap(), "step 3 differs from the recording in the observation");
 }
 
@@ -115,16 +152,24 @@ fn each_mistake_of_the_model_becomes_an_observation() {
     for ((_, text, is_mistake), (_, expected)) in observations(&job.folder).iter().zip(&mistakes) {
         assert!(*is_mistake && text.contains(expected), "{text}");
     }
-    assert!(std::fs::read_to_string(job.folder.join(trace::FILE_NAME)).unwrap().contains("There is no candidate 9"));
+    assert!(
+        std::fs::read_to_string(job.folder.join(trace::FILE_NAME))
+            .unwrap()
+            .contains("There is no candidate 9")
+    );
 }
 
 #[test]
 fn a_model_that_never_gets_anywhere_ends_undecided_not_absent() {
     let folder = tempfile::tempdir().unwrap();
     let (job, absent) = (video(folder.path()), act("finish", json!({ "status": "absent" })));
-    let babble = [vec![plan(), act("identify", json!({}))], vec![Reply::default(); 3], vec![absent; 20]].concat();
+    let babble =
+        [vec![plan(), act("identify", json!({}))], vec![Reply::default(); 3], vec![absent; 20]].concat();
     let outcome = run(&job, Settings::default(), babble).unwrap();
-    assert_eq!((outcome.status, outcome.stopped.unwrap().as_str()), (Status::Undecided, "the budget of 12 steps is spent"));
+    assert_eq!(
+        (outcome.status, outcome.stopped.unwrap().as_str()),
+        (Status::Undecided, "the budget of 12 steps is spent")
+    );
 }
 
 #[test]
@@ -152,8 +197,14 @@ fn the_model_can_look_again_box_what_was_missed_and_reject_the_final_masks() {
     let (job, mut script) = (video(folder.path()), straight());
     let ruling = |number: usize, verdict: &str| json!({ "number": number, "reason": "So it looks.", "verdict": verdict });
     let ball = json!({ "frame": 0, "x1": 50, "y1": 600, "x2": 175, "y2": 820 });
-    let looks = [json!({ "verdicts": [ruling(1, "unsure")], "missed": [ball] }), json!({ "verdicts": [ruling(1, "reject"), ruling(2, "accept")] })];
-    script.splice(2..5, looks.map(says).into_iter().chain([act("segment", json!({ "numbers": [2] })), rules(2, "reject")]));
+    let looks = [
+        json!({ "verdicts": [ruling(1, "unsure")], "missed": [ball] }),
+        json!({ "verdicts": [ruling(1, "reject"), ruling(2, "accept")] }),
+    ];
+    script.splice(
+        2..5,
+        looks.map(says).into_iter().chain([act("segment", json!({ "numbers": [2] })), rules(2, "reject")]),
+    );
     let outcome = run(&job, Settings::default(), script).unwrap();
     assert_eq!((outcome.objects[0].candidate, outcome.objects[0].boxes.len()), (Some(2), 12));
     assert!(outcome.objects[0].boxes[&11][2].abs_diff(56) < 4);
@@ -165,7 +216,12 @@ fn the_model_can_look_again_box_what_was_missed_and_reject_the_final_masks() {
 fn a_failed_rerun_is_an_error_and_leaves_the_earlier_result_whole() {
     let folder = tempfile::tempdir().unwrap();
     let job = video(folder.path());
-    let rejection = vec![plan(), act("identify", json!({})), rules(1, "reject"), act("finish", json!({ "status": "absent" }))];
+    let rejection = vec![
+        plan(),
+        act("identify", json!({})),
+        rules(1, "reject"),
+        act("finish", json!({ "status": "absent" })),
+    ];
     assert_eq!(run(&job, Settings::default(), rejection).unwrap().status, Status::Absent);
     let earlier = std::fs::read(job.folder.join("result.json")).unwrap();
     assert!(matches!(run(&job, Settings::default(), vec![plan()]), Err(Error::Failed(_))));
@@ -180,16 +236,29 @@ fn ablations_change_what_the_model_is_told_and_are_recorded() {
     let (job, prompts) = (video(folder.path()), folder.path().join("prompts"));
     std::fs::create_dir_all(prompts.join("tools")).unwrap();
     std::fs::write(prompts.join("tools/finish.txt"), "calls it a day").unwrap();
-    let (without, stop) = (vec!["coarse_search".to_owned()], budget(Budget { max_steps: 1, ..Budget::default() }));
+    let (without, stop) =
+        (vec!["coarse_search".to_owned()], budget(Budget { max_steps: 1, ..Budget::default() }));
     let search = || act("coarse_search", json!({ "description": "a sign" }));
 
-    run(&job, Settings { plan: Planning::Fixed, without, prompts: Some(prompts), seed: Some(7), ..stop.clone() }, vec![plan(), search()]).unwrap();
+    run(
+        &job,
+        Settings { plan: Planning::Fixed, without, prompts: Some(prompts), seed: Some(7), ..stop.clone() },
+        vec![plan(), search()],
+    )
+    .unwrap();
     let events = trace::read(&job.folder).unwrap();
     let Event::Start { settings, hashes, .. } = &events[0].event else { panic!("no start") };
-    assert_eq!((&settings["plan"], &settings["without"], &settings["seed"]), (&json!("fixed"), &json!(["coarse_search"]), &json!(7)));
+    assert_eq!(
+        (&settings["plan"], &settings["without"], &settings["seed"]),
+        (&json!("fixed"), &json!(["coarse_search"]), &json!(7))
+    );
     assert_ne!(hashes["prompts"], crate::prompts::Prompts::load(None).unwrap().digest());
-    assert!(matches!(&events[1].event, Event::ModelCall { request, .. } if request[0].text.contains("finish: calls it a day")));
-    assert!(matches!(&events[2].event, Event::Plan { tools, .. } if tools == &["fine_search", "identify", "segment"]));
+    assert!(
+        matches!(&events[1].event, Event::ModelCall { request, .. } if request[0].text.contains("finish: calls it a day"))
+    );
+    assert!(
+        matches!(&events[2].event, Event::Plan { tools, .. } if tools == &["fine_search", "identify", "segment"])
+    );
     assert!(observations(&job.folder)[0].1.contains("There is no tool coarse_search"));
 
     run(&job, Settings { plan: Planning::None, ..stop }, vec![search()]).unwrap();

@@ -11,7 +11,6 @@ use crate::agent::{Counsel, Failure};
 use crate::llm::LanguageModel;
 use crate::media::Video;
 use crate::perception::{Embedding, Perception, Survey, spread};
-use crate::progress::Progress;
 use crate::selectors::{Selector, Sight, Target, Test};
 
 /// A longer shot is looked at in parts.
@@ -31,7 +30,6 @@ pub struct Context<'a> {
     pub perception: &'a Perception,
     pub counsel: &'a Counsel<'a>,
     pub eyes: Eyes<'a>,
-    pub progress: &'a Progress,
     pub video: &'a Video,
     pub range: Range<usize>,
     pub shots: Vec<Range<usize>>,

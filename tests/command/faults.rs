@@ -31,7 +31,12 @@ fn bad_input_is_refused_before_anything_is_written() {
     for (flags, cause) in flags {
         refused(segment(FRAMES, "a ball", folder).args(flags), 2, cause);
     }
-    for (given, cause) in [("9:1,1,9,9", "frames 0 to 8"), ("0:9,1,1,9", "X1 < X2"), ("0:400,1,500,9", "320x180"), ("0:1,1,nan,9", "X1 < X2")] {
+    for (given, cause) in [
+        ("9:1,1,9,9", "frames 0 to 8"),
+        ("0:9,1,1,9", "X1 < X2"),
+        ("0:400,1,500,9", "320x180"),
+        ("0:1,1,nan,9", "X1 < X2"),
+    ] {
         refused(referent().args(["track", FRAMES, "--box", given, "-o"]).arg(folder.join("out")), 2, cause);
     }
     assert!(!folder.join("out").exists());
@@ -48,8 +53,12 @@ async fn a_failed_download_is_not_the_inputs_fault() {
 
 #[test]
 fn cuda_that_cannot_be_used_is_an_error_not_the_cpu() {
-    let (models, folder) = (answer(referent().args(["models", "pull", "onnxruntime"])), tempfile::tempdir().unwrap());
-    let is_library = |path: &&PathBuf| path.file_name().unwrap().to_string_lossy().starts_with("libonnxruntime.") && !path.to_string_lossy().contains("gpu");
+    let (models, folder) =
+        (answer(referent().args(["models", "pull", "onnxruntime"])), tempfile::tempdir().unwrap());
+    let is_library = |path: &&PathBuf| {
+        path.file_name().unwrap().to_string_lossy().starts_with("libonnxruntime.")
+            && !path.to_string_lossy().contains("gpu")
+    };
     let files = files_under(Path::new(models["folder"].as_str().unwrap()));
     let mut command = referent();
     command.args(["track", FRAMES, "--box", "0:17,109,56,148", "--device", "cuda", "-o"]).arg(folder.path());

@@ -3,7 +3,8 @@
 use super::*;
 
 fn frames_of(object: &Value) -> Vec<usize> {
-    let mut frames: Vec<usize> = object["boxes"].as_object().unwrap().keys().map(|frame| frame.parse().unwrap()).collect();
+    let mut frames: Vec<usize> =
+        object["boxes"].as_object().unwrap().keys().map(|frame| frame.parse().unwrap()).collect();
     frames.sort_unstable();
     frames
 }
@@ -17,15 +18,29 @@ fn the_demo_masks_the_cyclist_in_his_own_shot_only() {
     assert!(frames.len() > 25 && frames.iter().all(|frame| SHOT.contains(frame)), "{frames:?}");
     assert_eq!(folder.path().join("masks").read_dir().unwrap().count(), 250);
     let video = result["video"]["path"].as_str().unwrap();
-    assert_eq!(answer(referent().args(["probe", video, "--shots"]))["shots"], serde_json::json!([0, 30, 76, 137, 187, 242]));
+    assert_eq!(
+        answer(referent().args(["probe", video, "--shots"]))["shots"],
+        serde_json::json!([0, 30, 76, 137, 187, 242])
+    );
 }
 
 #[test]
 fn what_is_not_there_is_absent_unless_the_user_insists() {
     let folder = tempfile::tempdir().unwrap();
-    let giraffe = |flags: &[&str]| answer(referent().args(["segment", FRAMES, "the giraffe", "--to", "0.12", "-o"]).arg(folder.path()).args(flags));
+    let giraffe = |flags: &[&str]| {
+        answer(
+            referent()
+                .args(["segment", FRAMES, "the giraffe", "--to", "0.12", "-o"])
+                .arg(folder.path())
+                .args(flags),
+        )
+    };
     let result = giraffe(&[]);
-    assert!(result["status"] == "absent" && result["presence"].as_f64().unwrap() < 0.5 && result["objects"] == serde_json::json!([]));
+    assert!(
+        result["status"] == "absent"
+            && result["presence"].as_f64().unwrap() < 0.5
+            && result["objects"] == serde_json::json!([])
+    );
     assert!(labels(&folder.path().join("masks/0.png")).0.iter().all(|&label| label == 0));
     assert_eq!(giraffe(&["--assume-present"])["status"], "found");
     assert_eq!(giraffe(&["--threshold", "0"])["status"], "found");
@@ -46,10 +61,23 @@ fn reversing_a_clip_reverses_first_and_last() {
     for (name, is_reversed) in [("forwards", false), ("backwards", true)] {
         let frames = folder.path().join(name);
         std::fs::create_dir(&frames).unwrap();
-        (0..10).for_each(|at| frame(if is_reversed { 9 - at } else { at }).save(frames.join(format!("{at}.png"))).unwrap());
+        (0..10).for_each(|at| {
+            frame(if is_reversed { 9 - at } else { at }).save(frames.join(format!("{at}.png"))).unwrap()
+        });
         for (order, is_left) in [("first", !is_reversed), ("last", is_reversed)] {
-            let result = answer(referent().arg("segment").arg(&frames).arg(format!("the stop sign that jumps {order}")).arg("-o").arg(folder.path().join("out")));
-            assert_eq!(result["objects"][0]["boxes"]["0"][0].as_u64().unwrap() < 160, is_left, "{name}, {order}: {result}");
+            let result = answer(
+                referent()
+                    .arg("segment")
+                    .arg(&frames)
+                    .arg(format!("the stop sign that jumps {order}"))
+                    .arg("-o")
+                    .arg(folder.path().join("out")),
+            );
+            assert_eq!(
+                result["objects"][0]["boxes"]["0"][0].as_u64().unwrap() < 160,
+                is_left,
+                "{name}, {order}: {result}"
+            );
             assert_eq!(result["runners_up"][0]["reason"], format!("Lost on jumps {order}."));
         }
     }

@@ -15,7 +15,9 @@ const FRAMES: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/references
 /// The command, with none of the user's own settings.
 fn referent() -> Command {
     let mut command = Command::new(env!("CARGO_BIN_EXE_referent"));
-    for (name, _) in std::env::vars().filter(|(name, _)| name.starts_with("REFERENT_") && name != "REFERENT_HOME") {
+    for (name, _) in
+        std::env::vars().filter(|(name, _)| name.starts_with("REFERENT_") && name != "REFERENT_HOME")
+    {
         command.env_remove(name);
     }
     command.env("REFERENT_CONFIG", "/dev/null");
@@ -44,7 +46,8 @@ fn refused(command: &mut Command, code: i32, cause: &str) {
 
 /// The value of each pixel of a mask image, and its width.
 fn labels(path: &Path) -> (Vec<u8>, usize) {
-    let mut reader = png::Decoder::new(std::io::BufReader::new(std::fs::File::open(path).unwrap())).read_info().unwrap();
+    let mut reader =
+        png::Decoder::new(std::io::BufReader::new(std::fs::File::open(path).unwrap())).read_info().unwrap();
     assert_eq!(reader.info().color_type, png::ColorType::Indexed);
     let mut pixels = vec![0; reader.output_buffer_size().unwrap()];
     let width = reader.next_frame(&mut pixels).unwrap().width as usize;

@@ -6,9 +6,29 @@ use super::*;
 fn two_boxes_are_followed_both_ways_into_every_output() {
     let folder = tempfile::tempdir().unwrap();
     let (out, again) = (folder.path().join("out"), folder.path().join("again"));
-    let result = answer(referent().args(["track", FRAMES, "--box", "7:164,109,203,148", "--box", "2:231,11,306,86", "--from", "0.04", "-o"]).arg(&out));
-    assert_eq!(result, serde_json::from_slice::<Value>(&std::fs::read(out.join("result.json")).unwrap()).unwrap());
-    assert_eq!((&result["format"], &result["status"], &result["range"]["start_frame"]), (&1.into(), &"found".into(), &1.into()));
+    let result = answer(
+        referent()
+            .args([
+                "track",
+                FRAMES,
+                "--box",
+                "7:164,109,203,148",
+                "--box",
+                "2:231,11,306,86",
+                "--from",
+                "0.04",
+                "-o",
+            ])
+            .arg(&out),
+    );
+    assert_eq!(
+        result,
+        serde_json::from_slice::<Value>(&std::fs::read(out.join("result.json")).unwrap()).unwrap()
+    );
+    assert_eq!(
+        (&result["format"], &result["status"], &result["range"]["start_frame"]),
+        (&1.into(), &"found".into(), &1.into())
+    );
     assert_eq!(out.join("masks").read_dir().unwrap().count(), 8);
     for frame in [1, 8] {
         let (pixels, width) = labels(&out.join(format!("masks/{frame}.png")));
@@ -25,10 +45,32 @@ fn masks_are_carried_over_the_frames_that_the_network_skips() {
     let folder = tempfile::tempdir().unwrap();
     let video = folder.path().join("pan.mp4");
     let mut ffmpeg = Command::new("ffmpeg");
-    ffmpeg.args(["-v", "error", "-loop", "1", "-r", "30", "-i", &format!("{FRAMES}/0.png"), "-frames:v", "24"]);
-    assert!(ffmpeg.args(["-vf", "scale=640:360,crop=480:360:160-2*n:0,format=yuv420p"]).arg(&video).status().unwrap().success());
+    ffmpeg.args([
+        "-v",
+        "error",
+        "-loop",
+        "1",
+        "-r",
+        "30",
+        "-i",
+        &format!("{FRAMES}/0.png"),
+        "-frames:v",
+        "24",
+    ]);
+    assert!(
+        ffmpeg
+            .args(["-vf", "scale=640:360,crop=480:360:160-2*n:0,format=yuv420p"])
+            .arg(&video)
+            .status()
+            .unwrap()
+            .success()
+    );
     let mut command = referent();
-    command.arg("track").arg(&video).args(["--box", "0:303,23,451,171", "--to", "0.45", "--json", "-o"]).arg(folder.path().join("out"));
+    command
+        .arg("track")
+        .arg(&video)
+        .args(["--box", "0:303,23,451,171", "--to", "0.45", "--json", "-o"])
+        .arg(folder.path().join("out"));
     let output = command.env("REFERENT_LOG", "referent::timing=debug").output().unwrap();
     let boxes = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["objects"][0]["boxes"];
     for frame in 0..14 {
@@ -41,8 +83,14 @@ fn masks_are_carried_over_the_frames_that_the_network_skips() {
 fn probe_saves_frames_by_their_number() {
     let folder = tempfile::tempdir().unwrap();
     let facts = answer(referent().args(["probe", FRAMES, "--frames", "7,0", "-o"]).arg(folder.path()));
-    assert_eq!([&facts["frames"], &facts["width"], &facts["duration_s"], &facts["has_audio"]], [&9.into(), &320.into(), &Value::Null, &false.into()]);
-    assert_eq!(image::open(folder.path().join("00007.png")).unwrap(), image::open(format!("{FRAMES}/7.png")).unwrap());
+    assert_eq!(
+        [&facts["frames"], &facts["width"], &facts["duration_s"], &facts["has_audio"]],
+        [&9.into(), &320.into(), &Value::Null, &false.into()]
+    );
+    assert_eq!(
+        image::open(folder.path().join("00007.png")).unwrap(),
+        image::open(format!("{FRAMES}/7.png")).unwrap()
+    );
     refused(referent().args(["probe", FRAMES, "--frames", "9", "-o"]).arg(folder.path()), 2, "the last is 8");
 }
 
@@ -51,15 +99,32 @@ fn a_result_is_the_same_from_an_empty_a_full_and_a_damaged_cache() {
     let folder = tempfile::tempdir().unwrap();
     let (cache, out) = (folder.path().join("cache"), folder.path().join("out"));
     let masks = || {
-        let result = answer(referent().args(["segment", FRAMES, "the stop sign", "--to", "0.12", "--cache"]).arg(&cache).arg("-o").arg(&out));
-        (result["status"].clone(), result["presence"].clone(), std::fs::read(out.join("masks.jsonl")).unwrap())
+        let result = answer(
+            referent()
+                .args(["segment", FRAMES, "the stop sign", "--to", "0.12", "--cache"])
+                .arg(&cache)
+                .arg("-o")
+                .arg(&out),
+        );
+        (
+            result["status"].clone(),
+            result["presence"].clone(),
+            std::fs::read(out.join("masks.jsonl")).unwrap(),
+        )
     };
     let first = masks();
     assert_eq!((&first.0, &masks()), (&"found".into(), &first));
     files_under(&cache).iter().for_each(|entry| std::fs::write(entry, "damaged").unwrap());
     assert_eq!(masks(), first);
 
-    let cache_command = |action: &str| answer(referent().args(["cache", action]).env("REFERENT_HOME", folder.path()));
-    assert!(cache_command("list")["kinds"].as_array().unwrap().iter().any(|used| used["kind"] == "candidate-tracks"));
+    let cache_command =
+        |action: &str| answer(referent().args(["cache", action]).env("REFERENT_HOME", folder.path()));
+    assert!(
+        cache_command("list")["kinds"]
+            .as_array()
+            .unwrap()
+            .iter()
+            .any(|used| used["kind"] == "candidate-tracks")
+    );
     assert_eq!(cache_command("clear")["bytes"], 0);
 }

@@ -123,29 +123,27 @@ def report(rows: Sequence[Row]) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("set", nargs="?", default="plain", choices=["plain", "paraphrased", *variations.VARIATIONS])
+    parser.add_argument("set", nargs="?", default="plain", choices=["plain", *variations.VARIATIONS])
     parser.add_argument("--data", type=Path, default=DEV, help="a split in the MeViS layout")
-    parser.add_argument("--clips", nargs="*", help="only the clips whose names begin so")
+    parser.add_argument("--clips", nargs="*", help="of a variation, only the clips whose names begin so")
     parser.add_argument("--no-baseline", action="store_true")
     parser.add_argument("--again", action="store_true", help="score the last run's results")
     arguments, flags = parser.parse_known_args()
 
     clips, work = read_clips(arguments.data), WORK / "picking" / arguments.data.name / arguments.set
-    if arguments.set == "paraphrased":
-        clips = list(variations.paraphrased(clips))
-    elif arguments.set != "plain":
-        variations.write(work / "data", variations.VARIATIONS[arguments.set](clips))
-        clips = read_clips(work / "data")
+    data = arguments.data if arguments.set == "plain" else work / "data"
+    if arguments.set != "plain":
+        made = variations.VARIATIONS[arguments.set](clips)
+        variations.write(data, (clip for clip in made if clip.name.startswith(tuple(arguments.clips or [""]))))
+    if not arguments.again:
+        shutil.rmtree(work / "run", ignore_errors=True)
+        print(product.referent("run", "mevis", data, "-o", work / "run", *flags).json()["scores"])
     rows = []
-    for clip in (clip for clip in clips if clip.name.startswith(tuple(arguments.clips or [""]))):
+    for clip in read_clips(data):
         blind = None if arguments.no_baseline else blind_masks(clip, work / "blind" / clip.name)
-        for said in clip.sentences:
-            folder = work / "items" / f"{clip.name}-{said.key}"
-            if not arguments.again:
-                shutil.rmtree(folder, ignore_errors=True)
-                product.referent("segment", clip.folder, said.text, "-o", folder, "--outputs", "rle,trace", *flags)
-            rows.append(judge(clip, said, folder, blind))
-            print(f"{rows[-1].score:5.2f} {rows[-1].ceiling:5.2f}  {folder.name}  {rows[-1].result['selector']}", flush=True)
+        rows += [judge(clip, said, work / "run" / "items" / f"{clip.name}_{said.key}", blind) for said in clip.sentences]
+    scores = {f"{row.clip.name}/{row.said.key}": [row.score, row.ceiling, row.result["selector"]] for row in rows}
+    (work / "scores.json").write_text(json.dumps(scores, indent=1))
     report(rows)
 
 

@@ -20,6 +20,8 @@ class Made:
     pictures: Sequence[Array]
     objects: dict[str, Array]
     sentences: Sequence[Sentence]
+    # Files to copy in place of the pictures, where those are unchanged.
+    originals: Sequence[Path] = ()
 
 
 def write(root: Path, clips: Iterator[Made]) -> None:
@@ -30,6 +32,8 @@ def write(root: Path, clips: Iterator[Made]) -> None:
         stems = [f"{frame:05}" for frame in range(len(clip.pictures))]
         for stem, picture in zip(stems, clip.pictures, strict=True):
             cv2.imwrite(str(folder / f"{stem}.jpg"), picture)
+        for stem, original in zip(stems, clip.originals, strict=False):
+            shutil.copyfile(original, folder / f"{stem}.jpg")
         numbers = {name: len(masks) + position for position, name in enumerate(clip.objects)}
         for name, frames in clip.objects.items():
             masks[numbers[name]] = [encode(mask) if mask.any() else None for mask in frames]
@@ -70,11 +74,11 @@ def dimmed(clips: Sequence[Clip]) -> Iterator[Made]:
             yield replace(clip, pictures=greys, sentences=sentences)
 
 
-def paraphrased(clips: Sequence[Clip]) -> Iterator[Clip]:
+def paraphrased(clips: Sequence[Clip]) -> Iterator[Made]:
     """Paraphrases are model-labelled, one a line in the order of the development set's sentences."""
     lines = iter(Path(__file__).with_name("paraphrases.txt").read_text().splitlines())
     for clip in clips:
-        yield replace(clip, sentences=[replace(said, text=next(lines)) for said in clip.sentences])
+        yield replace(_load(clip), originals=clip.frames, sentences=[replace(said, text=next(lines)) for said in clip.sentences])
 
 
 # How the copy is made from the frames, and what is said of the original and of the copy.
@@ -127,4 +131,4 @@ def composites(clips: Sequence[Clip]) -> Iterator[Made]:
             made += 1
 
 
-VARIATIONS = {"mirrored": mirrored, "dimmed": dimmed, "composites": composites}
+VARIATIONS = {"paraphrased": paraphrased, "mirrored": mirrored, "dimmed": dimmed, "composites": composites}

@@ -38,6 +38,7 @@ pub struct Course<'a> {
 }
 
 /// One object on one frame.
+#[derive(serde::Serialize, serde::Deserialize)]
 pub struct Tracked {
     /// The position of the object's seed.
     pub seed: usize,

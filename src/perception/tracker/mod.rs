@@ -11,7 +11,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-pub use follow::{Course, Seed};
+pub use follow::{Course, Seed, Tracked};
 pub use memory::Memory;
 pub use sam::{Features, Hint, Outline, Sam};
 

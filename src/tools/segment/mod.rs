@@ -98,7 +98,7 @@ fn follow(work: &Workspace, errands: Vec<Errand>, segmented: &mut Segmented) -> 
             every_frame: context.every_frame,
             rivals: &rivals,
         };
-        sam.follow(&course, &seeds, context.progress, &mut |found| {
+        context.perception.follow(&course, &seeds, &mut |found| {
             segmented.put(group[found.seed].object, found.frame, &found.mask)
         })?;
     }
