@@ -24,7 +24,8 @@ def at_480p(mask: Array) -> Array:
 
 def prepare(source: Path, sentences: int, folder: Path) -> int:
     """Writes real masks at 480p, and as predictions the masks of two frames later. Counts the frames."""
-    videos, truth, frames = {}, {}, 0
+    truth: dict[str, object] = {}
+    videos, frames = {}, 0
     for clip in read_clips(source):
         stems, expressions = [frame.stem for frame in clip.frames], {}
         for sentence in [sentence for sentence in clip.sentences if sentence.objects][:sentences]:
@@ -49,7 +50,9 @@ def peer(folder: Path) -> tuple[float, float]:
     for name, video in json.loads((folder / "meta_expressions.json").read_text())["videos"].items():
         for key, expression in video["expressions"].items():
             files = [folder / "pred" / name / key / f"{stem}.png" for stem in video["frames"]]
-            predicted = np.stack([cv2.imread(str(file), cv2.IMREAD_GRAYSCALE) > 0 for file in files])
+            predicted = np.stack(
+                [np.asarray(cv2.imread(str(file), cv2.IMREAD_GRAYSCALE)) > 0 for file in files]
+            )
             # In row order, like the predictions: mixing the orders would slow NumPy down.
             true = np.stack(
                 [np.ascontiguousarray(decode(rle)) for rle in truth[str(expression["anno_id"][0])]]
@@ -68,7 +71,7 @@ def ours(folder: Path, threads: int) -> tuple[float, float]:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--clips", type=Path, default=DEV, help="a split in the MeViS layout, with truth")
-    parser.add_argument("--sentences", type=int, default=2, help="how many of each video's to take")
+    parser.add_argument("--sentences", type=int, default=4, help="how many of each video's to take")
     parser.add_argument("--repeats", type=int, default=3)
     arguments = parser.parse_args()
     cv2.setNumThreads(1)

@@ -29,7 +29,9 @@ impl List {
         let (task, mut ids, mut entries) = (sheet.column(path, "task")?, Ids::default(), Vec::new());
         for (line, cells) in &sheet.rows {
             let fault = |cause: &str| Err(Error::in_file(path, format!("line {line} {cause}")));
-            let (video, text) = (&cells[video], &cells[text]);
+            // Pasted sentences bring line breaks and no-break spaces.
+            let (video, text) =
+                (&cells[video], &cells[text].split_whitespace().collect::<Vec<_>>().join(" "));
             match task.map_or(String::new(), |task| cells[task].to_lowercase()).as_str() {
                 _ if video.is_empty() => return fault("names no video"),
                 _ if text.is_empty() => return fault("has no text"),

@@ -26,7 +26,7 @@ fn a_list_is_read_as_spreadsheets_save_it() {
         "\u{feff}video\ttext\r\nclips/é.mp4\ta dog, brown\r\n".encode_utf16().flat_map(u16::to_le_bytes);
     for list in [
         "\u{feff}My clips;;\r\n\r\n;Text ;VIDEO\r\n;;\r\n;a dog, brown; clips/é.mp4\r\n".into(),
-        "video|text|task\rclips/é.mp4|a dog, brown|Segment".into(),
+        "video|text|task\rclips/é.mp4|a\u{a0}dog,  brown|Segment".into(),
         wide.collect::<Vec<u8>>(),
     ] {
         let rows = summary(&case, &list).unwrap();
