@@ -92,14 +92,15 @@ impl Counsel<'_> {
     }
 
     /// Asks for a `T` that `check` accepts, telling the model of its mistakes a few times before giving up.
-    pub async fn insist<T: DeserializeOwned + JsonSchema, U>(
+    pub async fn insist<T: DeserializeOwned, U>(
         &self,
         model: &dyn LanguageModel,
         purpose: &str,
         messages: Vec<Message>,
+        schema: Value,
         check: impl Fn(T) -> Result<U, Failure>,
     ) -> Result<U, Failure> {
-        let mut request = Request::new(messages, Form::Json(schema_of::<T>()), JSON_TOKENS);
+        let mut request = Request::new(messages, Form::Json(schema), JSON_TOKENS);
         for _ in 1..ATTEMPTS {
             let reply = self.ask(model, purpose, &request).await?;
             match self.read(&reply).and_then(&check) {

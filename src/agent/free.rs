@@ -8,7 +8,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::tool::{Manual, plannable};
-use super::{Action, Bank, Brief, Counsel, Decision, Failure, Plan, Planner, Situation};
+use super::{Action, Bank, Brief, Counsel, Decision, Failure, Plan, Planner, Situation, schema_of};
 use crate::Result;
 use crate::llm::{Form, LanguageModel, Message, Request, Role};
 use crate::selectors::{Selector, words};
@@ -73,7 +73,7 @@ impl Planner for Free {
             draft.tools.retain(|planned| plannable(tools).any(|name| name == planned));
             Ok(plan(selector, draft.tools, Some(draft.thought), Vec::new()))
         };
-        match counsel.insist(&*self.model, "plan", opening(counsel, system, brief, None)?, check).await {
+        match counsel.insist(&*self.model, "plan", opening(counsel, system, brief, None)?, schema_of::<Draft>(), check).await {
             Err(Failure::Mistake(_)) => {
                 let warning =
                     "the planner wrote no usable plan, so the sentence was taken as the name of one thing";

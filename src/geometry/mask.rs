@@ -30,11 +30,12 @@ impl Mask {
         Self { size, runs }
     }
 
+    #[cfg(test)]
     pub fn from_fn(size: Size, is_set: impl FnMut(u32, u32) -> bool) -> Self {
         Self::from_fn_within(size, size.rect(), is_set)
     }
 
-    /// Like [`Mask::from_fn`], but asks only about the pixels that `window` touches.
+    /// Asks only about the pixels that `window` touches.
     pub fn from_fn_within(size: Size, window: Rect, mut is_set: impl FnMut(u32, u32) -> bool) -> Self {
         let window = window.intersection(size.rect());
         let (left, right) = (window.x1 as u32, window.x2.ceil() as u32);
@@ -57,6 +58,7 @@ impl Mask {
     }
 
     /// From one byte a pixel in reading order; anything but 0 is set.
+    #[cfg(test)]
     pub fn from_bytes(size: Size, bytes: &[u8]) -> Self {
         Self::from_fn(size, |x, y| bytes[y as usize * size.width as usize + x as usize] != 0)
     }
@@ -96,6 +98,7 @@ impl Mask {
     }
 
     /// One byte a pixel in reading order: 1 where set, else 0.
+    #[cfg(test)]
     pub fn to_bytes(&self) -> Vec<u8> {
         let mut bytes = vec![0; self.size.pixels()];
         self.paint(&mut bytes, 1);

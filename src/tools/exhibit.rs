@@ -9,7 +9,7 @@ use serde_json::json;
 
 use super::Context;
 use crate::Result;
-use crate::agent::Failure;
+use crate::agent::{Failure, schema_of};
 use crate::draw;
 use crate::geometry::{Mask, Rect, Size};
 use crate::llm::{LanguageModel, Message, Part, Role};
@@ -107,6 +107,7 @@ impl Exhibit {
     }
 
     /// Asks `question` after the pictures, and insists on one verdict for each of `numbers` and no other.
+    /// The model may box up to `most_missed` objects that have no outline.
     pub async fn ask(
         mut self,
         context: &Context<'_>,
@@ -114,10 +115,19 @@ impl Exhibit {
         purpose: &str,
         question: String,
         numbers: &[usize],
+        most_missed: usize,
     ) -> Result<Opinion, Failure> {
         let counsel = context.counsel;
         self.parts.push(Part::Text(question));
-        let check = |opinion: Opinion| {
+        let mut schema = schema_of::<Opinion>();
+        let (verdicts, count) = (&mut schema["properties"]["verdicts"], numbers.len());
+        (verdicts["minItems"], verdicts["maxItems"]) = (count.into(), count.into());
+        if count > 0 {
+            verdicts["items"]["properties"]["number"] = json!({ "type": "integer", "enum": numbers });
+        }
+        schema["properties"]["missed"]["maxItems"] = most_missed.into();
+        let check = |mut opinion: Opinion| {
+            opinion.missed.truncate(most_missed);
             let is_judged = |number: &usize| opinion.verdicts.iter().any(|ruling| ruling.number == *number);
             let missing: Vec<_> = numbers.iter().filter(|number| !is_judged(number)).collect();
             if let Some(ruling) = opinion.verdicts.iter().find(|ruling| !numbers.contains(&ruling.number)) {
@@ -135,7 +145,7 @@ impl Exhibit {
             }
         };
         match counsel
-            .insist(model, purpose, vec![Message { role: Role::User, parts: self.parts }], check)
+            .insist(model, purpose, vec![Message { role: Role::User, parts: self.parts }], schema, check)
             .await
         {
             Err(Failure::Mistake(cause)) => {

@@ -46,7 +46,9 @@ def track(frames: Sequence[Path], boxes: Sequence[Box], size: str = "tiny") -> t
 
 
 def cached_masks(frames: Sequence[Path], boxes: Sequence[Box]) -> Array:
-    key = hashlib.sha256(repr((boxes, pinned("sam2.1-tiny"))).encode() + b"".join(map(Path.read_bytes, frames)))
+    key = hashlib.sha256(
+        repr((boxes, pinned("sam2.1-tiny"))).encode() + b"".join(map(Path.read_bytes, frames))
+    )
     path = WORK / "peer" / f"{key.hexdigest()[:16]}.npz"
     if not path.exists():
         path.parent.mkdir(parents=True, exist_ok=True)

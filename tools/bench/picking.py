@@ -76,7 +76,9 @@ def candidates(folder: Path, like: Array) -> dict[int, Array]:
             track = json.loads((folder / "blobs" / candidate["track"]).read_text())
             masks = [decode(rle).astype(np.uint8) for rle in track["masks"]]
             nearest = np.abs(np.arange(len(like))[:, None] - track["frames"]).argmin(axis=1)
-            tracks[candidate["number"]] = np.stack([cv2.resize(masks[at], like.shape[:0:-1]) > 0 for at in nearest])
+            tracks[candidate["number"]] = np.stack(
+                [cv2.resize(masks[at], like.shape[:0:-1]) > 0 for at in nearest]
+            )
     return tracks
 
 
@@ -118,7 +120,9 @@ def report(rows: Sequence[Row]) -> None:
         print(f"absent: {sum(row.absent for row in group)} of {len(group)} sentences {name}")
     print("\nMisses, and the stage that lost each:")
     for row in (row for row in rows if row.score < MISS):
-        print(f"{row.lost_at():12}{row.score:5.2f}  {row.clip.name}/{row.said.key}  {row.said.text}  =>  {row.result['selector']}")
+        print(
+            f"{row.lost_at():12}{row.score:5.2f}  {row.clip.name}/{row.said.key}  {row.said.text}  =>  {row.result['selector']}"
+        )
 
 
 def main() -> None:
@@ -134,15 +138,22 @@ def main() -> None:
     data = arguments.data if arguments.set == "plain" else work / "data"
     if arguments.set != "plain":
         made = variations.VARIATIONS[arguments.set](clips)
-        variations.write(data, (clip for clip in made if clip.name.startswith(tuple(arguments.clips or [""]))))
+        variations.write(
+            data, (clip for clip in made if clip.name.startswith(tuple(arguments.clips or [""])))
+        )
     if not arguments.again:
         shutil.rmtree(work / "run", ignore_errors=True)
         print(product.referent("run", "mevis", data, "-o", work / "run", *flags).json()["scores"])
     rows = []
     for clip in read_clips(data):
         blind = None if arguments.no_baseline else blind_masks(clip, work / "blind" / clip.name)
-        rows += [judge(clip, said, work / "run" / "items" / f"{clip.name}_{said.key}", blind) for said in clip.sentences]
-    scores = {f"{row.clip.name}/{row.said.key}": [row.score, row.ceiling, row.result["selector"]] for row in rows}
+        rows += [
+            judge(clip, said, work / "run" / "items" / f"{clip.name}_{said.key}", blind)
+            for said in clip.sentences
+        ]
+    scores = {
+        f"{row.clip.name}/{row.said.key}": [row.score, row.ceiling, row.result["selector"]] for row in rows
+    }
     (work / "scores.json").write_text(json.dumps(scores, indent=1))
     report(rows)
 

@@ -15,7 +15,10 @@ def rate(operator: str, kinds: tuple[int, int, int], threads: int) -> float:
     import onnxruntime
 
     left, right = (np.ones((SIDE, SIDE), helper.tensor_dtype_to_np_dtype(kind)) for kind in kinds[:2])
-    given, result = helper.make_tensor_value_info("a", kinds[0], left.shape), helper.make_tensor_value_info("c", kinds[2], None)
+    given, result = (
+        helper.make_tensor_value_info("a", kinds[0], left.shape),
+        helper.make_tensor_value_info("c", kinds[2], None),
+    )
     nodes, weights = [helper.make_node(operator, ["a", "b"], ["c"])], [numpy_helper.from_array(right, "b")]
     graph = helper.make_graph(nodes, operator, [given], [result], weights)
     model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10)
@@ -28,4 +31,11 @@ def rate(operator: str, kinds: tuple[int, int, int], threads: int) -> float:
 if __name__ == "__main__":
     os.environ["ORT_DISABLE_TELEMETRY"] = "1"
     whole, real = (TensorProto.UINT8, TensorProto.INT8, TensorProto.INT32), (TensorProto.FLOAT,) * 3
-    print(json.dumps({"int8": rate("MatMulInteger", whole, int(sys.argv[1])), "f32": rate("MatMul", real, int(sys.argv[1]))}))
+    print(
+        json.dumps(
+            {
+                "int8": rate("MatMulInteger", whole, int(sys.argv[1])),
+                "f32": rate("MatMul", real, int(sys.argv[1])),
+            }
+        )
+    )

@@ -5,7 +5,6 @@ The pictures are drawn here, so the references hold nothing of anyone's footage.
 
 import argparse
 import json
-from pathlib import Path
 from typing import Any
 
 import cv2
@@ -13,7 +12,7 @@ import numpy as np
 import peer
 import torch
 import transformers
-from clips import ROOT, Array, bounds, encode
+from clips import ROOT, WORK, Array, bounds, decode, encode, iou
 from PIL import Image
 from product import pinned
 
@@ -51,7 +50,9 @@ def rounded(values: torch.Tensor) -> list[float]:
 
 def detr(picture: Image.Image) -> Any:
     processor = load(transformers.AutoImageProcessor, "detr", size={"height": 480, "width": 854})
-    outputs = load(transformers.AutoModelForObjectDetection, "detr")(**processor(picture, return_tensors="pt"))
+    outputs = load(transformers.AutoModelForObjectDetection, "detr")(
+        **processor(picture, return_tensors="pt")
+    )
     found = processor.post_process_object_detection(outputs, 0.5, [picture.size[::-1]])[0]
     return [
         {"class": int(label), "score": float(score), "box": rounded(box)}
@@ -65,7 +66,11 @@ def siglip(picture: Image.Image) -> Any:
     inputs = processor(text=texts, images=picture, padding="max_length", max_length=64, return_tensors="pt")
     outputs = load(transformers.AutoModel, "siglip2")(**inputs)
     embeddings = dict(zip(TEXTS, map(rounded, outputs.text_embeds), strict=True))
-    return {"picture": rounded(outputs.image_embeds), "texts": embeddings, "logits": rounded(outputs.logits_per_image)}
+    return {
+        "picture": rounded(outputs.image_embeds),
+        "texts": embeddings,
+        "logits": rounded(outputs.logits_per_image),
+    }
 
 
 def smolvlm(picture: Image.Image) -> Any:
@@ -74,18 +79,40 @@ def smolvlm(picture: Image.Image) -> Any:
     cases = []
     for text, images in ((QUESTION, [picture]), ("Name the 3 largest planets.", [])):
         content = [*({"type": "image"} for _ in images), {"type": "text", "text": text}]
-        prompt = processor.apply_chat_template([{"role": "user", "content": content}], add_generation_prompt=True)
+        prompt = processor.apply_chat_template(
+            [{"role": "user", "content": content}], add_generation_prompt=True
+        )
         inputs = processor(text=prompt, images=images or None, return_tensors="pt")
         logits, tokens = model(**inputs).logits[0, -1].topk(20)
         length = inputs["input_ids"].shape[1]
-        cases.append({"text": text, "picture": bool(images), "length": length, "tokens": tokens.tolist(), "logits": rounded(logits)})
+        cases.append(
+            {
+                "text": text,
+                "picture": bool(images),
+                "length": length,
+                "tokens": tokens.tolist(),
+                "logits": rounded(logits),
+            }
+        )
     return cases
+
+
+def is_close(new: Any, old: Any) -> bool:
+    """Equal, but for the rounding that differs from one CPU to another."""
+    if isinstance(old, dict) and "counts" in old:
+        return iou(decode(new), decode(old)) > 0.99
+    if isinstance(old, dict):
+        return is_close(list(new.values()), list(old.values()))
+    if isinstance(old, list):
+        return len(new) == len(old) and all(map(is_close, new, old))
+    return bool(abs(new - old) < 0.01 if isinstance(old, float) else new == old)
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=ROOT / "tests" / "data" / "references")
-    folder = parser.parse_args().folder
+    parser.add_argument("--check", action="store_true", help="compare with the committed ones instead")
+    checking, committed = parser.parse_args().check, ROOT / "tests" / "data" / "references"
+    folder = WORK / "references" if checking else committed
     (folder / "frames").mkdir(parents=True, exist_ok=True)
     frames = [folder / "frames" / f"{frame}.png" for frame in range(FRAMES)]
     for frame, path in enumerate(frames):
@@ -93,9 +120,16 @@ def main() -> None:
     box, picture = bounds(scene(0)[1]), Image.open(frames[0])
     with torch.inference_mode():
         sam = {"box": box, "masks": [encode(mask) for mask in peer.track(frames, [box])[0][0]]}
-        references = {"sam": sam, "detr": detr(picture), "siglip": siglip(picture), "smolvlm": smolvlm(picture)}
+        references = {
+            "sam": sam,
+            "detr": detr(picture),
+            "siglip": siglip(picture),
+            "smolvlm": smolvlm(picture),
+        }
     for name, reference in references.items():
         (folder / f"{name}.json").write_text(json.dumps(reference, separators=(",", ":")) + "\n")
+        if not is_close(reference, json.loads((committed / f"{name}.json").read_text())):
+            raise SystemExit(f"{name}.json is not what transformers gives")
 
 
 if __name__ == "__main__":

@@ -84,7 +84,9 @@ def speed(bench: Bench) -> None:
         print(f"{objects} objects  peer  {theirs.seconds:7.3f} s a frame          {theirs.peak_mib:5.0f} MiB")
         for preset in ("fast", "exact")[: 2 if objects == 1 else 1]:
             frames = clip.frames if preset == "fast" else clip.frames[: FULL_BANK + TIMED_FRAMES]
-            run = product.track(linked(frames, "speed"), boxes, OUT / "speed", *bench.flags("--preset", preset))
+            run = product.track(
+                linked(frames, "speed"), boxes, OUT / "speed", *bench.flags("--preset", preset)
+            )
             calls = run.network_seconds()
             if preset == "fast":
                 # All that the command did once it had begun: decoding, loading, second looks and writing.
@@ -92,7 +94,9 @@ def speed(bench: Bench) -> None:
             else:
                 seconds = sum(float(np.mean(times[-TIMED_FRAMES:])) for times in calls.values())
             stages = ", ".join(f"{name} {1e3 * np.median(times):.0f} ms" for name, times in calls.items())
-            print(f"{'':11}{preset:6}{seconds:7.3f} s a frame {theirs.seconds / seconds:6.1f}x  {run.peak_mib:5.0f} MiB  ({stages})")
+            print(
+                f"{'':11}{preset:6}{seconds:7.3f} s a frame {theirs.seconds / seconds:6.1f}x  {run.peak_mib:5.0f} MiB  ({stages})"
+            )
             if (preset, objects) == ("fast", 1):
                 efficiency(bench.threads, float(np.median(calls["sam-encoder-tiny.fast"])))
 
@@ -116,7 +120,9 @@ def accuracy(bench: Bench) -> None:
         rows.append([mean_j(tracked, clip.truth([name])[: len(frames)]) for tracked in masks])
         print(f"  {clip.name:16} peer {rows[-1][0]:.3f}  fast {rows[-1][1]:.3f}", flush=True)
     theirs, ours = np.mean(rows, axis=0)
-    print(f"mean J: peer {theirs:.3f}, fast {ours:.3f}; fast took {seconds / count:.3f} s a frame, loading included")
+    print(
+        f"mean J: peer {theirs:.3f}, fast {ours:.3f}; fast took {seconds / count:.3f} s a frame, loading included"
+    )
 
 
 def parity(bench: Bench) -> None:
@@ -137,7 +143,11 @@ def skipping(bench: Bench) -> None:
     for name, span in (("whole video", []), ("its own shot", shot)):
         runs, masks = [], []
         for flags in ([], ["--every-frame"]):
-            runs.append(product.track(video, [DEMO_BOX], OUT / "skipping", *bench.flags(*span, *flags), frame=DEMO_FRAME))
+            runs.append(
+                product.track(
+                    video, [DEMO_BOX], OUT / "skipping", *bench.flags(*span, *flags), frame=DEMO_FRAME
+                )
+            )
             masks.append(product.read_masks(OUT / "skipping")[0])
         seen = [iou(ours, theirs) for ours, theirs in zip(*masks, strict=True) if ours.any() or theirs.any()]
         ratios = [peer_timing(bench, 1).seconds * len(masks[0]) / run.seconds for run in runs]
@@ -156,20 +166,33 @@ def whole(bench: Bench) -> None:
             shutil.rmtree(OUT / "cache", ignore_errors=True)
             flags = bench.flags("-o", OUT / "whole", "--cache", OUT / "cache")
             first, second = (product.referent("segment", clip.folder, text, *flags) for text in sentences[:2])
-            print(f"  {clip.name:16} first {first.seconds:5.1f} s ({first.seconds / theirs:.2f} of the peer),", end=" ")
-            print(f"second {second.seconds / first.seconds:.2f} of the first, {first.peak_mib:.0f} MiB", flush=True)
+            print(
+                f"  {clip.name:16} first {first.seconds:5.1f} s ({first.seconds / theirs:.2f} of the peer),",
+                end=" ",
+            )
+            print(
+                f"second {second.seconds / first.seconds:.2f} of the first, {first.peak_mib:.0f} MiB",
+                flush=True,
+            )
 
 
 def scaling(bench: Bench) -> None:
     """Time and peak memory at ten times the frames, made by playing a clip back and forth."""
     clip = bench.clips[-1]
     there_and_back, box = clip.frames + clip.frames[-2:0:-1], next(iter(first_boxes(clip).values()))
-    folders = (linked([there_and_back[at % len(there_and_back)] for at in range(count)], "scaling") for count in (30, 300))
+    folders = (
+        linked([there_and_back[at % len(there_and_back)] for at in range(count)], "scaling")
+        for count in (30, 300)
+    )
     short, long = (product.track(folder, [box], OUT / "scaling", *bench.flags()) for folder in folders)
-    print(f"30 to 300 frames: time {long.seconds / short.seconds:.1f}x, memory {short.peak_mib:.0f} to {long.peak_mib:.0f} MiB")
+    print(
+        f"30 to 300 frames: time {long.seconds / short.seconds:.1f}x, memory {short.peak_mib:.0f} to {long.peak_mib:.0f} MiB"
+    )
 
 
-PARTS: dict[str, Callable[[Bench], None]] = {part.__name__: part for part in (speed, skipping, whole, scaling, accuracy, parity)}
+PARTS: dict[str, Callable[[Bench], None]] = {
+    part.__name__: part for part in (speed, skipping, whole, scaling, accuracy, parity)
+}
 
 
 def main() -> None:
@@ -182,7 +205,9 @@ def main() -> None:
     bench = Bench(tuple(read_clips(arguments.data)), arguments.threads, arguments.frames)
     # Weights are prepared on first use, which no figure should include.
     product.referent("demo", "-o", OUT / "demo", "--outputs", "result")
-    product.track(linked(bench.clips[0].frames[:2], "warm"), [(1, 1, 99, 99)], OUT / "warm", "--preset", "exact")
+    product.track(
+        linked(bench.clips[0].frames[:2], "warm"), [(1, 1, 99, 99)], OUT / "warm", "--preset", "exact"
+    )
     for name in arguments.parts or PARTS:
         started = time.perf_counter()
         print(f"\n== {name}: {PARTS[name].__doc__}", flush=True)

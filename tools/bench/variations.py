@@ -38,7 +38,11 @@ def write(root: Path, clips: Iterator[Made]) -> None:
         for name, frames in clip.objects.items():
             masks[numbers[name]] = [encode(mask) if mask.any() else None for mask in frames]
         expressions = {
-            said.key: {"exp": said.text, "kind": said.kind, "anno_id": [numbers[name] for name in said.objects]}
+            said.key: {
+                "exp": said.text,
+                "kind": said.kind,
+                "anno_id": [numbers[name] for name in said.objects],
+            }
             for said in clip.sentences
         }
         videos[clip.name] = {"frames": stems, "expressions": expressions}
@@ -58,7 +62,12 @@ def mirrored(clips: Sequence[Clip]) -> Iterator[Made]:
 
     for clip in map(_load, clips):
         objects = {name: masks[:, :, ::-1] for name, masks in clip.objects.items()}
-        yield Made(clip.name, [picture[:, ::-1] for picture in clip.pictures], objects, list(map(swap, clip.sentences)))
+        yield Made(
+            clip.name,
+            [picture[:, ::-1] for picture in clip.pictures],
+            objects,
+            list(map(swap, clip.sentences)),
+        )
 
 
 def dimmed(clips: Sequence[Clip]) -> Iterator[Made]:
@@ -78,7 +87,11 @@ def paraphrased(clips: Sequence[Clip]) -> Iterator[Made]:
     """Paraphrases are model-labelled, one a line in the order of the development set's sentences."""
     lines = iter(Path(__file__).with_name("paraphrases.txt").read_text().splitlines())
     for clip in clips:
-        yield replace(_load(clip), originals=clip.frames, sentences=[replace(said, text=next(lines)) for said in clip.sentences])
+        yield replace(
+            _load(clip),
+            originals=clip.frames,
+            sentences=[replace(said, text=next(lines)) for said in clip.sentences],
+        )
 
 
 # How the copy is made from the frames, and what is said of the original and of the copy.
@@ -107,7 +120,11 @@ def composites(clips: Sequence[Clip]) -> Iterator[Made]:
     """Each clip whose one object travels and has a bare noun, beside a frozen, delayed or mirrored copy."""
     made = 0
     for source in clips:
-        nouns = [said.text.removeprefix("the ") for said in source.sentences if said.kind == "category" and said.text.startswith("the ")]
+        nouns = [
+            said.text.removeprefix("the ")
+            for said in source.sentences
+            if said.kind == "category" and said.text.startswith("the ")
+        ]
         if len(source.objects) != 1 or not nouns:
             continue
         clip = _load(source)
@@ -127,7 +144,12 @@ def composites(clips: Sequence[Clip]) -> Iterator[Made]:
                 Sentence(name, text.format(nouns[0], way=way, other=OPPOSITES[way]), how, (name,))
                 for name, text in zip(objects, (of_original, of_copy), strict=True)
             ]
-            yield Made(f"{clip.name}-{how}", list(np.concatenate([pictures, copy(pictures)][::order], axis=2)), objects, sentences)
+            yield Made(
+                f"{clip.name}-{how}",
+                list(np.concatenate([pictures, copy(pictures)][::order], axis=2)),
+                objects,
+                sentences,
+            )
             made += 1
 
 

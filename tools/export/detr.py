@@ -2,14 +2,24 @@
 
 import numpy as np
 from graph import UINT8, Graph, Precision, Value
-from layers import IMAGENET_MEAN, IMAGENET_STD, attention, convolution, layer_norm, sine_positions, standardised
+from layers import (
+    IMAGENET_MEAN,
+    IMAGENET_STD,
+    attention,
+    convolution,
+    layer_norm,
+    sine_positions,
+    standardised,
+)
 
 WIDTH = 256
 QUERIES = 100
 RESNET = "model.backbone.conv_encoder.model"
 
 
-def _normed_convolution(x: Value, name: str, norm: str, inputs: int, outputs: int, kernel: int, stride: int) -> Value:
+def _normed_convolution(
+    x: Value, name: str, norm: str, inputs: int, outputs: int, kernel: int, stride: int
+) -> Value:
     x = convolution(x, f"{RESNET}.{name}", inputs, outputs, kernel, bias=False, strides=[stride, stride])
     parts = ("weight", "bias", "running_mean", "running_var")
     return x.op("BatchNormalization", *(x.graph.weight(f"{RESNET}.{norm}.{part}", outputs) for part in parts))
@@ -26,7 +36,9 @@ def _resnet(pixels: Value) -> Value:
             y = _normed_convolution(y, f"{name}.conv2", f"{name}.bn2", inner, inner, 3, stride).op("Relu")
             y = _normed_convolution(y, f"{name}.conv3", f"{name}.bn3", inner, 4 * inner, 1, 1)
             if not place:
-                x = _normed_convolution(x, f"{name}.downsample.0", f"{name}.downsample.1", inputs, 4 * inner, 1, stride)
+                x = _normed_convolution(
+                    x, f"{name}.downsample.0", f"{name}.downsample.1", inputs, 4 * inner, 1, stride
+                )
             x, inputs = (y + x).op("Relu"), 4 * inner
     return x
 
@@ -37,7 +49,9 @@ def _attend(x: Value, name: str, query: Value, key: Value, value: Value) -> Valu
 
 def _feed_forward(x: Value, name: str) -> Value:
     hidden = x.graph.linear(x, f"{name}.fc1", WIDTH, 2048).op("Relu")
-    return layer_norm(x + x.graph.linear(hidden, f"{name}.fc2", 2048, WIDTH), f"{name}.final_layer_norm", WIDTH)
+    return layer_norm(
+        x + x.graph.linear(hidden, f"{name}.fc2", 2048, WIDTH), f"{name}.final_layer_norm", WIDTH
+    )
 
 
 def detector(name: str, precision: Precision) -> Graph:
@@ -46,7 +60,10 @@ def detector(name: str, precision: Precision) -> Graph:
     pixels = standardised(graph.input("pixels", ["height", "width", 3], UINT8), IMAGENET_MEAN, IMAGENET_STD)
     planes = convolution(_resnet(pixels), "model.input_projection", 2048, WIDTH, 1).permute(0, 2, 3, 1)
     shape = planes.op("Shape")
-    image, positions = planes.reshape(1, -1, WIDTH), sine_positions(graph, shape.take(1), shape.take(2), WIDTH)
+    image, positions = (
+        planes.reshape(1, -1, WIDTH),
+        sine_positions(graph, shape.take(1), shape.take(2), WIDTH),
+    )
     for layer in range(6):
         block, placed = f"model.encoder.layers.{layer}", image + positions
         image = _feed_forward(_attend(image, f"{block}.self_attn", placed, placed, image), block)

@@ -40,7 +40,9 @@ def graphs() -> Iterator[Graph]:
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("folder", nargs="?", type=Path, default=Path(__file__).parents[2] / "models" / "graphs")
+    parser.add_argument(
+        "folder", nargs="?", type=Path, default=Path(__file__).parents[2] / "models" / "graphs"
+    )
     folder = parser.parse_args().folder
     for graph in graphs():
         graph.save(folder)

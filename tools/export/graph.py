@@ -124,7 +124,13 @@ class Graph:
         return self._bind(tensor, shape, "plain", [(FLOAT, shape)])[0]
 
     def linear(
-        self, x: Value, name: str, inputs: int, outputs: int, bias: bool = True, precision: Precision | None = None
+        self,
+        x: Value,
+        name: str,
+        inputs: int,
+        outputs: int,
+        bias: bool = True,
+        precision: Precision | None = None,
     ) -> Value:
         """A fully connected layer or a 1x1 convolution over the last axis."""
         tensor, shape = f"{name}.weight", (outputs, inputs)
@@ -152,7 +158,9 @@ class Graph:
         self, tensor: str, shape: Sequence[int], form: str, parts: Sequence[tuple[int, Sequence[int]]]
     ) -> list[Value]:
         self.weights_length += -self.weights_length % ALIGNMENT
-        self.recipe.append({"tensor": tensor, "shape": list(shape), "form": form, "offset": self.weights_length})
+        self.recipe.append(
+            {"tensor": tensor, "shape": list(shape), "form": form, "offset": self.weights_length}
+        )
         values = []
         for kind, dims in parts:
             length = math.prod(dims) * helper.tensor_dtype_to_np_dtype(kind).itemsize

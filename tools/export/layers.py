@@ -37,11 +37,19 @@ def attend(query: Value, key: Value, value: Value, heads: int) -> Value:
 
 
 def attention(
-    name: str, query: Value, key: Value, value: Value, width: int, heads: int, inner: int | None = None, out: str = "out_proj"
+    name: str,
+    query: Value,
+    key: Value,
+    value: Value,
+    width: int,
+    heads: int,
+    inner: int | None = None,
+    out: str = "out_proj",
 ) -> Value:
     graph, inner = query.graph, inner or width
     q, k, v = (
-        graph.linear(x, f"{name}.{part}_proj", width, inner) for part, x in zip("qkv", (query, key, value), strict=True)
+        graph.linear(x, f"{name}.{part}_proj", width, inner)
+        for part, x in zip("qkv", (query, key, value), strict=True)
     )
     return graph.linear(attend(q, k, v, heads), f"{name}.{out}", inner, width)
 

@@ -10,7 +10,9 @@ DECODER = "mask_decoder"
 
 
 def _fourier(points: Value, table: str) -> Value:
-    turns = (points * 2.0 - 1.0) @ points.graph.weight(f"{table}.positional_embedding", 2, 128) * (2 * math.pi)
+    turns = (
+        (points * 2.0 - 1.0) @ points.graph.weight(f"{table}.positional_embedding", 2, 128) * (2 * math.pi)
+    )
     return turns.op("Sin").join(turns.op("Cos"), axis=-1)
 
 
@@ -44,10 +46,13 @@ def _attention(name: str, query: Value, key: Value, value: Value, inner: int, im
     """`image` names the projections that run over the whole picture: only those are worth quantising."""
 
     def project(x: Value, part: str, inputs: int, outputs: int) -> Value:
-        return x.graph.linear(x, f"{name}.{part}_proj", inputs, outputs, precision=None if part in image else "f32")
+        return x.graph.linear(
+            x, f"{name}.{part}_proj", inputs, outputs, precision=None if part in image else "f32"
+        )
 
     q, k, v = (
-        project(x, part, WIDTH, inner).reshape(1, -1, inner) for part, x in zip("qkv", (query, key, value), strict=True)
+        project(x, part, WIDTH, inner).reshape(1, -1, inner)
+        for part, x in zip("qkv", (query, key, value), strict=True)
     )
     return project(attend(q, k, v, 8).reshape(-1, inner), "o", inner, WIDTH)
 
@@ -68,7 +73,9 @@ def _two_way(prompt: Value, image: Value, positions: Value) -> tuple[Value, Valu
         attended = _attention(f"{name}.cross_attn_image_to_token", keys, tokens + prompt, tokens, 128, "qo")
         image = layer_norm(image + attended, f"{name}.layer_norm4", WIDTH)
     name = f"{DECODER}.transformer"
-    attended = _attention(f"{name}.final_attn_token_to_image", tokens + prompt, image + positions, image, 128, "kv")
+    attended = _attention(
+        f"{name}.final_attn_token_to_image", tokens + prompt, image + positions, image, 128, "kv"
+    )
     return layer_norm(tokens + attended, f"{name}.layer_norm_final_attn", WIDTH), image
 
 
@@ -83,7 +90,10 @@ def decoder(name: str, precision: Precision, side: int) -> Graph:
     """Points run from 0 to 1. `fresh` is 1 for features that have not been through memory attention."""
     graph, cells = Graph(name, precision), side // 16
     features = graph.input("features", [cells * cells, WIDTH])
-    half, quarter = graph.input("half", [cells * cells, 4 * 64]), graph.input("quarter", [cells * cells, 16 * 32])
+    half, quarter = (
+        graph.input("half", [cells * cells, 4 * 64]),
+        graph.input("quarter", [cells * cells, 16 * 32]),
+    )
     offset = graph.weight("no_memory_embedding", WIDTH) * graph.input("fresh", [1])
     image = features + (offset + graph.weight("prompt_encoder.no_mask_embed.weight", WIDTH))
     tokens, image = _two_way(_tokens(graph), image, _image_positions(graph, cells))
@@ -92,7 +102,8 @@ def decoder(name: str, precision: Precision, side: int) -> Graph:
     pixels = layer_norm(pixels, f"{DECODER}.upscale_layer_norm", 64, 1e-6).op("Gelu")
     pixels = _upscale(pixels, quarter, f"{DECODER}.upscale_conv2", 64, 32).op("Gelu")
     first, *others = (
-        _head(tokens.cut(2 + mask, 3 + mask), f"{DECODER}.output_hypernetworks_mlps.{mask}", 32) for mask in range(4)
+        _head(tokens.cut(2 + mask, 3 + mask), f"{DECODER}.output_hypernetworks_mlps.{mask}", 32)
+        for mask in range(4)
     )
     raster = graph.count(16 * cells * cells).reshape(cells, cells, 2, 2, 2, 2).permute(0, 2, 4, 1, 3, 5)
     masks = (pixels @ first.join(*others).permute(1, 0)).take(raster.reshape(-1))
@@ -101,5 +112,8 @@ def decoder(name: str, precision: Precision, side: int) -> Graph:
     presence = _head(tokens.cut(0, 1), f"{DECODER}.pred_obj_score_head", 1)
     graph.output("presence", presence)
     pointers = _head(tokens.cut(2, 6), "object_pointer_proj", WIDTH)
-    graph.output("pointers", presence.op("Greater", 0.0).op("Where", pointers, graph.weight("no_object_pointer", 1, WIDTH)))
+    graph.output(
+        "pointers",
+        presence.op("Greater", 0.0).op("Where", pointers, graph.weight("no_object_pointer", 1, WIDTH)),
+    )
     return graph

@@ -37,7 +37,9 @@ SIZES = {
 def _windows(side: int, window: int, pooled: bool) -> Indices:
     """The raster index of each place in each window; `side * side` stands for padding."""
     count = -(-side // window)
-    grid = np.pad(np.arange(side * side).reshape(side, side), (0, count * window - side), constant_values=side * side)
+    grid = np.pad(
+        np.arange(side * side).reshape(side, side), (0, count * window - side), constant_values=side * side
+    )
     step = 2 if pooled else 1
     tiles = grid.reshape(count, window // step, step, count, window // step, step)
     return tiles.transpose(0, 3, 1, 4, 2, 5).reshape(count * count, -1).astype(np.int32)
@@ -113,7 +115,9 @@ def _detail(x: Value, inputs: int, lateral: str, head: str, outputs: int) -> Val
     graph = x.graph
     second = graph.weight(f"{head}.weight", outputs, 256).permute(1, 0)
     matrix = graph.weight(f"{lateral}.weight", 256, inputs).permute(1, 0) @ second
-    return x @ matrix + (graph.weight(f"{lateral}.bias", 256) @ second + graph.weight(f"{head}.bias", outputs))
+    return x @ matrix + (
+        graph.weight(f"{lateral}.bias", 256) @ second + graph.weight(f"{head}.bias", outputs)
+    )
 
 
 def encoder(name: str, precision: Precision, hiera: Hiera, side: int) -> Graph:
@@ -128,7 +132,9 @@ def encoder(name: str, precision: Precision, hiera: Hiera, side: int) -> Graph:
             grid = side // 4 >> source
             window = grid if number in hiera.global_blocks else hiera.windows[source]
             widths = hiera.width << source, hiera.width << stage
-            x = Block(f"{BACKBONE}.blocks.{number}", *widths, hiera.heads << stage, grid, window, source >= 2)(x)
+            x = Block(
+                f"{BACKBONE}.blocks.{number}", *widths, hiera.heads << stage, grid, window, source >= 2
+            )(x)
             if (stage, place) == (2, 0):
                 x = x.take(raster)
             number += 1

@@ -18,7 +18,9 @@ def _channel_norm(x: Value, name: str, channels: int) -> Value:
 def _mask_features(graph: Graph, side: int) -> Value:
     logits = graph.input("mask", [side // 4, side // 4]).reshape(1, 1, side // 4, side // 4)
     # A prompted frame's mask is remembered with hard edges: a large `sharpness` makes the sigmoid a step.
-    logits = (logits * graph.input("sharpness", [1])).op("Resize", None, None, [1, 1, side, side], mode="linear")
+    logits = (logits * graph.input("sharpness", [1])).op(
+        "Resize", None, None, [1, 1, side, side], mode="linear"
+    )
     x = logits.op("Sigmoid") * 20.0 - 10.0
     for layer in range(4):
         name, channels = f"memory_encoder.mask_downsampler.layers.{layer}", 4 ** (layer + 1)
@@ -33,7 +35,9 @@ def memory_encoder(name: str, precision: Precision, side: int) -> Graph:
     """Gives `memory` [kept, 64] for the cells in `kept`. `hidden` is 1 when the object is out of sight."""
     graph, cells = Graph(name, precision), side // 16
     features, kept = graph.input("features", [cells * cells, WIDTH]), graph.input("kept", ["kept"], INT64)
-    x = graph.linear(features, "memory_encoder.feature_projection", WIDTH, WIDTH) + _mask_features(graph, side)
+    x = graph.linear(features, "memory_encoder.feature_projection", WIDTH, WIDTH) + _mask_features(
+        graph, side
+    )
     for layer in range(2):
         block = f"memory_encoder.memory_fuser.layers.{layer}"
         planes = x.reshape(1, cells, cells, WIDTH).permute(0, 3, 1, 2)
@@ -43,9 +47,13 @@ def memory_encoder(name: str, precision: Precision, side: int) -> Graph:
             x, mixed = x.take(kept), mixed.take(kept)
         mixed = layer_norm(mixed, f"{block}.layer_norm", WIDTH, 1e-6)
         mixed = graph.linear(mixed, f"{block}.pointwise_conv1", WIDTH, 1024).op("Gelu")
-        x = x + graph.linear(mixed, f"{block}.pointwise_conv2", 1024, WIDTH) * graph.weight(f"{block}.scale", WIDTH)
+        x = x + graph.linear(mixed, f"{block}.pointwise_conv2", 1024, WIDTH) * graph.weight(
+            f"{block}.scale", WIDTH
+        )
     occlusion = graph.weight("occlusion_spatial_embedding_parameter", MEMORY) * graph.input("hidden", [1])
-    graph.output("memory", graph.linear(x, "memory_encoder.projection", WIDTH, MEMORY, precision="f32") + occlusion)
+    graph.output(
+        "memory", graph.linear(x, "memory_encoder.projection", WIDTH, MEMORY, precision="f32") + occlusion
+    )
     return graph
 
 
@@ -76,7 +84,9 @@ def _attend(query: Value, key: Value, value: Value, width: int, bias: Value | No
 def _bank(graph: Graph, cells: int) -> tuple[Value, Value, Value]:
     """The keys, values and places of the memories' cells, then of four tokens for each object pointer."""
     memory, places = graph.input("memory", ["memories", MEMORY]), graph.input("places", ["memories"], INT64)
-    ages = graph.weight("memory_temporal_positional_encoding", 7, MEMORY).take(graph.input("ages", ["memories"], INT64))
+    ages = graph.weight("memory_temporal_positional_encoding", 7, MEMORY).take(
+        graph.input("ages", ["memories"], INT64)
+    )
     keys = memory + sine_positions(graph, cells, cells, MEMORY).take(places) + ages
 
     pointers = graph.input("pointers", ["pointers", WIDTH]).reshape(-1, 4, MEMORY)
@@ -96,7 +106,9 @@ def memory_attention(name: str, precision: Precision, side: int, sparse: bool) -
     """
     graph, cells = Graph(name, precision), side // 16
     rotary = Rotary(graph, cells)
-    everywhere = graph.input("features", [cells * cells, WIDTH]) + sine_positions(graph, cells, cells, WIDTH) * 0.1
+    everywhere = (
+        graph.input("features", [cells * cells, WIDTH]) + sine_positions(graph, cells, cells, WIDTH) * 0.1
+    )
     keys, values, places = _bank(graph, cells)
     queries = graph.input("queries", ["queries"], INT64) if sparse else graph.count(cells * cells)
     query_bias = graph.input("query_bias", ["queries"]) if sparse else None
@@ -116,7 +128,9 @@ def memory_attention(name: str, precision: Precision, side: int, sparse: bool) -
         # Attention weights sum to 1, so the value projection can follow them, on a quarter of the width.
         out = graph.weight(f"{cross}.o_proj.weight", WIDTH, WIDTH).permute(1, 0)
         matrix = graph.weight(f"{cross}.v_proj.weight", WIDTH, MEMORY).permute(1, 0) @ out
-        offset = graph.weight(f"{cross}.v_proj.bias", WIDTH) @ out + graph.weight(f"{cross}.o_proj.bias", WIDTH)
+        offset = graph.weight(f"{cross}.v_proj.bias", WIDTH) @ out + graph.weight(
+            f"{cross}.o_proj.bias", WIDTH
+        )
         x = x + (attended @ matrix + offset)
 
         hidden = graph.linear(layer_norm(x, f"{block}.layer_norm3", WIDTH), f"{block}.linear1", WIDTH, 2048)

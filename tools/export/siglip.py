@@ -13,7 +13,9 @@ def _feed_forward(x: Value, name: str, norm: str) -> Value:
     hidden = graph.linear(layer_norm(x, norm, WIDTH, 1e-6), f"{name}.fc1", WIDTH, 4 * WIDTH)
     # A few of these activations are hundreds of times the rest, which one scale cannot hold.
     precision: Precision | None = "blocks" if graph.precision == "int8" else None
-    return x + graph.linear(hidden.op("Gelu", approximate="tanh"), f"{name}.fc2", 4 * WIDTH, WIDTH, precision=precision)
+    return x + graph.linear(
+        hidden.op("Gelu", approximate="tanh"), f"{name}.fc2", 4 * WIDTH, WIDTH, precision=precision
+    )
 
 
 def _layers(x: Value, tower: str) -> Value:
@@ -28,7 +30,9 @@ def _layers(x: Value, tower: str) -> Value:
 def vision_tower(graph: Graph, tower: str, side: int) -> Value:
     """From the input `pixels` to one token a 16-pixel patch, as [1, patches, 768]."""
     grid = side // 16
-    pixels = graph.input("pixels", [side, side, 3], UINT8).reshape(grid, 16, grid, 16, 3).permute(0, 2, 4, 1, 3)
+    pixels = (
+        graph.input("pixels", [side, side, 3], UINT8).reshape(grid, 16, grid, 16, 3).permute(0, 2, 4, 1, 3)
+    )
     patches = pixels.reshape(1, grid * grid, -1).cast(FLOAT) * (2 / 255) - 1.0
     x = graph.linear(patches, f"{tower}.embeddings.patch_embedding", 3 * 16 * 16, WIDTH, precision="f32")
     x = x + graph.weight(f"{tower}.embeddings.position_embedding.weight", grid * grid, WIDTH)

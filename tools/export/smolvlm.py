@@ -40,13 +40,20 @@ def decoder(name: str, precision: Precision) -> Graph:
         ]
         past = [graph.input(f"past_{2 * layer + part}", [1, KV_HEADS, "past", HEAD]) for part in range(2)]
         layout = {"num_heads": HEADS, "kv_num_heads": KV_HEADS, "do_rotary": 1}
-        attended, *cache = graph.node("GroupQueryAttention", [*projected, *past, *places], 3, domain=CONTRIB, **layout)
+        attended, *cache = graph.node(
+            "GroupQueryAttention", [*projected, *past, *places], 3, domain=CONTRIB, **layout
+        )
         for part, value in enumerate(cache):
             graph.output(f"cache_{2 * layer + part}", value)
         x = x + graph.linear(attended, f"{block}.self_attn.o_proj", WIDTH, WIDTH, bias=False)
         normed = _rms_norm(x, f"{block}.post_attention_layernorm")
-        gate, up = (graph.linear(normed, f"{block}.mlp.{part}_proj", WIDTH, 2560, bias=False) for part in ("gate", "up"))
-        x = x + graph.linear(gate * gate.op("Sigmoid") * up, f"{block}.mlp.down_proj", 2560, WIDTH, bias=False)
+        gate, up = (
+            graph.linear(normed, f"{block}.mlp.{part}_proj", WIDTH, 2560, bias=False)
+            for part in ("gate", "up")
+        )
+        x = x + graph.linear(
+            gate * gate.op("Sigmoid") * up, f"{block}.mlp.down_proj", 2560, WIDTH, bias=False
+        )
     last = _rms_norm(x.take([-1], axis=1), "model.text_model.norm")
     graph.output("logits", graph.linear(last, "lm_head", WIDTH, VOCABULARY, bias=False))
     return graph

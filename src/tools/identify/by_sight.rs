@@ -16,6 +16,7 @@ use crate::tools::exhibit::{Answer, Exhibit, Opinion};
 const MOST_CANDIDATES: usize = 10;
 /// The frames shown in each round; the second shows only the candidates that the first left open.
 const FRAMES: [usize; 2] = [8, 16];
+const MOST_MISSED: usize = 4;
 const CROP_SIDE: u32 = 256;
 
 fn exhibit(work: &Workspace, scenes: &BTreeSet<usize>, open: &[usize], frames: usize) -> Result<Exhibit> {
@@ -61,7 +62,7 @@ async fn consult(
     let values = json!({ "candidates": candidates, "sentence": context.sentence, "may_defer": first, "may_add": first });
     let (question, numbers) =
         (context.counsel.prompts.render("choose", values)?, open.iter().map(|at| at + 1).collect::<Vec<_>>());
-    exhibit(work, scenes, open, FRAMES[round])?.ask(context, model, "identify", question, &numbers).await
+    exhibit(work, scenes, open, FRAMES[round])?.ask(context, model, "identify", question, &numbers, if first { MOST_MISSED } else { 0 }).await
 }
 
 pub async fn judge(
@@ -106,7 +107,7 @@ pub async fn judge(
             });
         }
         // The model's own boxes are tracked and shown back to it, since it may have drawn them badly.
-        for missed in opinion.missed.iter().take(if round == 0 { MOST_CANDIDATES } else { 0 }) {
+        for missed in &opinion.missed {
             let place = |&scene: &usize| {
                 Some((
                     scene,
@@ -125,6 +126,15 @@ pub async fn judge(
             break;
         }
         scenes = open.iter().map(|&at| work.survey.candidates[at].scene).collect();
+    }
+    if context.threshold.is_none() && verdict.picks().is_empty() {
+        // The user says that it is there: one left in doubt is the best guess, and then the likeliest proposal.
+        let proposed = labels.iter().map(|(at, _)| *at).find(|at| !scope.ruled_out.contains(at));
+        if let Some(candidate) = open.pop_first().or(proposed) {
+            let (label, reason) = (work.selector.0[0].subject.clone(), context.counsel.phrase("reasons", "assumed", json!({}))?);
+            verdict.judged.retain(|judged| judged.candidate != candidate);
+            verdict.judged.push(Judged { candidate, label, picked: true, score: 0.0, reason });
+        }
     }
     if !open.is_empty() && verdict.picks().is_empty() {
         return Err(context

@@ -73,7 +73,7 @@ async fn rejected(
         .counsel
         .prompts
         .render("verify", json!({ "sentence": context.sentence, "numbers": numbers }))?;
-    let opinion = exhibit.ask(context, model, "verify", question, &numbers).await?;
+    let opinion = exhibit.ask(context, model, "verify", question, &numbers, 0).await?;
     let rejections = opinion.verdicts.into_iter().filter(|ruling| ruling.verdict == Answer::Reject);
     Ok(rejections
         .filter_map(|ruling| {
