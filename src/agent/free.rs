@@ -73,7 +73,10 @@ impl Planner for Free {
             draft.tools.retain(|planned| plannable(tools).any(|name| name == planned));
             Ok(plan(selector, draft.tools, Some(draft.thought), Vec::new()))
         };
-        match counsel.insist(&*self.model, "plan", opening(counsel, system, brief, None)?, schema_of::<Draft>(), check).await {
+        match counsel
+            .insist(&*self.model, "plan", opening(counsel, system, brief, None)?, schema_of::<Draft>(), check)
+            .await
+        {
             Err(Failure::Mistake(_)) => {
                 let warning =
                     "the planner wrote no usable plan, so the sentence was taken as the name of one thing";

@@ -8,14 +8,17 @@ use serde_json::json;
 
 use super::tool::{Manual, plannable};
 use super::{Action, Bank, Brief, Counsel, Decision, Failure, Plan, Planner, Situation};
+use crate::Error;
 use crate::llm::{Form, LanguageModel, Message, Request, Role};
 use crate::runtime::Lazy;
-use crate::selectors::{Reader, Selector, words};
+use crate::selectors::{Reader, Selector, Sight, Test, words};
 use crate::store::Cache;
 
 const EXAMPLES: usize = 12;
 const MOST_WORDS: usize = 48;
 const SELECTOR_TOKENS: u32 = 160;
+/// The head start, in logits, of the expected choice. The model overrules it where it is clear.
+const NUDGE: f32 = 1.2;
 /// Every plan ends with these.
 const CORE_TOOLS: [&str; 2] = ["identify", "segment"];
 
@@ -40,7 +43,7 @@ impl Guided {
     ) -> Result<Option<Selector>, Failure> {
         let train = || Ok(self.bank.reader(self.nouns.clone()));
         let reader = self.reader.get(|| self.cache.get_or("readers", &counsel.prompts.digest(), train))?;
-        let trust = crate::selectors::knob("TRUST", 1.0);
+        let trust = crate::selectors::knob("TRUST", 2.5);
         let readings = reader
             .readings(words)
             .into_iter()
@@ -64,7 +67,7 @@ impl Guided {
         counsel: &Counsel<'_>,
         purpose: &str,
         question: String,
-        options: &[String],
+        options: &[(String, f32)],
     ) -> Result<usize, Failure> {
         if options.len() == 1 {
             return Ok(0);
@@ -78,11 +81,13 @@ impl Guided {
             worked.lines().filter(|line| !line.trim().is_empty()).map(turn).collect();
         let shared = messages.len();
         messages.push(Message::text(Role::User, question));
-        let form = Form::OneOf(options.iter().map(|option| (option.clone(), 0.0)).collect());
+        let form = Form::OneOf(options.to_vec());
         let request = Request { shared, ..Request::new(messages, form, 32) };
         let reply = counsel.ask(&*self.model, purpose, &request).await?;
-        let chosen = options.iter().position(|option| *option == reply.text);
-        chosen.ok_or_else(|| counsel.mistake("unknown_tool", json!({ "tool": reply.text, "tools": options })))
+        let chosen = options.iter().position(|(option, _)| *option == reply.text);
+        chosen.ok_or_else(|| {
+            Error::failed(format!("the planner chose {:?}, which was not offered", reply.text)).into()
+        })
     }
 }
 
@@ -112,15 +117,23 @@ impl Planner for Guided {
         let searches: Vec<&str> = plannable(tools).filter(|name| !CORE_TOOLS.contains(name)).collect();
         let route = |subset: usize| {
             let chosen = searches.iter().enumerate().filter(move |(bit, _)| subset >> bit & 1 == 1);
-            chosen.map(|(_, name)| *name).chain(CORE_TOOLS).collect::<Vec<_>>().join(", ")
+            chosen
+                .map(|(_, name)| (*name).to_owned())
+                .chain(CORE_TOOLS.map(str::to_owned))
+                .collect::<Vec<_>>()
         };
-        let routes: Vec<String> = (0..1 << searches.len()).map(route).collect();
+        let mut routes: Vec<Vec<String>> = (0..1 << searches.len()).map(route).collect();
+        // A dense search is for what comes and goes.
+        let is_fleeting = selector.cues().any(|cue| matches!(cue.test, Test::Sight(Sight::Doing, _)));
+        let option = |tools: &Vec<String>| {
+            let prior =
+                if tools.iter().any(|tool| tool == "fine_search") == is_fleeting { 2.0 * NUDGE } else { 0.0 };
+            counsel.prompts.render("small_route", json!({ "tools": tools })).map(|text| (text, prior))
+        };
+        let options = routes.iter().map(option).collect::<Result<Vec<_>, _>>()?;
         let question =
             counsel.prompts.render("small_plan", json!({ "video": brief.video, "selector": selector }))?;
-        let tools = routes[self.choose(counsel, "plan", question, &routes).await?]
-            .split(", ")
-            .map(str::to_owned)
-            .collect();
+        let tools = routes.swap_remove(self.choose(counsel, "plan", question, &options).await?);
         Ok(Plan { dropped: self.bank.dropped(&words, &selector), selector, tools, thought: None, warnings })
     }
 
@@ -129,14 +142,16 @@ impl Planner for Guided {
         if offers.is_empty() {
             return Err(Failure::Stopped("no action is left to try".into()));
         }
-        let done: Vec<_> =
-            steps.iter().filter_map(|step| Some(&step.decision.as_ref()?.action.tool)).collect();
+        let is_done = |tool: &String| {
+            steps.iter().flat_map(|step| &step.decision).any(|done| done.action.tool == *tool)
+        };
+        let planned: Vec<&String> =
+            plan.iter().flat_map(|plan| &plan.tools).filter(|tool| !is_done(tool)).collect();
         let seen = steps.last().and_then(|step| step.observation.lines().next());
-        let values = json!({ "plan": plan.map(|plan| &plan.tools), "done": done, "seen": seen });
-        let names: Vec<String> = offers.iter().map(|(name, _)| (*name).to_owned()).collect();
-        let (tool, offer) = offers.swap_remove(
-            self.choose(counsel, "action", counsel.prompts.render("small_step", values)?, &names).await?,
-        );
+        let question = counsel.prompts.render("small_step", json!({ "planned": planned, "seen": seen }))?;
+        let prior = |name: &str| if planned.first().is_some_and(|next| *next == name) { NUDGE } else { 0.0 };
+        let options: Vec<_> = offers.iter().map(|(name, _)| ((*name).to_owned(), prior(name))).collect();
+        let (tool, offer) = offers.swap_remove(self.choose(counsel, "action", question, &options).await?);
         let action = Action { tool: tool.to_owned(), arguments: offer.arguments };
         Ok(Decision { thought: counsel.phrase("offers", offer.reason, json!({}))?, action })
     }

@@ -26,6 +26,12 @@ impl Affine {
         (across, down)
     }
 
+    /// The logarithm of how much it enlarges lengths.
+    pub fn log_scale(self) -> f32 {
+        let [[a, b, _], [c, d, _]] = self.0;
+        (a * d - b * c).max(1e-3).ln() / 2.0
+    }
+
     /// `None` for a map that flattens or mirrors the plane.
     pub fn inverse(self) -> Option<Self> {
         let [[a, b, x], [c, d, y]] = self.0;

@@ -66,9 +66,8 @@ impl Trajectory {
     }
 
     fn apart(&self, a: &Spot, b: &Spot) -> f32 {
-        // Size is the less sure measure, and changes for still things too when the camera advances.
-        let ([ax, ay, az], [bx, by, bz]) = (self.place(a), self.place(b));
-        distance((ax, ay), (bx, by)).hypot(0.4 * (az - bz))
+        // Size is the less sure measure.
+        (distance(a.travelled, b.travelled) / self.unit()).hypot(0.4 * DEPTH * (a.approached - b.approached))
     }
 
     /// How much further along `heading` it ends a period than it began.
@@ -111,7 +110,7 @@ impl Trajectory {
 
     /// A jump lifts its middle with its feet or, as when an animal rears, with its head; and they soon come down.
     pub fn jumping(&self, period: Period) -> Occurrence {
-        let (spots, unit) = (&self.spots, self.unit());
+        let spots = &self.spots;
         let reach = (spots.len() / 4).max(2);
         let lift = |top: &Spot, lows: &[Spot]| {
             let above = |low: &Spot| {
@@ -120,7 +119,7 @@ impl Trajectory {
                     |of: fn(&Spot) -> f32| middle + (of(low) - low.centre.1) - (of(top) - top.centre.1);
                 middle.min(edge(|spot| spot.rect.y2)).max(0.7 * middle.min(edge(|spot| spot.rect.y1)))
             };
-            lows.iter().map(above).reduce(f32::max).map(|lift| lift.max(0.0) / unit)
+            lows.iter().map(above).reduce(f32::max).map(|lift| lift.max(0.0) / (top.length() + self.jitter()))
         };
         let moments = spots.iter().enumerate().filter(|(_, spot)| self.is_during(spot.time_s, period)).map(
             |(at, top)| {
@@ -188,9 +187,8 @@ impl Trajectory {
         };
         let drift = distance(first.centre, last.centre) / self.unit();
         let travel = distance(first.travelled, last.travelled) / self.unit();
-        let in_view = self.spots.len() as f32 / self.times_s.len() as f32;
         Occurrence {
-            strength: in_view * (travel - drift).max(0.0) / (A_MOVE + drift),
+            strength: self.in_view() * (travel - drift).max(0.0) / (A_MOVE + drift),
             time_s: Some(first.time_s),
         }
     }

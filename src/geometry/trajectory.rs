@@ -14,6 +14,11 @@ pub enum Period {
 const MOMENT: f32 = 0.08;
 const STRETCH: f32 = 0.3;
 
+/// The camera advances, or zooms, when the background swells by this much over the shot, as a logarithm.
+const ADVANCE: f32 = 0.15;
+/// A still thing may then stream past up to this many times as fast as what is behind it.
+const PARALLAX: f32 = 4.0;
+
 /// An object at one moment.
 #[derive(Clone, Copy, Debug)]
 pub struct Spot {
@@ -27,6 +32,8 @@ pub struct Spot {
     pub travelled: Point,
     /// The logarithm of how much larger it looks than when it was first seen.
     pub grown: f32,
+    /// The part of that which the camera's own advance does not explain.
+    pub approached: f32,
 }
 
 impl Spot {
@@ -50,21 +57,43 @@ impl Trajectory {
     pub fn new(picture: Size, times_s: &[f32], masks: &[Mask], camera: &[Affine]) -> Self {
         let mut spots: Vec<Spot> = Vec::new();
         let mut last_moment = 0;
+        let advances =
+            (median(camera.iter().map(|step| step.log_scale())) * camera.len() as f32).abs() > ADVANCE;
         let areas: Vec<usize> = masks.iter().map(Mask::area).collect();
         for (moment, mask) in masks.iter().enumerate().filter(|(moment, _)| !is_eclipsed(&areas, *moment)) {
             let (Some(rect), Some(centre)) = (mask.bounds(), mask.centroid()) else { continue };
             let clipped = edges_touched(rect, picture).contains(&true);
             let (time_s, area) = (times_s[moment], mask.area() as f32);
-            let mut spot = Spot { time_s, centre, rect, area, clipped, travelled: (0.0, 0.0), grown: 0.0 };
+            let mut spot = Spot {
+                time_s,
+                centre,
+                rect,
+                area,
+                clipped,
+                travelled: (0.0, 0.0),
+                grown: 0.0,
+                approached: 0.0,
+            };
             if let Some(last) = spots.last() {
-                let carried =
-                    camera[last_moment..moment].iter().fold(last.centre, |point, step| step.apply(point));
-                let (x, y) = shift(last, &spot, picture);
+                let steps = &camera[last_moment..moment];
+                let carried = steps.iter().fold(last.centre, |point, step| step.apply(point));
+                let (seen, ground) =
+                    (shift(last, &spot, picture), (carried.0 - last.centre.0, carried.1 - last.centre.1));
+                let (grew, swelled) =
+                    (growth(last, &spot, picture), steps.iter().map(|step| step.log_scale()).sum::<f32>());
+                let along =
+                    (seen.0 * ground.0 + seen.1 * ground.1) / (ground.0.powi(2) + ground.1.powi(2)).max(1e-3);
+                let [times, swells] = [along, grew / swelled].map(|times| {
+                    if advances && times.is_finite() { times.clamp(1.0, PARALLAX) } else { 1.0 }
+                });
                 spot.travelled = (
-                    last.travelled.0 + x - (carried.0 - last.centre.0),
-                    last.travelled.1 + y - (carried.1 - last.centre.1),
+                    last.travelled.0 + seen.0 - times * ground.0,
+                    last.travelled.1 + seen.1 - times * ground.1,
                 );
-                spot.grown = last.grown + growth(last, &spot, picture);
+                (spot.grown, spot.approached) = (
+                    last.grown + grew,
+                    last.approached + grew - if advances { swells * swelled } else { 0.0 },
+                );
             }
             spots.push(spot);
             last_moment = moment;
@@ -112,12 +141,21 @@ impl Trajectory {
 
     /// The length that its movements are measured in: its own, but never so small that jitter counts.
     pub fn unit(&self) -> f32 {
-        median(self.spots.iter().map(Spot::length)) + 0.04 * (self.picture.pixels() as f32).sqrt()
+        median(self.spots.iter().map(Spot::length)) + self.jitter()
+    }
+
+    pub(super) fn jitter(&self) -> f32 {
+        0.04 * (self.picture.pixels() as f32).sqrt()
     }
 
     /// The share of the picture that it covers while it is seen.
     pub fn share_of_picture(&self) -> f32 {
         median(self.spots.iter().map(|spot| spot.area)).max(1.0) / self.picture.pixels() as f32
+    }
+
+    /// The share of the moments at which it is seen.
+    pub fn in_view(&self) -> f32 {
+        self.spots.len().max(1) as f32 / self.times_s.len().max(1) as f32
     }
 
     /// How likely a person is to mean it, other things equal, as a log weight: large, central and long in view.
@@ -126,8 +164,7 @@ impl Trajectory {
         let off_centre = median(
             self.spots.iter().map(|spot| (spot.centre.0 / width - 0.5).hypot(spot.centre.1 / height - 0.5)),
         );
-        let in_view = (self.spots.len() as f32 + 1.0) / (self.times_s.len() as f32 + 1.0);
-        0.5 * self.share_of_picture().ln() + 0.7 * in_view.ln() - 1.5 * off_centre
+        0.5 * self.share_of_picture().ln() + 0.7 * self.in_view().ln() - 1.5 * off_centre
     }
 }
 

@@ -23,7 +23,8 @@ pub struct Candidate {
     /// More such starts, where the object was found again after the first track had lost it.
     restarts: Vec<(usize, Rect)>,
     pub masks: Vec<Mask>,
-    class: Option<(usize, f32)>,
+    /// DETR's category and its probability.
+    pub class: Option<(usize, f32)>,
     /// The embedding of the proposal that it came from.
     first_look: Embedding,
 }
@@ -94,9 +95,7 @@ struct Lead {
 
 /// SigLIP's word, which DETR can strengthen: it knows small, blurred examples of its categories better.
 fn likelihood(kind: &Kind, log_odds: f32, class: Option<(usize, f32)>) -> f32 {
-    let vouched =
-        class.filter(|(class, _)| kind.includes(*class)).map_or(0.0, |(_, probability)| probability);
-    sigmoid(log_odds + 3.0 * vouched)
+    sigmoid(log_odds + 3.0 * kind.vouched(class))
 }
 
 impl<'a> Survey<'a> {

@@ -150,9 +150,9 @@ impl Kind {
         log_sum_exp(support) - log_sum_exp(self.weight(picture, Bearing::Against)) + doubt
     }
 
-    /// How far `words` suit `picture` better than the best single noun does.
-    pub fn lead(&self, picture: &Embedding, words: &Embedding) -> f32 {
-        picture.logit(words) - self.weight(picture, Bearing::Against).fold(f32::MIN, f32::max)
+    /// The probability that DETR gave to `class`, if that is of this kind.
+    pub fn vouched(&self, class: Option<(usize, f32)>) -> f32 {
+        class.filter(|(class, _)| self.includes(*class)).map_or(0.0, |(_, probability)| probability)
     }
 
     /// The listed noun that suits `picture` best.
@@ -160,6 +160,11 @@ impl Kind {
         let nouns = self.nouns.nouns.iter().zip(&self.nouns.embeddings);
         let best = nouns.max_by(|a, b| picture.cosine(a.1).total_cmp(&picture.cosine(b.1)));
         best.map_or(&self.name, |(noun, _)| &noun.names[0])
+    }
+
+    /// Whether it is listed as no object, as ground and sky are.
+    pub fn is_scenery(&self) -> bool {
+        self.noun.is_some_and(|noun| self.nouns.line(noun).last() != Some(0))
     }
 
     /// Whether DETR's `class` is of this kind.

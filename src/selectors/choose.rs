@@ -5,7 +5,7 @@
 
 use std::collections::HashMap;
 
-use super::language::{Count, Cue, Order, Rank, Sight, Target, Test};
+use super::language::{Count, Cue, Order, Rank, Relation, Sight, Target, Test};
 use super::measure::{self, Series};
 use crate::geometry::{Trajectory, highest, mean, sigmoid};
 
@@ -60,13 +60,29 @@ pub fn choose<'t>(
         decides_fit,
     };
     let mut terms = vec![each("kind", true, &|contender| (contender.kind + 0.003).ln())];
+    let is_side = |cue: &Cue| cue.order.is_none() && side(cue, others).is_some();
+    // In "the nearest van on the left", the side only says among which vans to rank.
+    let sides_filter = target.cues.iter().any(|cue| {
+        !is_side(cue) && (cue.order.is_some() || matches!(cue.test, Test::Rank(_) | Test::Relation(..)))
+    });
     for cue in &target.cues {
         terms.extend(filter(cue, contenders, &belonging(&terms)));
+        if let Some(side) = side(cue, others).filter(|_| is_side(cue)) {
+            let offset = |contender: &Contender| {
+                measure::rank(side, contender.path, cue.period, &[]).mean().unwrap_or(0.0)
+            };
+            let least = if sides_filter || matches!(cue.test, Test::Relation(..)) { 0.05 } else { 0.4 };
+            terms.push(each(&cue.to_string(), true, &|contender| {
+                (least + (1.0 - least) * sigmoid(offset(contender) / 3.0 + 1.0)).ln()
+            }));
+        }
     }
 
     // Rankings compare only the objects that passed the filters: "the leftmost red car".
     let (belongs, mut unchecked, mut ranked) = (belonging(&terms), Vec::new(), false);
-    for cue in &target.cues {
+    for cue in
+        target.cues.iter().filter(|cue| !(sides_filter && is_side(cue) && matches!(cue.test, Test::Rank(_))))
+    {
         match series(cue, contenders, &belongs, others) {
             Judged::Ranked(series) => {
                 terms.push(ranking(cue, target.count, contenders, &belongs, &series));
@@ -76,10 +92,22 @@ pub fn choose<'t>(
             Judged::Unchecked => unchecked.push(cue),
         }
     }
-    let weight = if ranked { 0.4 } else { 1.0 };
+    let weight = if ranked { 0.5 } else { 1.0 };
     terms.push(each("prominence", false, &|contender| weight * contender.path.prominence()));
     terms.push(each("the sentence as a whole", false, &|contender| 0.12 * weight * contender.gist));
     (standings(target.count, contenders, &terms), unchecked)
+}
+
+/// The side of the picture that a cue names. "Left of" something that was not found still hints at the left.
+fn side(cue: &Cue, others: &HashMap<&str, Vec<&Trajectory>>) -> Option<Rank> {
+    let is_missing = |name: &String| others.get(name.as_str()).is_none_or(Vec::is_empty);
+    match &cue.test {
+        _ if cue.negated => None,
+        Test::Rank(side @ (Rank::Left | Rank::Right)) => Some(*side),
+        Test::Relation(Relation::LeftOf, name) if is_missing(name) => Some(Rank::Left),
+        Test::Relation(Relation::RightOf, name) if is_missing(name) => Some(Rank::Right),
+        _ => None,
+    }
 }
 
 fn total(terms: &[Term], contender: usize, counts: impl Fn(&Term) -> bool) -> f32 {
@@ -125,8 +153,10 @@ fn filter(cue: &Cue, contenders: &[Contender], belongs: &[f32]) -> Vec<Term> {
             vec![term(true, seen.iter().map(|logits| (trust * (logits - best)).clamp(-4.0, 0.0)).collect())]
         }
         Test::Event(event) => {
-            let strength = |contender: &Contender| {
-                sign * measure::event(event, contender.path, cue.period).log_strength()
+            // A glimpse says little about how a thing moves, or that it does not.
+            let trust = |path: &Trajectory| (4.0 * path.in_view()).min(1.0);
+            let strength = |Contender { path, .. }: &Contender| {
+                sign * trust(path) * measure::event(event, path, cue.period).log_strength()
             };
             let strengths: Vec<f32> = contenders.iter().map(strength).collect();
             let holds =
@@ -198,13 +228,14 @@ fn ranking(cue: &Cue, count: Count, contenders: &[Contender], belongs: &[f32], s
     let reversed =
         (cue.order == Some(Order::Last) && (is_timed || cue.test == Test::Rank(Rank::Front))) != cue.negated;
     let skipped = if let Some(Order::Nth(nth)) = cue.order { nth - 1 } else { 0 } as f32;
+    let presence = |at: usize| contenders[at].path.share_of_picture() * contenders[at].path.in_view();
     let penalty = |me: usize| {
         if series[me].mean().is_none() {
             return -1.5 * A_PLACE;
         }
         let (mut ahead, mut rivals) = (0.0, 0.0);
         for rival in (0..contenders.len()).filter(|&rival| rival != me && series[rival].mean().is_some()) {
-            let size = contenders[rival].path.share_of_picture() / contenders[me].path.share_of_picture();
+            let size = presence(rival) / presence(me);
             let (matters, beats) =
                 (belongs[rival] * (size / BACKGROUND).min(1.0), series[rival].beats(&series[me]));
             ahead += matters * if reversed { 1.0 - beats } else { beats };
@@ -217,10 +248,7 @@ fn ranking(cue: &Cue, count: Count, contenders: &[Contender], belongs: &[f32], s
             Count::All => (rivals / 2.0).floor(),
         };
         let off = (skipped - ahead).max(ahead - skipped - places).max(0.0);
-        let is_a_side =
-            matches!(cue.test, Test::Rank(Rank::Left | Rank::Right)) && cue.order.is_none() && !cue.negated;
-        let wrong_side = series[me].mean().filter(|_| is_a_side).map_or(0.0, |offset| sigmoid(-offset / 3.0));
-        -A_PLACE * (2.0 * off).ln_1p() - wrong_side
+        -A_PLACE * (2.0 * off).ln_1p()
     };
     Term {
         name: cue.to_string(),

@@ -31,6 +31,8 @@ pub struct Reader {
     relations: Linear,
     /// Negation, order and period.
     modifiers: Linear,
+    /// The same for a clause as a whole, which notices "second" however far it stands from its cue.
+    overall: Linear,
 }
 
 fn position(test: &Test) -> usize {
@@ -44,6 +46,15 @@ fn source(tests: &Linear, clause: &Clause, test: &Test) -> usize {
         None => tests.support(&clause.local(at), 2 * position(test) + 1),
     };
     (0..clause.0.len()).max_by(|&a, &b| support(a).total_cmp(&support(b))).unwrap_or(0)
+}
+
+/// The classes of the first negation, order and period among `cues`; 0 is none.
+fn modifications(cues: &[Cue]) -> Vec<usize> {
+    let order = |cue: &Cue| {
+        ORDERS.iter().position(|(_, order)| Some(*order) == cue.order).map_or(0, |listed| listed + 1)
+    };
+    let first = |class: &dyn Fn(&Cue) -> usize| cues.iter().map(class).find(|&class| class > 0).unwrap_or(0);
+    vec![first(&|cue| usize::from(cue.negated)), first(&order), first(&|cue| cue.period as usize)]
 }
 
 fn logarithms(probabilities: &[f32]) -> impl Iterator<Item = (usize, f32)> + '_ {
@@ -82,11 +93,9 @@ impl Reader {
             if role == Role::Thing {
                 related.push((clause.around(at, (role, "")), vec![position(&cue.test)]));
             }
-            let order =
-                ORDERS.iter().position(|(_, order)| Some(*order) == cue.order).map_or(0, |listed| listed + 1);
             modified.push((
                 clause.around(at, (role, cue.test.keyword())),
-                vec![usize::from(cue.negated), order, cue.period as usize],
+                modifications(std::slice::from_ref(cue)),
             ));
         }
         Self {
@@ -94,6 +103,11 @@ impl Reader {
             counts: Linear::train(1, COUNTS.len(), &counted),
             relations: Linear::train(1, TESTS.len(), &related),
             modifiers: Linear::train(3, MODIFIER_CLASSES, &modified),
+            overall: Linear::train(
+                3,
+                MODIFIER_CLASSES,
+                &each(&|clause, target| Some((clause.global(), modifications(&target.cues)))),
+            ),
             tests,
         }
     }
@@ -170,7 +184,15 @@ impl Reader {
                 cues.iter().map(|(cue, score)| (with(target, cue), *score)).collect::<Vec<_>>()
             });
         }
-        beam
+        let overall = self.overall.probabilities(&clause.global());
+        let agreement = |target: &Target| {
+            modifications(&target.cues)
+                .iter()
+                .zip(overall.chunks(MODIFIER_CLASSES))
+                .map(|(&class, odds)| (odds[class] + 1e-4).ln())
+                .sum::<f32>()
+        };
+        beam.grow(WIDTH, |target| [(target.clone(), agreement(target))])
     }
 
     fn cues(&self, clause: &Clause, at: usize, test: &Test) -> Vec<(Option<Cue>, f32)> {

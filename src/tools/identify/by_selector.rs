@@ -56,6 +56,9 @@ fn likelihood(work: &Workspace, kind: &Kind, seen: &Seen) -> f32 {
 /// The candidates that a relation's `name` stands for: those of its kind that suit its words about best.
 fn landmarks(work: &mut Workspace, scope: &Scope, name: &str) -> Result<Vec<usize>> {
     let kind = work.context.perception.kind(name)?;
+    if kind.is_scenery() {
+        return Ok(Vec::new());
+    }
     let mut found = gather(work, scope, &kind, &kind.name, MOST_LANDMARKS, 1)?;
     found.retain(|seen| likelihood(work, &kind, seen) >= LANDMARK);
     let suits = |seen: &Seen| seen.mean(|look| look.logit(&kind.embedding));
@@ -130,9 +133,7 @@ async fn judge_target(
     verdict.unchecked.extend(unchecked.iter().map(ToString::to_string));
 
     let presence = match standings.first() {
-        Some(best) => {
-            Some(presence::weigh(work, model, target, &kind, &seen[best.contender], best.fit).await?)
-        }
+        Some(best) => Some(presence::weigh(work, model, target, &kind, &seen[best.contender]).await?),
         None => None,
     };
     let score = presence.as_ref().map_or(0.0, presence::Evidence::score);

@@ -62,7 +62,9 @@ async fn consult(
     let values = json!({ "candidates": candidates, "sentence": context.sentence, "may_defer": first, "may_add": first });
     let (question, numbers) =
         (context.counsel.prompts.render("choose", values)?, open.iter().map(|at| at + 1).collect::<Vec<_>>());
-    exhibit(work, scenes, open, FRAMES[round])?.ask(context, model, "identify", question, &numbers, if first { MOST_MISSED } else { 0 }).await
+    exhibit(work, scenes, open, FRAMES[round])?
+        .ask(context, model, "identify", question, &numbers, if first { MOST_MISSED } else { 0 })
+        .await
 }
 
 pub async fn judge(
@@ -131,7 +133,10 @@ pub async fn judge(
         // The user says that it is there: one left in doubt is the best guess, and then the likeliest proposal.
         let proposed = labels.iter().map(|(at, _)| *at).find(|at| !scope.ruled_out.contains(at));
         if let Some(candidate) = open.pop_first().or(proposed) {
-            let (label, reason) = (work.selector.0[0].subject.clone(), context.counsel.phrase("reasons", "assumed", json!({}))?);
+            let (label, reason) = (
+                work.selector.0[0].subject.clone(),
+                context.counsel.phrase("reasons", "assumed", json!({}))?,
+            );
             verdict.judged.retain(|judged| judged.candidate != candidate);
             verdict.judged.push(Judged { candidate, label, picked: true, score: 0.0, reason });
         }

@@ -20,18 +20,21 @@ const CROP_SIDE: u32 = 512;
 pub struct Evidence {
     /// SigLIP: its kind against all other kinds.
     kind: f32,
+    /// DETR: the probability of a category of that kind.
+    vouched: f32,
     /// SigLIP: what the words for its looks and doings add to the bare noun.
     words: f32,
-    lead: f32,
     /// The language model: yes against no, asked whether its best picture shows what is described.
     asked: f32,
-    fit: f32,
-    share: f32,
 }
 
 impl Evidence {
+    /// It must be the right kind of thing, and be as described. The language model is no judge of the first:
+    /// it agrees to most nouns that are near the truth.
     pub fn score(&self) -> f32 {
-        sigmoid(1.5 + 0.5 * self.kind.min(2.0) + 0.5 * self.words.min(0.0) + 0.8 * self.asked)
+        let of_the_kind = self.kind + 1.5 * self.vouched + 2.2;
+        let as_described = self.asked + 0.5 * self.words.min(2.0) + 1.0;
+        sigmoid(1.5 * of_the_kind.min(as_described))
     }
 }
 
@@ -41,7 +44,6 @@ pub async fn weigh(
     target: &Target,
     kind: &Kind,
     seen: &Seen,
-    fit: f32,
 ) -> Result<Evidence, Failure> {
     let (context, candidate) = (work.context, &work.survey.candidates[seen.candidate]);
     let portrayal = context.portrayal(&kind.name, target);
@@ -68,13 +70,10 @@ pub async fn weigh(
         .yes_log_odds
         .ok_or_else(|| context.counsel.mistake("no_usable_reply", json!({ "cause": "" })))?;
     let words = best.logit(&described) - best.logit(&kind.embedding);
-    let share = candidate.masks[*moment].area() as f32;
     Ok(Evidence {
         kind: seen.mean(|look| kind.log_odds(look)),
+        vouched: kind.vouched(candidate.class),
         words,
-        lead: kind.lead(best, &described),
         asked,
-        fit,
-        share,
     })
 }
