@@ -18,7 +18,7 @@ const EXAMPLES: usize = 12;
 const MOST_WORDS: usize = 48;
 const SELECTOR_TOKENS: u32 = 160;
 /// The head start, in logits, of the expected choice. The model overrules it where it is clear.
-const NUDGE: f32 = 1.2;
+const NUDGE: f32 = 2.5;
 /// Every plan ends with these.
 const CORE_TOOLS: [&str; 2] = ["identify", "segment"];
 
@@ -127,7 +127,7 @@ impl Planner for Guided {
         let is_fleeting = selector.cues().any(|cue| matches!(cue.test, Test::Sight(Sight::Doing, _)));
         let option = |tools: &Vec<String>| {
             let prior =
-                if tools.iter().any(|tool| tool == "fine_search") == is_fleeting { 2.0 * NUDGE } else { 0.0 };
+                if tools.iter().any(|tool| tool == "fine_search") == is_fleeting { NUDGE } else { 0.0 };
             counsel.prompts.render("small_route", json!({ "tools": tools })).map(|text| (text, prior))
         };
         let options = routes.iter().map(option).collect::<Result<Vec<_>, _>>()?;

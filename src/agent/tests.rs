@@ -61,7 +61,7 @@ async fn sentences_get_plans_of_their_own() {
 #[ignore = "takes minutes; tools/full/planner runs it"]
 async fn held_out_sentences_are_mostly_translated_rightly() {
     let held_out = Bank::parse(HELD_OUT).unwrap();
-    let examples = &held_out.examples()[..std::env::var("N").map_or(150, |n| n.parse().unwrap())];
+    let examples = held_out.examples();
     let sentences: Vec<&str> = examples.iter().map(|example| example.sentence.as_str()).collect();
     let [mut whole, mut subjects, mut counts, mut shared, mut written, mut wanted] = [0.0; 6];
     for (example, ours) in examples.iter().zip(translations(&sentences).await) {

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use super::proposals::Proposal;
+use super::proposals::{Proposal, SURE};
 use super::tracker::Seed;
 use super::{Embedding, Kind, Scene, spread};
 use crate::Result;
@@ -25,6 +25,8 @@ pub struct Candidate {
     pub masks: Vec<Mask>,
     /// DETR's category and its probability.
     pub class: Option<(usize, f32)>,
+    /// How sure it is that this is an object at all.
+    confidence: f32,
     /// The embedding of the proposal that it came from.
     first_look: Embedding,
 }
@@ -142,7 +144,7 @@ impl<'a> Survey<'a> {
         leads.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
 
         let best = highest(leads.iter().map(|lead| lead.likelihood));
-        leads.retain(|lead| lead.likelihood >= PLAUSIBLE.min(0.9 * best));
+        leads.retain(|lead| lead.likelihood >= (0.3 * best).max(PLAUSIBLE.min(0.9 * best)));
         let mut gathered = Vec::new();
         for lead in leads {
             if gathered.len() < most && !self.explains(&gathered, &lead) {
@@ -159,18 +161,18 @@ impl<'a> Survey<'a> {
     pub fn adopt(&mut self, scene: usize, moment: usize, rect: Rect) -> Result<usize> {
         let view = &self.scenes[scene];
         let mask = view.track(moment, rect, &[])?.swap_remove(moment);
-        let look = view.look(moment, &mask)?;
+        let look = view.look(moment, &mask, true)?;
         self.follow(scene, moment, Proposal { rect, mask, confidence: 1.0, class: None }, look, &[])
     }
 
     fn leads(&self, scene: usize, moment: usize, proposals: Vec<Proposal>, kind: &Kind) -> Result<Vec<Lead>> {
         let view = &self.scenes[scene];
         let lead = |proposal: Proposal| {
-            let look = view.look(moment, &proposal.mask)?;
-            let likelihood = likelihood(kind, kind.log_odds(&look), proposal.class);
+            let look = view.look(moment, &proposal.mask, proposal.confidence >= SURE)?;
+            let likelihood = likelihood(kind, kind.log_odds(&look), proposal.class) * proposal.confidence;
             let is_cut = view.size.rect().grown(-2.0).hull(proposal.rect) != view.size.rect().grown(-2.0);
             let size = 0.35 * (proposal.mask.area() as f32).ln() - if is_cut { 0.5 } else { 0.0 };
-            let worth = likelihood.min(CONVINCING).ln() + 2.0 * proposal.confidence.ln() + size;
+            let worth = likelihood.min(CONVINCING).ln() + proposal.confidence.ln() + size;
             Ok(Lead { scene, moment, proposal, look, likelihood, worth })
         };
         proposals.into_iter().map(lead).collect()
@@ -210,13 +212,21 @@ impl<'a> Survey<'a> {
             }
         }
         rivals.into_iter().for_each(|rival| self.candidates[rival].give_back(moment, &masks));
-        self.candidates.push(Candidate { scene, origin, restarts: Vec::new(), masks, class, first_look });
+        self.candidates.push(Candidate {
+            scene,
+            origin,
+            restarts: Vec::new(),
+            masks,
+            class,
+            confidence: proposal.confidence,
+            first_look,
+        });
         Ok(self.candidates.len() - 1)
     }
 
     /// A candidate's embeddings at `count` moments spread over the time that it is well in view.
     pub fn looks(&self, candidate: usize, count: usize) -> Result<Vec<(usize, Embedding)>> {
-        let Candidate { scene, masks, origin, first_look, .. } = &self.candidates[candidate];
+        let Candidate { scene, masks, origin, first_look, confidence, .. } = &self.candidates[candidate];
         let largest = masks.iter().map(Mask::area).max().unwrap_or(0);
         let clear: Vec<usize> =
             (0..masks.len()).filter(|&moment| masks[moment].area() > largest / 6).collect();
@@ -230,7 +240,7 @@ impl<'a> Survey<'a> {
             if moment == origin.0 {
                 Ok(first_look.clone())
             } else {
-                self.scenes[*scene].look(moment, &masks[moment])
+                self.scenes[*scene].look(moment, &masks[moment], *confidence >= SURE)
             }
         };
         moments.into_iter().map(|moment| Ok((moment, look(moment)?))).collect()
@@ -238,7 +248,8 @@ impl<'a> Survey<'a> {
 
     /// The probability that a candidate with these mean `log_odds` by SigLIP is of a `kind`.
     pub fn likelihood(&self, candidate: usize, kind: &Kind, log_odds: f32) -> f32 {
-        likelihood(kind, log_odds, self.candidates[candidate].class)
+        let Candidate { class, confidence, .. } = self.candidates[candidate];
+        likelihood(kind, log_odds, class) * confidence
     }
 
     /// Where full-rate tracking of a candidate starts.

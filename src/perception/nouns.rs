@@ -157,7 +157,8 @@ impl Kind {
 
     /// The listed noun that suits `picture` best.
     pub fn likeliest(&self, picture: &Embedding) -> &str {
-        let nouns = self.nouns.nouns.iter().zip(&self.nouns.embeddings);
+        let nouns =
+            self.nouns.nouns.iter().zip(&self.nouns.embeddings).filter(|(noun, _)| noun.parent.is_some());
         let best = nouns.max_by(|a, b| picture.cosine(a.1).total_cmp(&picture.cosine(b.1)));
         best.map_or(&self.name, |(noun, _)| &noun.names[0])
     }

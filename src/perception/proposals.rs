@@ -24,6 +24,11 @@ pub struct Proposal {
     pub class: Option<(usize, f32)>,
 }
 
+/// A detection this confident is surely an object.
+pub const SURE: f32 = 0.8;
+/// The most confidence that a region under a click gets: it may as well be a wall or a part.
+const REGION: f32 = 0.6;
+
 /// Keeps the first of each set of duplicates.
 fn distinct(proposals: Vec<Proposal>) -> Vec<Proposal> {
     let mut kept: Vec<Proposal> = Vec::new();
@@ -67,7 +72,7 @@ impl Scene<'_> {
                         found.extend(mask.bounds().map(|rect| Proposal {
                             rect,
                             mask,
-                            confidence,
+                            confidence: REGION * confidence,
                             class: None,
                         }));
                     }

@@ -125,16 +125,19 @@ impl<'a> Scene<'a> {
         self.features[moment].get(|| self.cached("frame-features", self.frames[moment], encode))
     }
 
-    /// The embedding of the object under `mask` at `moment`.
-    pub fn look(&self, moment: usize, mask: &Mask) -> Result<Embedding> {
-        self.cached("object-embeddings", (self.frames[moment], mask), || {
+    /// The embedding of the object under `mask` at `moment`. Surroundings help to recognise a `sure` object;
+    /// a doubtful one is shown almost alone, or a wall would pass for whatever stands before it.
+    pub fn look(&self, moment: usize, mask: &Mask, sure: bool) -> Result<Embedding> {
+        let dim = if sure { 0.4 } else { 0.9 };
+        let embed = || {
             self.perception.embedder.picture(&crop(
                 &self.pictures()?[moment],
                 mask,
                 super::embedder::SIDE,
-                0.4,
+                dim,
             ))
-        })
+        };
+        self.cached("object-embeddings", (self.frames[moment], mask, dim), embed)
     }
 
     /// Follows the object in `rect` at `moment` through every moment, keeping off the tracks of its `rivals`.

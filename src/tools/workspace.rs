@@ -69,7 +69,8 @@ impl Context<'_> {
     }
 
     pub fn times(&self, frames: &Range<usize>) -> (f64, f64) {
-        (self.video.time_s(frames.start), self.video.time_s(frames.end))
+        // To the microsecond, because models are shown them.
+        [frames.start, frames.end].map(|frame| (self.video.time_s(frame) * 1e6).round() / 1e6).into()
     }
 
     pub fn seconds(&self, frames: &Range<usize>) -> f64 {

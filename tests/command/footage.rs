@@ -15,7 +15,7 @@ fn the_demo_masks_the_cyclist_in_his_own_shot_only() {
     let result = answer(referent().args(["demo", "-o"]).arg(folder.path()));
     let frames = frames_of(&result["objects"][0]);
     assert_eq!(result["objects"].as_array().unwrap().len(), 1);
-    assert!(frames.len() > 25 && frames.iter().all(|frame| SHOT.contains(frame)), "{frames:?}");
+    assert!(frames.len() > 25 && frames.iter().all(|frame| (76..137).contains(frame)), "{frames:?}");
     assert_eq!(folder.path().join("masks").read_dir().unwrap().count(), 250);
     let video = result["video"]["path"].as_str().unwrap();
     assert_eq!(

@@ -20,7 +20,7 @@ const MOST_LANDMARKS: usize = 3;
 const LOOKS: usize = 3;
 const TIMED_LOOKS: usize = 8;
 /// A thing that a relation names must be at least this likely to be what it is called.
-const LANDMARK: f32 = 0.3;
+const LANDMARK: f32 = 0.2;
 
 /// A candidate with its embeddings at some moments.
 pub struct Seen {

@@ -34,7 +34,7 @@ pub fn find(work: &Workspace, shot: &Range<usize>, candidates: &[usize]) -> Resu
             proposals.retain(|proposal| proposal.confidence > 0.7 && picked.may_be(proposal.class));
             proposals.sort_by_key(|proposal| std::cmp::Reverse(proposal.mask.area()));
             for proposal in proposals.into_iter().take(MOST_COMPARED) {
-                let look = scene.look(moment, &proposal.mask)?;
+                let look = scene.look(moment, &proposal.mask, true)?;
                 let likeness = highest(looks.iter().map(|(_, own)| own.cosine(&look)));
                 tracing::debug!(likeness, frame = scene.frames[moment], "compared after a cut");
                 matches.push((likeness, object, scene.seed(moment, proposal.rect)));
