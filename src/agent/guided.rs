@@ -15,6 +15,8 @@ use crate::selectors::{Reader, Selector, Sight, Test, words};
 use crate::store::Cache;
 
 const EXAMPLES: usize = 12;
+/// The reader is right more often than the model, so its log-odds count this many times.
+const READER_TRUST: f32 = 2.5;
 const MOST_WORDS: usize = 48;
 const SELECTOR_TOKENS: u32 = 160;
 /// The head start, in logits, of the expected choice. The model overrules it where it is clear.
@@ -43,11 +45,10 @@ impl Guided {
     ) -> Result<Option<Selector>, Failure> {
         let train = || Ok(self.bank.reader(self.nouns.clone()));
         let reader = self.reader.get(|| self.cache.get_or("readers", &counsel.prompts.digest(), train))?;
-        let trust = crate::selectors::knob("TRUST", 2.5);
         let readings = reader
             .readings(words)
             .into_iter()
-            .map(|(selector, weight)| (selector.to_string(), trust * weight));
+            .map(|(selector, weight)| (selector.to_string(), READER_TRUST * weight));
         let examples = self.bank.nearest(words, EXAMPLES);
         let mut messages = Vec::new();
         for example in &examples {

@@ -9,7 +9,7 @@ const MARGIN: u32 = 1;
 /// A dot is one pixel wide for each this many pixels of the picture's side.
 const SIDE_PER_DOT: u32 = 260;
 
-/// Writes `text` on a plate of `colour` whose top left corner is as near to `at` as the picture allows.
+/// Writes `text` on a plate of `colour` whose bottom left corner is as near to `at` as the picture allows.
 ///
 /// Text too wide for the picture is cut short, and characters that the font lacks become `?`.
 pub fn tag(image: &mut RgbImage, at: (f32, f32), text: &str, colour: [u8; 3]) {
@@ -26,7 +26,8 @@ pub fn tag(image: &mut RgbImage, at: (f32, f32), text: &str, colour: [u8; 3]) {
     }
     let width = (glyphs.len() as u32 * GLYPH + 2 * MARGIN) * dot;
     let height = ((GLYPH + 2 * MARGIN) * dot).min(image.height());
-    let (left, top) = ((at.0 as u32).min(image.width() - width), (at.1 as u32).min(image.height() - height));
+    let (left, top) =
+        ((at.0 as u32).min(image.width() - width), (at.1 as u32).min(image.height()).saturating_sub(height));
     let is_ink = |x: u32, y: u32| {
         let (x, y) = ((x / dot).checked_sub(MARGIN)?, (y / dot).checked_sub(MARGIN)?);
         Some(glyphs.get((x / GLYPH) as usize)?.get(y as usize)? >> (x % GLYPH) & 1 == 1)

@@ -20,6 +20,8 @@ use crate::runtime::Lazy;
 const WORKING_PIXELS: usize = 1280 * 720;
 /// The camera's movement at an object is that of this many background points nearest its feet.
 const NEARBY_POINTS: usize = 48;
+/// With fewer, as before a blank wall, the camera is taken to be still.
+const LEAST_POINTS: usize = 8;
 /// A track has leapt when its overlap with its last mask is less than this share of its rival's.
 const LEAP: f64 = 0.7;
 
@@ -193,17 +195,18 @@ impl<'a> Scene<'a> {
         })?;
         let camera = |masks: &[Mask], moment: usize| {
             let own = masks[moment].bounds();
-            let is_background = |&((x, y), _): &(Point, Point)| {
-                !own.is_some_and(|own| own.contains((x, y)))
-                    && !objects.iter().any(|other| other[moment].contains(x as u32, y as u32))
-            };
+            // Flow is measured in a window, so a point just beside an object still moves with it.
+            let margin = 0.012 * self.size.width as f32;
+            let taken: Vec<Rect> =
+                objects.iter().filter_map(|other| Some(other[moment].bounds()?.grown(margin))).collect();
+            let is_background = |(point, _): &(Point, Point)| !taken.iter().any(|rect| rect.contains(*point));
             let mut background: Vec<_> = flow[moment].iter().copied().filter(is_background).collect();
             if let Some(own) = own {
                 let feet = (own.centre().0, own.y2);
                 background.sort_by(|a, b| distance(a.0, feet).total_cmp(&distance(b.0, feet)));
                 background.truncate(NEARBY_POINTS);
             }
-            Affine::fit(&background).unwrap_or(Affine::IDENTITY)
+            Affine::fit(&background).filter(|_| background.len() >= LEAST_POINTS).unwrap_or(Affine::IDENTITY)
         };
         let trajectory = |masks: &&[Mask]| {
             let camera: Vec<Affine> = (0..flow.len()).map(|moment| camera(masks, moment)).collect();

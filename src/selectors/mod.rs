@@ -16,5 +16,4 @@ pub use choose::{Contender, choose};
 pub use language::{Count, Selector, Sight, Target, Test};
 pub use measure::events;
 pub use reader::Reader;
-pub use reader::linear::knob;
 pub use words::{stem, words};

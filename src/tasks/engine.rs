@@ -109,6 +109,9 @@ impl Engine {
             prompts.clone(),
             (Weights::named(&settings.tracker), settings.preset),
         );
+        if matches!(Weights::named(&settings.tracker), Weights::Folder(_)) {
+            perception.sam()?;
+        }
         Ok(Self { settings, prompts, perception, planner, progress, vision, planner_name })
     }
 

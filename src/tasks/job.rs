@@ -155,7 +155,7 @@ impl Engine {
         if !job.outputs.contains(&Output::Trace) {
             [trace::FILE_NAME, trace::BLOBS].iter().try_for_each(|name| store::remove(&folder.join(name)))?;
         }
-        store::write_json(&folder.join("result.json"), &outcome)?;
+        store::write_json(&folder.join("result.json"), &json!(outcome))?;
         output.install()?;
         Ok(outcome)
     }

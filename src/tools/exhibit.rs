@@ -85,7 +85,7 @@ impl Exhibit {
         for (number, mask) in objects {
             // Above the object's highest point, where it hides nothing of a small one.
             if let Some(top) = mask.runs().first() {
-                let at = ((top.start + top.end) as f32 / 2.0 * scale - 10.0, top.y as f32 * scale - 22.0);
+                let at = ((top.start + top.end) as f32 / 2.0 * scale - 10.0, top.y as f32 * scale - 2.0);
                 draw::tag(&mut shown, at, &number.to_string(), colour(*number));
             }
         }

@@ -58,7 +58,8 @@ fn segment(server: &MockServer, out: &Path) -> Command {
 
 #[tokio::test]
 async fn the_key_reaches_its_server_and_no_file_or_log() {
-    let accept = || says(json!({ "verdicts": [{ "number": 1, "reason": KEY, "verdict": "accept" }] }));
+    let accept =
+        || says(json!({ "verdicts": [{ "number": 1, "reason": "It says stop.", "verdict": "accept" }] }));
     let (planner, eyes, folder) =
         (serving(script()).await, serving([accept(), accept()]).await, tempfile::tempdir().unwrap());
     let mut command = segment(&planner, folder.path());

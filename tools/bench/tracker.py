@@ -37,6 +37,7 @@ class Bench:
     clips: tuple[Clip, ...]
     threads: int
     frames: int | None
+    judged: int | None
 
     def flags(self, *more: object) -> list[object]:
         return ["--threads", self.threads, *more]
@@ -112,7 +113,7 @@ def efficiency(threads: int, encoder_seconds: float) -> None:
 def accuracy(bench: Bench) -> None:
     """J against the truth for the first object of each clip, and `fast`'s time over all of them."""
     rows, seconds, count = [], 0.0, 0
-    for clip in bench.clips:
+    for clip in bench.clips[: bench.judged]:
         (name, box), frames = next(iter(first_boxes(clip).items())), clip.frames[: bench.frames]
         run = product.track(linked(frames, "accuracy"), [box], OUT / "accuracy", *bench.flags())
         seconds, count = seconds + run.json()["seconds"]["total"], count + len(frames)
@@ -160,7 +161,7 @@ def whole(bench: Bench) -> None:
     seconds, _ = peer_seconds(bench, 1)
     theirs = sum(seconds[:FULL_BANK]) + (20 - FULL_BANK) * min(seconds[FULL_BANK:])
     print(f"the peer tracks one box through 20 frames in {theirs:.0f} s")
-    for clip in bench.clips:
+    for clip in bench.clips[: bench.judged]:
         sentences = [said.text for said in clip.sentences if said.objects]
         if len(clip.frames) == 20 and len(sentences) > 1:
             shutil.rmtree(OUT / "cache", ignore_errors=True)
@@ -201,8 +202,9 @@ def main() -> None:
     parser.add_argument("--data", type=Path, default=DEV, help="a split in the MeViS layout")
     parser.add_argument("--threads", type=int, default=os.cpu_count())
     parser.add_argument("--frames", type=int, help="judge accuracy on only the first frames of each clip")
+    parser.add_argument("--clips", type=int, help="judge accuracy and whole runs on only the first clips")
     arguments = parser.parse_args()
-    bench = Bench(tuple(read_clips(arguments.data)), arguments.threads, arguments.frames)
+    bench = Bench(tuple(read_clips(arguments.data)), arguments.threads, arguments.frames, arguments.clips)
     # Weights are prepared on first use, which no figure should include.
     product.referent("demo", "-o", OUT / "demo", "--outputs", "result")
     product.track(

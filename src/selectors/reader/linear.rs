@@ -8,9 +8,6 @@ const RATE: f32 = 0.5;
 /// The share of features hidden in each step, so that no single word has to be known.
 const DROPOUT: f32 = 0.25;
 
-pub fn knob(n: &str, d: f32) -> f32 {
-    std::env::var(n).map_or(d, |v| v.parse().unwrap())
-}
 pub type Feature = u64;
 
 pub fn feature(parts: impl Hash) -> Feature {

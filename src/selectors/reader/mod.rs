@@ -4,7 +4,7 @@
 //! words are quoted, how many are wanted, which tests the other words stand for, and how each is modified.
 
 mod clause;
-pub mod linear;
+mod linear;
 mod roles;
 
 use std::collections::HashSet;

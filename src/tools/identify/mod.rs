@@ -106,7 +106,9 @@ fn places(work: &mut Workspace, windows: Vec<Range<usize>>, span: &Range<usize>)
         let last = frames.len() - 1;
         let mut moments: Vec<usize> = fifths.iter().map(|fifth| fifth * last / 4).collect();
         let focus = frames.partition_point(|&frame| frame < focus).min(last);
-        if moments.iter().all(|moment| moment.abs_diff(focus) > last / 4) {
+        if !moments.iter().any(|&moment| span.contains(&frames[moment]) && moment.abs_diff(focus) <= last / 4)
+            && !moments.contains(&focus)
+        {
             moments.push(focus);
         }
         moments.dedup();
