@@ -1,6 +1,6 @@
 //! What can be seen in a video: objects, their tracks, and how well they match words.
 
-mod candidates;
+mod candidate;
 mod detector;
 mod embedder;
 mod flow;
@@ -10,6 +10,7 @@ mod parity;
 mod pieces;
 mod proposals;
 mod scene;
+mod survey;
 pub mod tracker;
 
 use std::sync::Arc;
@@ -18,10 +19,10 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::json;
 
-pub use candidates::Survey;
 pub use embedder::Embedding;
 pub use nouns::{Kind, head_words};
 pub use scene::{Scene, crop, spread};
+pub use survey::Survey;
 
 use crate::Result;
 use crate::media::Video;

@@ -27,7 +27,7 @@ fn picture() -> RgbImage {
 }
 
 /// The IoU with the peer on each frame, for a ball boxed on frame `marked`.
-fn agreement(runtime: &Runtime, preset: Preset, marked: usize) -> Vec<f64> {
+fn agreement(runtime: &Runtime, weights: &str, preset: Preset, marked: usize) -> Vec<f64> {
     let (reference, progress) = (reference("sam"), Progress::default());
     let expected: Vec<Mask> = from_value::<Vec<Rle>>(reference["masks"].clone())
         .unwrap()
@@ -43,7 +43,7 @@ fn agreement(runtime: &Runtime, preset: Preset, marked: usize) -> Vec<f64> {
     let video = Video::open(&folder().join("frames"), &Default::default(), &progress).unwrap();
     let course = Course { video: &video, frames: 0..expected.len(), every_frame: true, rivals: &[] };
     let (sam, mut agreement) =
-        (Sam::new(runtime, &Weights::named("tiny"), preset).unwrap(), vec![f64::NAN; expected.len()]);
+        (Sam::new(runtime, &Weights::named(weights), preset).unwrap(), vec![f64::NAN; expected.len()]);
     sam.follow(&course, &[Seed { frame: marked, rect }], &progress, &mut |found| {
         agreement[found.frame] = found.mask.iou(&expected[found.frame]);
         Ok(())
@@ -54,14 +54,14 @@ fn agreement(runtime: &Runtime, preset: Preset, marked: usize) -> Vec<f64> {
 
 #[test]
 fn the_exact_tracker_gives_the_peers_masks_through_an_occlusion() {
-    let agreement = agreement(&Runtime::for_tests(), Preset::Exact, 0);
+    let agreement = agreement(&Runtime::for_tests(), "tiny", Preset::Exact, 0);
     assert!(agreement.iter().all(|&iou| iou >= 0.98), "{agreement:?}");
 }
 
 #[test]
 fn the_fast_tracker_stays_close_to_them_in_either_direction() {
     for marked in [0, 8] {
-        let agreement = agreement(&Runtime::for_tests(), Preset::Fast, marked);
+        let agreement = agreement(&Runtime::for_tests(), "tiny", Preset::Fast, marked);
         assert!(
             agreement.iter().filter(|&&iou| iou >= 0.88).count() >= 7,
             "from frame {marked}: {agreement:?}"
@@ -123,5 +123,16 @@ fn siglip_gives_the_peers_embeddings() {
 fn the_graphs_for_cuda_compute_the_same_on_a_cpu() {
     let runtime = Runtime { cuda_graphs: true, ..Runtime::for_tests() };
     check_siglip(&runtime, 0.999);
-    assert!(agreement(&runtime, Preset::Fast, 0).iter().sum::<f64>() / 9.0 >= 0.88);
+    assert!(agreement(&runtime, "tiny", Preset::Fast, 0).iter().sum::<f64>() / 9.0 >= 0.88);
+}
+
+#[test]
+#[ignore = "fetches 1.4 GB; tools/full/trackers runs it"]
+fn the_larger_sizes_follow_the_ball_too() {
+    let runtime = Runtime::for_tests();
+    let own = runtime.store.folder().join("sam2.1-small");
+    for weights in ["small", "base-plus", "large", own.to_str().unwrap()] {
+        let agreement = agreement(&runtime, weights, Preset::Fast, 0);
+        assert!(agreement.iter().filter(|&&iou| iou >= 0.85).count() >= 6, "{weights}: {agreement:?}");
+    }
 }

@@ -139,7 +139,7 @@ def parity(bench: Bench) -> None:
 
 def skipping(bench: Bench) -> None:
     """The demo's 25 fps video with and without skipped frames: whole, and the shot that the object is in."""
-    video = Path(product.referent("demo", "-o", OUT / "demo", "--outputs", "result").json()["video"]["path"])
+    video = Path(product.referent("demo", "-o", OUT / "demo").json()["video"]["path"])
     shot = ["--from", DEMO_SHOT.start / 25, "--to", DEMO_SHOT.stop / 25]
     for name, span in (("whole video", []), ("its own shot", shot)):
         runs, masks = [], []
@@ -206,7 +206,7 @@ def main() -> None:
     arguments = parser.parse_args()
     bench = Bench(tuple(read_clips(arguments.data)), arguments.threads, arguments.frames, arguments.clips)
     # Weights are prepared on first use, which no figure should include.
-    product.referent("demo", "-o", OUT / "demo", "--outputs", "result")
+    product.referent("demo", "-o", OUT / "demo")
     product.track(
         linked(bench.clips[0].frames[:2], "warm"), [(1, 1, 99, 99)], OUT / "warm", "--preset", "exact"
     )

@@ -22,6 +22,8 @@ pub struct Evidence {
     kind: f32,
     /// DETR: the probability of a category of that kind.
     vouched: f32,
+    /// How sure it is that the candidate is a whole object. Among many scraps, one resembles anything.
+    whole: f32,
     /// SigLIP: what the words for its looks and doings add to the bare noun.
     words: f32,
     /// The language model: yes against no, asked whether its best picture shows what is described.
@@ -32,7 +34,7 @@ impl Evidence {
     /// It must be the right kind of thing, and be as described. The language model is no judge of the first:
     /// it agrees to most nouns that are near the truth.
     pub fn score(&self) -> f32 {
-        let of_the_kind = self.kind + 1.5 * self.vouched + 2.2;
+        let of_the_kind = self.kind + 1.5 * (self.vouched + self.whole.ln()) + 2.2;
         let as_described = self.asked + 0.5 * self.words.min(2.0) + 1.0;
         sigmoid(1.5 * of_the_kind.min(as_described))
     }
@@ -73,6 +75,7 @@ pub async fn weigh(
     Ok(Evidence {
         kind: seen.mean(|look| kind.log_odds(look)),
         vouched: kind.vouched(candidate.class),
+        whole: candidate.confidence,
         words,
         asked,
     })
