@@ -71,7 +71,7 @@ pub fn graph(graph: &str, checkpoint: &Checkpoint, root: &Path, progress: &Progr
     };
     let (model, recipe) = (compiled("onnx")?, compiled("json")?);
     let key =
-        sha256_hex(&[model, recipe, checkpoint.identity().as_bytes(), &int8_limit().to_le_bytes()].concat());
+        sha256_hex([model, recipe, checkpoint.identity().as_bytes(), &int8_limit().to_le_bytes()].concat());
     let folder = root.join(format!("{graph}-{}", &key[..16]));
     build_atomic(&folder, progress, |temporary| {
         let entries: Vec<Entry> = serde_json::from_slice(recipe).context("a graph's recipe is malformed")?;

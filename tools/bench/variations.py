@@ -26,7 +26,8 @@ class Made:
 
 def write(root: Path, clips: Iterator[Made]) -> None:
     shutil.rmtree(root, ignore_errors=True)
-    videos, masks = {}, {}
+    videos: dict[str, object] = {}
+    masks: dict[int, object] = {}
     for clip in clips:
         (folder := root / "JPEGImages" / clip.name).mkdir(parents=True)
         stems = [f"{frame:05}" for frame in range(len(clip.pictures))]

@@ -15,7 +15,7 @@ def standardised(pixels: Value, mean: Sequence[float], std: Sequence[float]) -> 
     """Bytes as [height, width, 3] to floats as [1, 3, height, width]."""
     planes = pixels.permute(2, 0, 1).op("Unsqueeze", [0]).cast(FLOAT)
     centre, spread = (np.array(values).reshape(3, 1, 1) * 255 for values in (mean, std))
-    return (planes - centre) * (1 / spread)
+    return planes.op("Sub", centre).op("Mul", 1 / spread)
 
 
 def layer_norm(x: Value, name: str, width: int, epsilon: float = 1e-5) -> Value:
@@ -64,8 +64,8 @@ def sine_positions(graph: Graph, rows: Operand, columns: Operand, width: int) ->
     def along(length: Operand) -> Value:
         places = (graph.count(length).cast(FLOAT) + 1.0) / graph.constant(length).cast(FLOAT)
         # Odd channels hold cosines: sines a quarter turn ahead.
-        turns = places.reshape(-1, 1) * (2 * math.pi * sine_rates(width // 2))
-        return (turns + np.arange(width // 2) % 2 * (math.pi / 2)).op("Sin")
+        turns = places.reshape(-1, 1).op("Mul", 2 * math.pi * sine_rates(width // 2))
+        return turns.op("Add", np.arange(width // 2) % 2 * (math.pi / 2)).op("Sin")
 
     y, x = along(rows).op("Unsqueeze", [1]), along(columns).op("Unsqueeze", [0])
     return (y + x * 0.0).join(x + y * 0.0, axis=2).reshape(-1, width)

@@ -134,7 +134,7 @@ impl Reader {
     fn targets(&self, clause: &Clause) -> Beam<Target> {
         let has = self.tests.probabilities(&clause.global());
         // Each slot is a place in the clause with the tests that may fill it; `None` leaves it empty.
-        let mut slots: Vec<(usize, Vec<(Option<Test>, f32)>)> = Vec::new();
+        let mut slots: Vec<(usize, Vec<_>)> = Vec::new();
         for ((_, test), has) in TESTS
             .iter()
             .zip(has.chunks(2))
