@@ -31,12 +31,13 @@ mod tasks;
 mod tools;
 mod trace;
 
-pub use agent::{Budget, Planning};
+pub use agent::{Budget, Planning, Question};
 #[doc(hidden)]
 pub use cli::main as command;
 pub use error::{Error, Result};
 pub use perception::tracker::Preset;
 pub use runtime::Device;
 pub use tasks::{
-    Engine, Folders, Job, Machine, Object, Outcome, Output, Servers, Settings, Status, VideoFacts,
+    Engine, Folders, Job, Machine, Object, Outcome, Output, Segment, Servers, Settings, Status, VideoFacts,
 };
+pub use tools::{Evidence, Sense};

@@ -45,12 +45,18 @@ fn object(properties: Value) -> Value {
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }
 
+/// A template, or its counterpart for questions.
+fn render(counsel: &Counsel, brief: &Brief, name: &str, mut values: Value) -> Result<String> {
+    values["question"] = json!(brief.question);
+    counsel.prompts.render(&format!("{}{name}", if brief.question.is_some() { "ask/" } else { "" }), values)
+}
+
 fn opening(counsel: &Counsel, system: String, brief: &Brief, plan: Option<&Plan>) -> Result<Vec<Message>> {
     let mut values = json!(brief);
     values["plan"] = json!(plan);
     Ok(vec![
         Message::text(Role::System, system),
-        Message::text(Role::User, counsel.prompts.render("request", values)?),
+        Message::text(Role::User, render(counsel, brief, "request", values)?),
     ])
 }
 
@@ -58,13 +64,14 @@ fn opening(counsel: &Counsel, system: String, brief: &Brief, plan: Option<&Plan>
 impl Planner for Free {
     async fn plan(&self, counsel: &Counsel, brief: &Brief, tools: &[Manual]) -> Result<Plan, Failure> {
         let examples = self.bank.nearest(&words(&brief.sentence), EXAMPLES);
-        let system = counsel.prompts.render("plan", json!({ "examples": examples, "tools": tools }))?;
+        let system = render(counsel, brief, "plan", json!({ "examples": examples, "tools": tools }))?;
         let plan = |selector, tools, thought, warnings| Plan {
             selector,
             tools,
             thought,
             warnings,
             dropped: Vec::new(),
+            reading: None,
         };
         let check = |mut draft: Draft| {
             let selector = draft.selector.parse::<Selector>();
@@ -89,7 +96,7 @@ impl Planner for Free {
     async fn decide(&self, counsel: &Counsel, situation: Situation<'_>) -> Result<Decision, Failure> {
         let Situation { brief, plan, steps, tools, .. } = situation;
         let mut messages =
-            opening(counsel, counsel.prompts.render("agent", json!({ "tools": tools }))?, brief, plan)?;
+            opening(counsel, render(counsel, brief, "agent", json!({ "tools": tools }))?, brief, plan)?;
         for step in steps {
             // Some chat templates insist that turns alternate, so an unreadable reply leaves an empty one.
             messages.push(Message::text(

@@ -1,5 +1,7 @@
 //! Planning with a small model, which chooses under a grammar of what is valid instead of writing freely.
 
+mod questions;
+
 use std::collections::HashSet;
 use std::sync::Arc;
 
@@ -62,6 +64,23 @@ impl Guided {
         Ok(reply.text.parse().ok())
     }
 
+    /// The words of a sentence that can be read, and warnings of what cannot.
+    fn readable(&self, sentence: &str) -> (Vec<String>, Vec<String>) {
+        let (mut words, mut warnings) = (words(sentence), Vec::new());
+        if words.len() > MOST_WORDS {
+            warnings.push(format!("the embedded planner read only the first {MOST_WORDS} words"));
+            words.truncate(MOST_WORDS);
+        }
+        let is_foreign_script = sentence.chars().any(|letter| letter.is_alphabetic() && letter > '\u{24f}');
+        if is_foreign_script || (words.len() > 2 && self.bank.familiarity(&words) < 0.34) {
+            warnings.push(
+                "the sentence does not seem to be English, which is all that the embedded planner reads"
+                    .into(),
+            );
+        }
+        (words, warnings)
+    }
+
     /// The position of the option that the model gives in answer to `question`.
     async fn choose(
         &self,
@@ -95,19 +114,10 @@ impl Guided {
 #[async_trait]
 impl Planner for Guided {
     async fn plan(&self, counsel: &Counsel, brief: &Brief, tools: &[Manual]) -> Result<Plan, Failure> {
-        let (mut words, mut warnings) = (words(&brief.sentence), Vec::new());
-        if words.len() > MOST_WORDS {
-            warnings.push(format!("the embedded planner read only the first {MOST_WORDS} words"));
-            words.truncate(MOST_WORDS);
+        if let Some(question) = &brief.question {
+            return self.plan_answer(counsel, brief, question).await;
         }
-        let is_foreign_script =
-            brief.sentence.chars().any(|letter| letter.is_alphabetic() && letter > '\u{24f}');
-        if is_foreign_script || (words.len() > 2 && self.bank.familiarity(&words) < 0.34) {
-            warnings.push(
-                "the sentence does not seem to be English, which is all that the embedded planner reads"
-                    .into(),
-            );
-        }
+        let (words, mut warnings) = self.readable(&brief.sentence);
         let selector = self.translate(counsel, &words).await?.unwrap_or_else(|| {
             warnings.push(
                 "the planner wrote no selector, so the sentence was taken as the name of one thing".into(),
@@ -135,7 +145,14 @@ impl Planner for Guided {
         let question =
             counsel.prompts.render("small_plan", json!({ "video": brief.video, "selector": selector }))?;
         let tools = routes.swap_remove(self.choose(counsel, "plan", question, &options).await?);
-        Ok(Plan { dropped: self.bank.dropped(&words, &selector), selector, tools, thought: None, warnings })
+        Ok(Plan {
+            dropped: self.bank.dropped(&words, &selector),
+            selector,
+            tools,
+            thought: None,
+            warnings,
+            reading: None,
+        })
     }
 
     async fn decide(&self, counsel: &Counsel, situation: Situation<'_>) -> Result<Decision, Failure> {

@@ -5,6 +5,7 @@ mod budget;
 mod counsel;
 mod free;
 mod guided;
+mod question;
 #[cfg(test)]
 mod tests;
 mod tool;
@@ -20,6 +21,7 @@ pub use budget::Budget;
 pub use counsel::{Counsel, schema_of};
 pub use free::Free;
 pub use guided::Guided;
+pub use question::{Approach, Question, Reading};
 pub use tool::{Failure, Observation, Offer, Tool, Toolbox};
 
 use crate::Result;
@@ -47,6 +49,10 @@ pub struct Brief {
     pub video: String,
     pub from_s: f64,
     pub to_s: f64,
+    /// It has several shots, or is long.
+    pub has_parts: bool,
+    /// When the sentence is a question to answer.
+    pub question: Option<Question>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -58,6 +64,8 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// Words of the sentence that the selector leaves out.
     pub dropped: Vec<String>,
+    /// For a question, from the embedded planner.
+    pub reading: Option<Reading>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

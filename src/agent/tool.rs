@@ -10,7 +10,7 @@ use super::{Action, Counsel, schema_of};
 use crate::prompts::Prompts;
 use crate::{Error, Result};
 
-const FINISH: &str = "finish";
+const ENDINGS: [&str; 2] = ["finish", "answer"];
 
 #[derive(Debug)]
 pub enum Failure {
@@ -93,7 +93,7 @@ pub struct Manual {
 
 /// The tools that a plan may list; that it finishes goes without saying.
 pub fn plannable(manuals: &[Manual]) -> impl Iterator<Item = &'static str> + '_ {
-    manuals.iter().map(|manual| manual.name).filter(|name| *name != FINISH)
+    manuals.iter().map(|manual| manual.name).filter(|name| !ENDINGS.contains(name))
 }
 
 pub struct Toolbox<S> {

@@ -4,6 +4,7 @@ mod config;
 mod display;
 mod models;
 mod probe;
+mod questions;
 mod run;
 mod score;
 mod tasks;
@@ -48,6 +49,10 @@ struct Arguments {
 enum Command {
     /// Mask what a sentence refers to, on every frame
     Segment(tasks::Segment),
+    /// Answer a question, with the spans that support the answer
+    Ask(questions::Ask),
+    /// Find when named actions or sounds happen
+    Locate(questions::Locate),
     /// Follow boxed objects forwards and backwards
     Track(tasks::Track),
     /// Run a benchmark, or your own list of videos and sentences
@@ -102,6 +107,8 @@ fn run() -> Result<()> {
     cancel_on_signal(progress.clone());
     let answer = match command {
         Command::Segment(command) => command.run(progress),
+        Command::Ask(command) => command.run(progress),
+        Command::Locate(command) => command.run(progress),
         Command::Track(command) => command.run(progress),
         Command::Run(command) => command.run(progress),
         Command::Score(command) => command.run(progress),

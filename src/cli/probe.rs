@@ -60,8 +60,10 @@ impl Probe {
         );
         let mut answer = Answer::new(text, facts)?;
         if self.shots {
-            let starts: Vec<usize> =
-                crate::media::shots(&video, range, &progress)?.iter().map(|shot| shot.start).collect();
+            let starts: Vec<usize> = crate::media::shots(&video, range, &progress, |_, _| {})?
+                .iter()
+                .map(|shot| shot.start)
+                .collect();
             answer.text += &format!("\nshots begin at frames {starts:?}");
             answer.json["shots"] = starts.into();
         }

@@ -43,7 +43,7 @@ impl Input {
 }
 
 #[derive(Args)]
-struct Destination {
+pub struct Destination {
     /// The folder for the results
     #[arg(long, short, value_name = "DIR")]
     output: PathBuf,
@@ -53,7 +53,7 @@ struct Destination {
 }
 
 impl Destination {
-    fn job(self, input: Input) -> Job {
+    pub fn job(self, input: Input) -> Job {
         let job = input.job(self.output);
         if self.outputs.is_empty() { job } else { Job { outputs: self.outputs, ..job } }
     }
@@ -76,8 +76,17 @@ impl EngineFlags {
     }
 }
 
-fn answer(outcome: &Outcome, folder: &Path) -> Result<Answer> {
-    let mut lines = vec![outcome.status.to_string()];
+pub fn answer(outcome: &Outcome, folder: &Path) -> Result<Answer> {
+    let mut lines = vec![outcome.answer.clone().unwrap_or_else(|| outcome.status.to_string())];
+    let span = |start_s: f64, end_s: f64| format!("  {start_s:.2} to {end_s:.2} s");
+    lines.extend(
+        outcome.evidence.iter().map(|cited| format!("{}: {}", span(cited.start_s, cited.end_s), cited.note)),
+    );
+    lines.extend(
+        outcome.segments.iter().map(|found| {
+            format!("{}: {} ({:.2})", span(found.start_s, found.end_s), found.label, found.score)
+        }),
+    );
     for object in &outcome.objects {
         let span = object.boxes.keys().next().zip(object.boxes.keys().next_back());
         let seen = span.map_or("never seen".into(), |(first, last)| {

@@ -50,6 +50,8 @@ pub enum Form {
     OneOf(Vec<(String, f32)>),
     /// "Yes" or "No". A model that can also tells how sure it is, in [`Reply::yes_log_odds`].
     YesNo,
+    /// Any short text.
+    Text,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -87,6 +89,9 @@ pub struct Reply {
     pub truncated: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub yes_log_odds: Option<f32>,
+    /// For [`Form::OneOf`], from a model that can tell: each text's logit where they first part.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub option_logits: Vec<f32>,
     #[serde(flatten)]
     pub tokens: Tokens,
 }

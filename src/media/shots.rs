@@ -33,8 +33,13 @@ const BURST_REACH: usize = 3;
 /// How many times such a burst a cut must be; less than [`CONTRAST`], since editors do cut on action.
 const BURST_CONTRAST: f32 = 1.75;
 
-/// The shots of `range`, in order; together they cover it.
-pub fn shots(video: &Video, range: Range<usize>, progress: &Progress) -> Result<Vec<Range<usize>>> {
+/// The shots of `range`, in order; together they cover it. `see` is given each frame's thumbnail on the way.
+pub fn shots(
+    video: &Video,
+    range: Range<usize>,
+    progress: &Progress,
+    mut see: impl FnMut(usize, &RgbImage),
+) -> Result<Vec<Range<usize>>> {
     let reach = ((REACH_S * video.rate()).round() as usize).clamp(3, 24);
     let mut stage = progress.stage("finding cuts", Unit::Frames, range.len() as u64);
     let mut frames = Frames::start(video.clone(), range.clone().collect(), THUMBNAIL);
@@ -44,6 +49,7 @@ pub fn shots(video: &Video, range: Range<usize>, progress: &Progress) -> Result<
         while window.back().is_none_or(|last| last.frame < frame + reach)
             && let Some(next) = frames.next().transpose()?
         {
+            see(next.index, &next.image);
             let change = window.back().map(|last| change(&last.image, &next.image));
             window.push_back(Seen { frame: next.index, image: next.image, change });
             stage.advance(1)?;

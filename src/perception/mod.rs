@@ -5,6 +5,7 @@ mod detector;
 mod embedder;
 mod flow;
 mod nouns;
+mod overview;
 #[cfg(test)]
 mod parity;
 mod pieces;
@@ -21,6 +22,7 @@ use serde_json::json;
 
 pub use embedder::Embedding;
 pub use nouns::{Kind, head_words};
+pub use overview::Overview;
 pub use scene::{Scene, crop, spread};
 pub use survey::Survey;
 
@@ -78,7 +80,9 @@ impl Perception {
     }
 
     fn caption(&self, thing: &str) -> Result<String> {
-        self.prompts.render("caption", json!({ "thing": thing }))
+        let articles = ["a ", "an ", "the ", "A ", "An ", "The "];
+        let bare = articles.iter().find_map(|article| thing.strip_prefix(article)).unwrap_or(thing);
+        self.prompts.render("caption", json!({ "thing": bare.trim_end_matches('.') }))
     }
 
     /// The embedding of a caption for `thing`.
@@ -145,11 +149,5 @@ impl Perception {
             Ok(all)
         })?;
         all.into_iter().try_for_each(emit)
-    }
-
-    /// The video's shots within `range`.
-    pub fn shots(&self, video: &Video, range: std::ops::Range<usize>) -> Result<Vec<std::ops::Range<usize>>> {
-        let key = (video.content_key()?, &range, video.rate());
-        self.cache.get_or("shots", &key, || crate::media::shots(video, range.clone(), self.progress()))
     }
 }

@@ -163,6 +163,16 @@ impl Kind {
         best.map_or(&self.name, |(noun, _)| &noun.names[0])
     }
 
+    /// The logit of the listed noun that suits `picture` best.
+    pub fn best_logit(&self, picture: &Embedding) -> f32 {
+        crate::geometry::highest(self.nouns.embeddings.iter().map(|noun| picture.logit(noun)))
+    }
+
+    /// Whether it is the kind that takes in all objects, as "thing" and "one" name it.
+    pub fn is_anything(&self) -> bool {
+        self.noun == Some(0)
+    }
+
     /// Whether it is listed as no object, as ground and sky are.
     pub fn is_scenery(&self) -> bool {
         self.noun.is_some_and(|noun| self.nouns.line(noun).last() != Some(0))

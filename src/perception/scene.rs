@@ -187,6 +187,14 @@ impl<'a> Scene<'a> {
         })
     }
 
+    /// The camera's own trajectory: that of something which keeps its place in the picture.
+    pub fn camera(&self) -> Result<Trajectory> {
+        let side = 0.12 * self.size.width as f32;
+        let middle =
+            Mask::from_fn_within(self.size, Rect::around(self.size.rect().centre(), side, side), |_, _| true);
+        Ok(self.trajectories(&[&vec![middle; self.frames.len()]])?.swap_remove(0))
+    }
+
     /// The trajectory of each of `objects`, whose masks are all kept out of the background.
     pub(super) fn trajectories(&self, objects: &[&[Mask]]) -> Result<Vec<Trajectory>> {
         let flow: Vec<Vec<(Point, Point)>> = self.cached("camera-flow", &self.frames, || {

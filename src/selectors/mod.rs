@@ -3,7 +3,7 @@
 //! `one "goat" | looks "brown" | jumps first + all "hens"` wants the brown goat that jumps first, and every hen.
 
 mod choose;
-
+mod claims;
 mod language;
 mod measure;
 mod parse;

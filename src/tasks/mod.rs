@@ -1,7 +1,9 @@
 //! The library's entry points: each wires the agent to its tools, and writes one folder of results.
 
+mod ask;
 mod engine;
 mod job;
+mod locate;
 mod outcome;
 mod replay;
 mod segment;
@@ -13,7 +15,7 @@ mod writer;
 
 pub use engine::Engine;
 pub use job::{Job, Output};
-pub use outcome::{Object, Outcome, Status, VideoFacts};
+pub use outcome::{Object, Outcome, Segment, Status, VideoFacts};
 pub use replay::replay;
 pub use settings::{Folders, Machine, Servers, Settings};
 pub use writer::RLE_FILE;

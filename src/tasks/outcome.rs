@@ -8,7 +8,7 @@ use serde_json::Value;
 use super::Job;
 use super::job::Sitting;
 use crate::media::Video;
-use crate::tools::Masks;
+use crate::tools::{Evidence, Masks};
 use crate::trace::{FORMAT, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -18,6 +18,8 @@ pub enum Status {
     Found,
     /// The video was searched, and nothing in it fits.
     Absent,
+    /// The question has an answer.
+    Answered,
     /// The work was stopped before it had an answer.
     Undecided,
 }
@@ -41,6 +43,17 @@ pub struct Object {
     pub candidate: Option<usize>,
     /// `[x1, y1, x2, y2]` on each frame where it is seen.
     pub boxes: BTreeMap<usize, [u32; 4]>,
+}
+
+/// A span in which something named happens.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Segment {
+    /// The name, as it was given.
+    pub label: String,
+    pub start_s: f64,
+    pub end_s: f64,
+    pub score: f32,
 }
 
 /// A candidate that was not picked.
@@ -105,6 +118,23 @@ pub(super) struct Findings {
     pub objects: Vec<Object>,
     pub masks: Masks,
     pub reasoning: Option<Reasoning>,
+    pub told: Told,
+}
+
+/// What a task found in words and times.
+#[derive(Default)]
+pub(super) struct Told {
+    pub answer: Option<String>,
+    pub option: Option<usize>,
+    pub evidence: Vec<Evidence>,
+    pub segments: Vec<Segment>,
+}
+
+impl Findings {
+    pub fn new(status: Status, masks: Masks) -> Self {
+        let (stopped, warnings, objects, reasoning, told) = Default::default();
+        Self { status, stopped, warnings, objects, masks, reasoning, told }
+    }
 }
 
 /// The result of a task. `docs/outputs.md` describes its JSON form, which holds more.
@@ -127,12 +157,24 @@ pub struct Outcome {
     pub(crate) usage: Usage,
     pub(crate) seconds: BTreeMap<String, f64>,
     pub objects: Vec<Object>,
+    /// From `ask`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<String>,
+    /// The answer's position among the options, from 0.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub option: Option<usize>,
+    #[serde(default)]
+    pub evidence: Vec<Evidence>,
+    /// From `locate`, in order of time.
+    #[serde(default)]
+    pub segments: Vec<Segment>,
 }
 
 impl Outcome {
     pub(super) fn new(task: &str, query: Value, job: &Job, sitting: &Sitting, findings: Findings) -> Self {
         let Sitting { video, range, trace, .. } = sitting;
-        let Findings { status, stopped, warnings, objects, reasoning, .. } = findings;
+        let Findings { status, stopped, warnings, objects, reasoning, told, .. } = findings;
+        let Told { answer, option, evidence, segments } = told;
         let part = Part {
             from_s: video.time_s(range.start),
             to_s: video.time_s(range.end),
@@ -154,6 +196,10 @@ impl Outcome {
             usage,
             seconds,
             objects,
+            answer,
+            option,
+            evidence,
+            segments,
         }
     }
 }

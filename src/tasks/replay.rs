@@ -83,6 +83,14 @@ pub fn replay(
     let engine = Engine::with_models(settings, machine, progress, |_| Ok([model.clone(), model]))?;
     let attempt = match (task.as_str(), query) {
         ("segment", Value::String(sentence)) => engine.segment(&job, sentence),
+        ("ask", query) => {
+            engine.ask(&job, &serde_json::from_value(query.clone()).map_err(|cause| fault(&cause))?)
+        }
+        ("locate", query) => {
+            let given = serde_json::from_value(json!([query["names"], query["sense"]]));
+            let (names, sense): (Vec<String>, _) = given.map_err(|cause| fault(&cause))?;
+            engine.locate(&job, &names, sense)
+        }
         ("track", query) => {
             let given = query["boxes"]
                 .as_array()

@@ -6,33 +6,57 @@ use super::engine::block_on;
 use super::job::Sitting;
 use super::outcome::{Findings, Reasoning, RunnerUp, corners};
 use super::{Engine, Job, Object, Outcome, Status};
-use crate::agent::{Agent, Brief, Counsel, Failure, Plan};
+use crate::agent::{Agent, Counsel, Failure, Plan};
 use crate::selectors::{Selector, Test, words};
 use crate::tools::{Context, Judged, Masks, Workspace, make_masks, toolbox};
 use crate::{Error, Result};
 
 const MOST_CHARACTERS: usize = 8000;
 
+/// Refuses a text that says nothing, or too much.
+pub(super) fn check_text(text: &str, what: &str, advice: &str) -> Result<()> {
+    if text.chars().count() > MOST_CHARACTERS {
+        Err(Error::input(format!("{what} is longer than {MOST_CHARACTERS} characters")))
+    } else if words(text).is_empty() {
+        Err(Error::input(format!("{what} is empty: {advice}")))
+    } else {
+        Ok(())
+    }
+}
+
+/// Why the agent's work ended early, if it did.
+pub(super) fn ending(ended: Result<(), Failure>) -> Result<Option<String>> {
+    match ended {
+        Ok(()) => Ok(None),
+        Err(Failure::Stopped(reason) | Failure::Mistake(reason)) => Ok(Some(reason)),
+        Err(Failure::Fatal(error)) => Err(error),
+    }
+}
+
 impl Engine {
     /// Finds what `sentence` refers to, and masks it on every frame.
     pub fn segment(&self, job: &Job, sentence: &str) -> Result<Outcome> {
-        if sentence.chars().count() > MOST_CHARACTERS {
-            return Err(Error::input(format!("the sentence is longer than {MOST_CHARACTERS} characters")));
-        } else if words(sentence).is_empty() {
-            return Err(Error::input("the sentence is empty: say in words what to segment"));
-        }
+        check_text(sentence, "the sentence", "say in words what to segment")?;
         let opened = job.open(&self.progress)?;
         self.sit(job, opened, ("segment", json!(sentence)), |sitting| {
             block_on(self.reason(sitting, sentence.trim()))
         })
     }
 
-    async fn reason(&self, sitting: &Sitting<'_>, sentence: &str) -> Result<Findings> {
+    pub(super) fn counsel<'a>(&'a self, sitting: &Sitting<'a>) -> Counsel<'a> {
+        Counsel { trace: sitting.trace, prompts: &self.prompts, budget: self.settings.budget }
+    }
+
+    pub(super) fn context<'a>(
+        &'a self,
+        sitting: &Sitting<'a>,
+        counsel: &'a Counsel<'a>,
+        sentence: &'a str,
+    ) -> Result<Context<'a>> {
         let (Sitting { video, range, trace, folder }, settings) = (sitting, &self.settings);
-        let counsel = Counsel { trace, prompts: &self.prompts, budget: settings.budget };
-        let context = Context {
+        Ok(Context {
             perception: &self.perception,
-            counsel: &counsel,
+            counsel,
             eyes: self.eyes(),
             video,
             range: range.clone(),
@@ -41,12 +65,14 @@ impl Engine {
             scratch: folder,
             threshold: (!settings.assume_present).then_some(settings.threshold),
             every_frame: settings.every_frame,
-        };
-        let (from_s, to_s) = context.times(range);
-        let summary = self
-            .prompts
-            .render("video", json!({ "duration_s": to_s - from_s, "shots": context.shots.len() }))?;
-        let brief = Brief { sentence: sentence.to_owned(), video: summary, from_s, to_s };
+        })
+    }
+
+    async fn reason(&self, sitting: &Sitting<'_>, sentence: &str) -> Result<Findings> {
+        let (Sitting { video, trace, .. }, settings, counsel) =
+            (sitting, &self.settings, self.counsel(sitting));
+        let context = self.context(sitting, &counsel, sentence)?;
+        let brief = context.brief()?;
         let agent = Agent {
             planner: &*self.planner,
             toolbox: toolbox(&self.prompts, &settings.without)?,
@@ -60,11 +86,7 @@ impl Engine {
             plan.iter().for_each(|plan: &Plan| work.selector = plan.selector.clone());
             agent.run(plan.as_ref(), &mut work).await
         };
-        let stopped = match ended.await {
-            Ok(()) => None,
-            Err(Failure::Stopped(reason) | Failure::Mistake(reason)) => Some(reason),
-            Err(Failure::Fatal(error)) => return Err(error),
-        };
+        let stopped = ending(ended.await)?;
         if let Some(picks) = work.unsegmented().filter(|_| stopped.is_some()) {
             work.segmented = Some(trace.timed("segment", || make_masks(&work, picks))?);
         }
@@ -83,7 +105,7 @@ impl Engine {
     }
 }
 
-fn findings(work: Workspace, plan: Option<Plan>, stopped: Option<String>) -> Result<Findings> {
+pub(super) fn findings(work: Workspace, plan: Option<Plan>, stopped: Option<String>) -> Result<Findings> {
     let Workspace { context, selector, survey, verdict, segmented, found, .. } = work;
     let (verdict, segmented) =
         (verdict.unwrap_or_default(), segmented.filter(|made| found != Some(false) && made.shows_anything()));
@@ -129,5 +151,5 @@ fn findings(work: Workspace, plan: Option<Plan>, stopped: Option<String>) -> Res
         Some(Reasoning { selector: selector.to_string(), presence: verdict.presence, runners_up, unchecked });
     let masks = segmented
         .map_or_else(|| Masks::new(context.video.size(), context.scratch), |segmented| Ok(segmented.masks))?;
-    Ok(Findings { status, stopped, warnings, objects, masks, reasoning })
+    Ok(Findings { stopped, warnings, objects, reasoning, ..Findings::new(status, masks) })
 }

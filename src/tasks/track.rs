@@ -65,6 +65,6 @@ impl Engine {
         let unseen = (1..).zip(&qualities).filter(|(_, (_, count))| *count == 0.0);
         let warnings = unseen.map(|(id, _)| format!("the tracker saw no object in box {id}")).collect();
         let objects = (1..).zip(qualities).map(object).collect();
-        Ok(Findings { status: Status::Found, stopped: None, warnings, objects, masks, reasoning: None })
+        Ok(Findings { warnings, objects, ..Findings::new(Status::Found, masks) })
     }
 }

@@ -11,11 +11,16 @@ use super::{Context, Workspace};
 use crate::Result;
 use crate::agent::{Failure, Observation, Offer, Tool};
 use crate::geometry::highest;
-use crate::perception::{Embedding, spread};
+use crate::perception::{Embedding, Overview, spread};
 
+/// A longer video is searched through its index.
+pub const LONG_S: f64 = 90.0;
+/// So many of its best windows get a look at their own frames, since the index only has frames like theirs.
+const CHECKED: usize = 8;
 const SECONDS_A_SAMPLE: f64 = 3.0;
 const LEAST_SAMPLES: usize = 3;
 const MOST_MATCHES: usize = 4;
+const MOST_RECORDED: usize = 500;
 /// A whole frame whose logit is lower shows nothing like the description.
 pub const MATCH: f32 = -9.0;
 /// Matches this many logits behind the best are not mentioned.
@@ -29,26 +34,44 @@ pub struct Arguments {
     description: String,
 }
 
-/// The windows with their best frame's logit, best first.
+/// The windows, which are in order, with their best frame's logit, best first.
 pub fn rank(
     context: &Context,
     windows: Vec<Range<usize>>,
     wanted: &Embedding,
 ) -> Result<Vec<(Range<usize>, f32)>> {
-    let samples = |window: &Range<usize>| {
-        let count = ((context.seconds(window) / SECONDS_A_SAMPLE) as usize).max(LEAST_SAMPLES);
-        // The middles of equal parts: the frames beside a cut are often blurred or faded.
-        spread(window.clone(), 2 * count + 1).into_iter().skip(usize::from(window.len() > 1)).step_by(2)
+    let Context { perception, video, range, .. } = context;
+    let best_of = |frames: &[usize]| -> Result<f32> {
+        Ok(highest(perception.index(video, frames)?.iter().map(|frame| frame.logit(wanted))))
     };
-    let frames: Vec<usize> = windows.iter().flat_map(samples).collect();
-    let embeddings = context.perception.index(context.video, &frames)?;
-    let best = |window: Range<usize>| {
-        let inside = frames.partition_point(|&frame| frame < window.start)
-            ..frames.partition_point(|&frame| frame < window.end);
-        (window, highest(embeddings[inside].iter().map(|frame| frame.logit(wanted))))
-    };
-    let mut ranked: Vec<_> = windows.into_iter().map(best).collect();
-    ranked.sort_by(|a, b| b.1.total_cmp(&a.1));
+    let by_score = |a: &(Range<usize>, f32), b: &(Range<usize>, f32)| b.1.total_cmp(&a.1);
+    let whole = windows.first().map_or(0, |first| first.start)..windows.last().map_or(0, |last| last.end);
+    let mut ranked: Vec<(Range<usize>, f32)> = Vec::new();
+    if context.seconds(&whole) <= LONG_S {
+        for window in windows {
+            let count = ((context.seconds(&window) / SECONDS_A_SAMPLE) as usize).max(LEAST_SAMPLES);
+            // The middles of equal parts: the frames beside a cut are often blurred or faded.
+            let frames =
+                spread(window.clone(), 2 * count + 1).into_iter().skip(usize::from(window.len() > 1));
+            ranked.push((window, best_of(&Vec::from_iter(frames.step_by(2)))?));
+        }
+    } else {
+        let Overview { keys, runs } = perception.overview(video, range, &whole)?;
+        let logits: Vec<f32> = keys.iter().map(|(_, frame)| frame.logit(wanted)).collect();
+        for window in windows {
+            let inside = runs[runs.partition_point(|(run, _)| run.end <= window.start)..].iter();
+            let inside = inside.take_while(|(run, _)| run.start < window.end);
+            // The window that holds a key is surer than those that only resemble it.
+            let score =
+                highest(inside.map(|(_, key)| logits[*key] - f32::from(!window.contains(&keys[*key].0))));
+            ranked.push((window, score));
+        }
+        ranked.sort_by(by_score);
+        for (window, score) in ranked.iter_mut().take(CHECKED) {
+            *score = best_of(&perception.key_frames(video, (range, window), LEAST_SAMPLES)?)?;
+        }
+    }
+    ranked.sort_by(by_score);
     Ok(ranked)
 }
 
@@ -73,7 +96,7 @@ impl<'a> Tool<Workspace<'a>> for CoarseSearch {
         let matches: Vec<_> =
             ranked.iter().take(MOST_MATCHES).filter(|(_, score)| *score >= least).map(entry).collect();
         work.searches.push((Self::NAME, (!matches.is_empty()).then(|| ranked[0].0.clone())));
-        let data = json!({ "matches": matches, "windows": ranked.iter().map(entry).collect::<Vec<_>>() });
+        let data = json!({ "matches": matches, "windows": ranked.iter().take(MOST_RECORDED).map(entry).collect::<Vec<_>>() });
         Ok(Observation::of(context.counsel.prompts, Self::NAME, data)?)
     }
 }

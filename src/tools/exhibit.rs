@@ -68,6 +68,23 @@ pub struct Exhibit {
 }
 
 impl Exhibit {
+    /// Numbered frames with nothing outlined.
+    pub fn of(context: &Context, frames: &[usize]) -> Result<Self> {
+        let mut exhibit = Self::default();
+        for frame in context.video.read(frames.to_vec()) {
+            let frame = frame?;
+            exhibit.frame(context, frame.index, &frame.image, &[])?;
+        }
+        Ok(exhibit)
+    }
+
+    pub fn followed_by(&self, question: String) -> Message {
+        Message {
+            role: Role::User,
+            parts: self.parts.iter().cloned().chain([Part::Text(question)]).collect(),
+        }
+    }
+
     /// Adds a frame with its own number, and each object's outline and number.
     pub fn frame(
         &mut self,
@@ -109,7 +126,7 @@ impl Exhibit {
     /// Asks `question` after the pictures, and insists on one verdict for each of `numbers` and no other.
     /// The model may box up to `most_missed` objects that have no outline.
     pub async fn ask(
-        mut self,
+        self,
         context: &Context<'_>,
         model: &dyn LanguageModel,
         purpose: &str,
@@ -118,7 +135,6 @@ impl Exhibit {
         most_missed: usize,
     ) -> Result<Opinion, Failure> {
         let counsel = context.counsel;
-        self.parts.push(Part::Text(question));
         let mut schema = schema_of::<Opinion>();
         let (verdicts, count) = (&mut schema["properties"]["verdicts"], numbers.len());
         (verdicts["minItems"], verdicts["maxItems"]) = (count.into(), count.into());
@@ -144,10 +160,7 @@ impl Exhibit {
                 Ok(opinion)
             }
         };
-        match counsel
-            .insist(model, purpose, vec![Message { role: Role::User, parts: self.parts }], schema, check)
-            .await
-        {
+        match counsel.insist(model, purpose, vec![self.followed_by(question)], schema, check).await {
             Err(Failure::Mistake(cause)) => {
                 Err(counsel.mistake("no_usable_reply", json!({ "cause": cause })))
             }

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use super::{Segmented, Verdict};
 use crate::Result;
-use crate::agent::{Counsel, Failure};
+use crate::agent::{Brief, Counsel, Failure};
 use crate::llm::LanguageModel;
 use crate::media::Video;
 use crate::perception::{Embedding, Perception, Survey, spread};
@@ -26,6 +26,7 @@ pub enum Eyes<'a> {
 }
 
 /// What stays the same throughout a task.
+#[derive(Clone)]
 pub struct Context<'a> {
     pub perception: &'a Perception,
     pub counsel: &'a Counsel<'a>,
@@ -54,6 +55,17 @@ pub struct Workspace<'a> {
 }
 
 impl Context<'_> {
+    /// What a planner is told of the input.
+    pub fn brief(&self) -> Result<Brief> {
+        let (from_s, to_s) = self.times(&self.range);
+        let video = self
+            .counsel
+            .prompts
+            .render("video", json!({ "duration_s": to_s - from_s, "shots": self.shots.len() }))?;
+        let (sentence, has_parts) = (self.sentence.to_owned(), self.windows().len() > 1);
+        Ok(Brief { sentence, video, from_s, to_s, has_parts, question: None })
+    }
+
     /// The frames between two times; a missing one is that end of the range.
     pub fn span(&self, from_s: Option<f64>, to_s: Option<f64>) -> Result<Range<usize>, Failure> {
         let (start_s, end_s) = self.times(&self.range);

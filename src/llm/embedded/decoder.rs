@@ -1,5 +1,7 @@
 //! The decoder's key-value cache: what it has read so far.
 
+use std::sync::Arc;
+
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::Result;
@@ -12,13 +14,14 @@ const TABLES: usize = 64;
 const HEADS: usize = 5;
 const HEAD: usize = 64;
 
-type Table = Box<dyn std::ops::Deref<Target = [f32]>>;
+type Table = Arc<dyn std::ops::Deref<Target = [f32]> + Send + Sync>;
 
+#[derive(Clone)]
 pub struct Context(Vec<Table>);
 
 impl Default for Context {
     fn default() -> Self {
-        Self((0..TABLES).map(|_| Box::new(Vec::new()) as Table).collect())
+        Self((0..TABLES).map(|_| Arc::new(Vec::new()) as Table).collect())
     }
 }
 
@@ -37,7 +40,7 @@ impl Context {
         }
         let mut outputs = call.run()?;
         for (index, table) in self.0.iter_mut().enumerate() {
-            *table = Box::new(outputs.take(&format!("cache_{index}"))?);
+            *table = Arc::new(outputs.take(&format!("cache_{index}"))?);
         }
         Ok(outputs.take("logits")?.to_vec())
     }
@@ -52,6 +55,6 @@ impl Serialize for Context {
 impl<'de> Deserialize<'de> for Context {
     fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
         let tables = Vec::<Floats>::deserialize(deserializer)?;
-        Ok(Self(tables.into_iter().map(|table| Box::new(table) as Table).collect()))
+        Ok(Self(tables.into_iter().map(|table| Arc::new(table) as Table).collect()))
     }
 }

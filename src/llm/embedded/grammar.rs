@@ -33,6 +33,11 @@ impl Grammar {
         next
     }
 
+    /// The next token of each reply that still fits.
+    pub fn upcoming(&self) -> impl Iterator<Item = u32> {
+        self.live.iter().map(|(_, tokens, _)| tokens[self.written])
+    }
+
     pub fn advance(&mut self, token: u32) {
         self.live.retain(|(_, tokens, _)| tokens[self.written] == token);
         self.written += 1;

@@ -6,14 +6,14 @@ mod grammar;
 mod tests;
 mod vocabulary;
 
-use std::sync::Arc;
+use std::sync::{Arc, Mutex, PoisonError};
 
 use async_trait::async_trait;
 use image::imageops::{FilterType, resize};
 
 use super::{Form, LanguageModel, Message, Part, Picture, Reply, Request, Role, Tokens};
 use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
-use crate::store::{Cache, sha256_hex};
+use crate::store::{Cache, Floats, sha256_hex};
 use crate::{Error, Result};
 use decoder::{Context, WIDTH};
 use grammar::Grammar;
@@ -33,6 +33,8 @@ pub struct Embedded {
     vocabulary: Lazy<Vocabulary>,
     decoder: Lazy<Network>,
     picture_encoder: Lazy<Network>,
+    /// The latest prompt up to its last picture, by its hash: the same frames are often asked about again.
+    seen: Mutex<(String, Context)>,
 }
 
 impl Embedded {
@@ -48,6 +50,7 @@ impl Embedded {
             vocabulary: Lazy::default(),
             decoder: Lazy::default(),
             picture_encoder: Lazy::default(),
+            seen: Mutex::default(),
         })
     }
 
@@ -64,11 +67,15 @@ impl Embedded {
     }
 
     fn see(&self, picture: &Picture) -> Result<Vec<f32>> {
-        let network =
-            self.picture_encoder.get(|| self.runtime.load("smolvlm-picture", &*self.checkpoint()?))?;
-        let pixels = resize(&**picture, PICTURE_SIDE as u32, PICTURE_SIDE as u32, FilterType::Lanczos3);
-        let call = network.call().shaped("pixels", &[PICTURE_SIDE, PICTURE_SIDE, 3], pixels.as_raw());
-        Ok(call.run()?.take("tokens")?.to_vec())
+        let key = (&self.name, self.runtime.arithmetic(), sha256_hex(picture.as_raw()), picture.width());
+        let tokens = self.cache.get_or("picture-tokens", &key, || {
+            let network =
+                self.picture_encoder.get(|| self.runtime.load("smolvlm-picture", &*self.checkpoint()?))?;
+            let pixels = resize(&**picture, PICTURE_SIDE as u32, PICTURE_SIDE as u32, FilterType::Lanczos3);
+            let call = network.call().shaped("pixels", &[PICTURE_SIDE, PICTURE_SIDE, 3], pixels.as_raw());
+            Ok(Floats(call.run()?.take("tokens")?.to_vec()))
+        })?;
+        Ok(tokens.0)
     }
 
     /// A message in the model's chat format, as embeddings. Its text cannot spell a special token.
@@ -112,6 +119,25 @@ impl Embedded {
         )
     }
 
+    /// The context after the last of several pictures in a prompt, and the rest of it.
+    fn after_pictures(&self, mut prompt: Vec<f32>) -> Result<(Context, Vec<f32>)> {
+        let border = self.embed(&vocabulary::PICTURE_END)?;
+        let borders: Vec<usize> =
+            (1..).zip(prompt.chunks(WIDTH)).filter(|(_, row)| *row == border).map(|(end, _)| end).collect();
+        let [_, _, .., end] = borders[..] else { return Ok((Context::default(), prompt)) };
+        let rest = prompt.split_off(end * WIDTH);
+        let (hash, mut seen) = (
+            sha256_hex(bytemuck::cast_slice::<f32, u8>(&prompt)),
+            self.seen.lock().unwrap_or_else(PoisonError::into_inner),
+        );
+        if seen.0 != hash {
+            let mut context = Context::default();
+            self.read(&mut context, &prompt)?;
+            *seen = (hash, context);
+        }
+        Ok((seen.1.clone(), rest))
+    }
+
     /// The context after the request's shared messages, and the embeddings of the rest of the prompt.
     fn prompt(&self, request: &Request) -> Result<(Context, Vec<f32>)> {
         let turns = |messages: &[Message]| {
@@ -121,7 +147,7 @@ impl Embedded {
         let opening = [self.embed(&[vocabulary::START])?, turns(shared)?.concat()].concat();
         let rest = [turns(own)?.concat(), self.embed(&self.vocabulary()?.tokens("Assistant:")?)?].concat();
         if shared.is_empty() {
-            return Ok((Context::default(), [opening, rest].concat()));
+            return self.after_pictures([opening, rest].concat());
         }
         let key =
             (&self.name, self.runtime.arithmetic(), sha256_hex(bytemuck::cast_slice::<f32, u8>(&opening)));
@@ -144,18 +170,22 @@ impl Embedded {
             options.iter().map(|(_, weight)| *weight),
         );
         let (mut context, mut unread) = self.prompt(request)?;
-        let prompt_tokens = context.len() + unread.len() / WIDTH;
+        let (prompt_tokens, mut option_logits) = (context.len() + unread.len() / WIDTH, Vec::new());
         loop {
             if let Some((option, length)) = grammar.settled() {
                 return Ok(Reply {
                     text: options[option].0.clone(),
                     tokens: used(prompt_tokens, length),
+                    option_logits,
                     ..Reply::default()
                 });
             }
             let mut next = grammar.next_tokens();
             if next.len() > 1 {
                 let logits = self.read(&mut context, &std::mem::take(&mut unread))?;
+                if option_logits.is_empty() {
+                    option_logits.extend(grammar.upcoming().map(|token| logits[token as usize]));
+                }
                 for (token, weight) in &mut next {
                     // Adding Gumbel noise and taking the largest is sampling from the softmax.
                     *weight +=
@@ -170,11 +200,29 @@ impl Embedded {
         }
     }
 
+    /// Writes its likeliest tokens until it ends its turn or the room runs out.
+    fn write(&self, request: &Request) -> Result<Reply> {
+        let (mut context, mut unread) = self.prompt(request)?;
+        let (prompt_tokens, mut written) = (context.len() + unread.len() / WIDTH, Vec::new());
+        while written.len() < request.max_tokens as usize && written.last() != Some(&vocabulary::END_OF_TURN)
+        {
+            let logits = (0..).zip(self.read(&mut context, &unread)?);
+            written.extend(logits.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(token, _)| token));
+            unread = self.embed(&written[written.len() - 1..])?;
+        }
+        let (text, truncated) = (
+            self.vocabulary()?.text(&written)?.trim().to_owned(),
+            written.last() != Some(&vocabulary::END_OF_TURN),
+        );
+        Ok(Reply { text, truncated, tokens: used(prompt_tokens, written.len()), ..Reply::default() })
+    }
+
     fn answer(&self, request: &Request) -> Result<Reply> {
         match &request.form {
             Form::YesNo => self.weigh(request),
             Form::OneOf(options) => self.choose(request, options),
-            Form::Json(_) => Err(Error::failed("the embedded model only chooses among given replies")),
+            Form::Text => self.write(request),
+            Form::Json(_) => Err(Error::failed("the embedded model cannot write JSON")),
         }
     }
 

@@ -23,6 +23,10 @@ impl Vocabulary {
         Ok(Self(tokenizer))
     }
 
+    pub fn text(&self, tokens: &[u32]) -> Result<String> {
+        Ok(self.0.decode(tokens, true).map_err(|cause| anyhow!(cause))?)
+    }
+
     /// Text that spells a special token stays text.
     pub fn tokens(&self, text: &str) -> Result<Vec<u32>> {
         Ok(self.0.encode_fast(text, false).map_err(|cause| anyhow!(cause))?.get_ids().to_vec())

@@ -24,6 +24,7 @@ pub fn read(body: &Value, prices: Option<Prices>) -> Option<Reply> {
     let thoughts = field.into_iter().chain([thought_parts.as_str()]).chain(inline_thoughts);
     let thoughts: Vec<_> = thoughts.map(str::trim).filter(|thought| !thought.is_empty()).collect();
     Some(Reply {
+        option_logits: Vec::new(),
         text,
         reasoning: (!thoughts.is_empty()).then(|| thoughts.join("\n\n")),
         truncated,

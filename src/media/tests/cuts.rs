@@ -4,7 +4,7 @@ use super::*;
 use crate::media::shots;
 
 fn cuts(video: &Video) -> Vec<usize> {
-    let shots = shots(video, 0..video.frame_count(), &Progress::default()).unwrap();
+    let shots = shots(video, 0..video.frame_count(), &Progress::default(), |_, _| {}).unwrap();
     assert!(shots.iter().cloned().flatten().eq(0..video.frame_count()));
     shots[1..].iter().map(|shot| shot.start).collect()
 }
@@ -16,7 +16,7 @@ fn cuts_are_found_wherever_they_fall() {
     let graph = "[0]trim=end_frame=30[a];[2]trim=end_frame=20[c];[a][1][c]concat=3";
     let video = open(&studio.make(&format!("{inputs} -filter_complex {graph}"), "a.mp4")).unwrap();
     assert_eq!(cuts(&video), [30, 55]);
-    let within = |range| shots(&video, range, &Progress::default()).unwrap();
+    let within = |range| shots(&video, range, &Progress::default(), |_, _| {}).unwrap();
     assert_eq!(within(29..56), [29..30, 30..55, 55..56]);
     assert_eq!(within(30..31).len(), 1);
 }

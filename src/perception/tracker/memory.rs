@@ -5,6 +5,7 @@ use std::sync::Arc;
 
 use super::Preset;
 use super::cells::Sample;
+use super::colours::{Colours, Palette};
 use crate::geometry::SoftMask;
 
 pub const MEMORY_WIDTH: usize = 64;
@@ -19,12 +20,15 @@ pub struct Recollection {
     pub kept: Sample,
     pub pointer: Arc<[f32]>,
     pub mask: SoftMask,
+    pub palette: Option<Palette>,
 }
 
 /// Cheap to clone, so that tracking can branch or step back.
 #[derive(Clone)]
 pub struct Memory {
     prompted: Arc<Recollection>,
+    /// The latest frame on which it was not hidden.
+    shown: Arc<Recollection>,
     /// Latest first, as are the pointers.
     recent: VecDeque<Arc<Recollection>>,
     pointers: VecDeque<Arc<[f32]>>,
@@ -49,8 +53,10 @@ impl Memory {
     pub(super) fn new(prompted: Recollection, preset: Preset, frames: usize) -> Self {
         let depth = if preset == Preset::Fast { 3 } else { 6 };
         let horizon = frames.clamp(2, POINTERS) - 1;
+        let prompted = Arc::new(prompted);
         Self {
-            prompted: Arc::new(prompted),
+            shown: prompted.clone(),
+            prompted,
             recent: VecDeque::new(),
             pointers: VecDeque::new(),
             depth,
@@ -62,7 +68,11 @@ impl Memory {
     pub(super) fn push(&mut self, latest: Recollection) {
         self.pointers.push_front(latest.pointer.clone());
         self.pointers.truncate(self.horizon);
-        self.recent.push_front(Arc::new(latest));
+        let latest = Arc::new(latest);
+        if latest.palette.is_some() {
+            self.shown = latest.clone();
+        }
+        self.recent.push_front(latest);
         self.recent.truncate(self.depth);
         self.steps += 1;
     }
@@ -70,6 +80,15 @@ impl Memory {
     /// The object's mask on the latest frame, which may be empty.
     pub(super) fn last_seen(&self) -> &SoftMask {
         &self.recent.front().unwrap_or(&self.prompted).mask
+    }
+
+    /// Whether `mask` is surely of another thing.
+    pub(super) fn disowns(&self, mask: &SoftMask, colours: &Colours) -> bool {
+        colours.is_stranger(
+            mask,
+            &self.shown.mask,
+            [&self.prompted, &self.shown].map(|past| past.palette.as_ref()),
+        )
     }
 
     pub(super) fn bank(&self) -> Bank {

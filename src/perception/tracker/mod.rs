@@ -2,6 +2,7 @@
 
 mod carry;
 mod cells;
+mod colours;
 mod follow;
 mod lens;
 mod memory;

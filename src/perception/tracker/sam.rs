@@ -6,6 +6,7 @@ use image::RgbImage;
 use serde::{Deserialize, Serialize};
 
 use super::cells::Cells;
+use super::colours::Colours;
 use super::memory::{MEMORY_WIDTH, Memory, Recollection};
 use super::{Preset, SIZES, Weights};
 use crate::geometry::{Mask, Point, Rect, Size, SoftMask};
@@ -35,6 +36,7 @@ pub struct Features {
     coarse: Floats,
     half: Floats,
     quarter: Floats,
+    colours: Colours,
 }
 
 /// One object on one frame.
@@ -48,12 +50,16 @@ pub struct Outline {
 }
 
 impl Outline {
+    fn hide(&mut self) {
+        (self.soft.logits, self.visible) = (vec![NO_OBJECT; self.soft.logits.len()].into(), false);
+    }
+
     /// Gives up the pixels of a `rival` that it has run into, and with them the object if little else is left.
     pub fn yield_to(&mut self, rival: &Mask, picture: Size) {
         let (before, left) = (self.soft.inside().count(), self.soft.without(rival, picture));
         let after = left.inside().count();
         if after * 10 < before {
-            (self.soft.logits, self.visible) = (vec![NO_OBJECT; left.logits.len()].into(), false);
+            self.hide();
         } else if after * 10 < before * 7 {
             self.soft = left;
         }
@@ -123,7 +129,14 @@ impl Sam {
         let mut outputs =
             self.network(Part::Encoder)?.call().shaped("pixels", &[side, side, 3], pixels.as_raw()).run()?;
         let mut take = |name: &str| outputs.take(name).map(|tensor| Floats(tensor.to_vec()));
-        Ok(Features { view, coarse: take("features")?, half: take("half")?, quarter: take("quarter")? })
+        let colours = Colours::of(&pixels, MASK_STEP as u32);
+        Ok(Features {
+            view,
+            colours,
+            coarse: take("features")?,
+            half: take("half")?,
+            quarter: take("quarter")?,
+        })
     }
 
     /// The object that `hint` marks.
@@ -170,7 +183,11 @@ impl Sam {
             call = call.list("nearest", &queries.nearest).list("key_bias", &bank.bias);
         }
         let conditioned = call.run()?.take("conditioned")?;
-        Ok(best(self.decode(features, Some(&conditioned), &[0.0; 4], &[NO_POINT; 2])?.1))
+        let mut found = best(self.decode(features, Some(&conditioned), &[0.0; 4], &[NO_POINT; 2])?.1);
+        if self.preset == Preset::Fast && memory.disowns(&found.soft, &features.colours) {
+            found.hide();
+        }
+        Ok(found)
     }
 
     /// Adds what was found in a frame to the object's memory.
@@ -237,7 +254,14 @@ impl Sam {
             .run()?
             .take("memory")?
             .to_vec();
-        Ok(Recollection { values, kept, pointer: outline.pointer.clone(), mask: outline.soft.clone() })
+        let palette = features.colours.under(&outline.soft);
+        Ok(Recollection {
+            values,
+            kept,
+            palette,
+            pointer: outline.pointer.clone(),
+            mask: outline.soft.clone(),
+        })
     }
 }
 

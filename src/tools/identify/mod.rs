@@ -76,7 +76,7 @@ struct Scope {
     ruled_out: Vec<usize>,
 }
 
-fn scene<'a>(context: &'a Context<'a>, window: Range<usize>) -> Scene<'a> {
+pub(super) fn scene<'a>(context: &'a Context<'a>, window: Range<usize>) -> Scene<'a> {
     // A folder's rate is often a guess, and too high.
     let count = context
         .video

@@ -1,0 +1,76 @@
+//! `locate`: when each of some named actions or sounds happens.
+
+use std::time::Instant;
+
+use serde_json::json;
+
+use super::engine::block_on;
+use super::job::Sitting;
+use super::outcome::{Findings, Told};
+use super::segment::{check_text, ending};
+use super::{Engine, Job, Outcome, Segment, Status};
+use crate::tools::{Masks, Sense, Span, confirm, report, spans};
+use crate::trace::Event;
+use crate::{Error, Result};
+
+/// Of a name that is found at all, spans down to this share of the threshold are given, since scores rank them.
+const ALSO: f32 = 0.5;
+
+impl Engine {
+    /// Finds the spans in which each of `names` is seen or heard.
+    pub fn locate(&self, job: &Job, names: &[String], sense: Sense) -> Result<Outcome> {
+        names.iter().try_for_each(|name| check_text(name, "a name", "say in words what to locate"))?;
+        check_text(&names.join(" "), "the list of names", "say in words what to locate")?;
+        let job = &job.without_masks();
+        let opened = job.open(&self.progress)?;
+        if sense == Sense::Sound && (self.settings.no_audio || !opened.0.has_audio()) {
+            return Err(Error::in_file(
+                &job.video,
+                "sounds cannot be located: there is no sound to listen to",
+            ));
+        }
+        self.sit(job, opened, ("locate", json!({ "names": names, "sense": sense })), |sitting| {
+            block_on(self.time(sitting, names, sense))
+        })
+    }
+
+    async fn time(&self, sitting: &Sitting<'_>, names: &[String], sense: Sense) -> Result<Findings> {
+        let (counsel, trace) = (self.counsel(sitting), sitting.trace);
+        let (context, started, tool) = (self.context(sitting, &counsel, "")?, Instant::now(), "locate");
+        trace.next_step();
+        trace.record(Event::Action {
+            tool: tool.into(),
+            arguments: json!({ "descriptions": names, "sense": sense }),
+        })?;
+        let mut found = spans(&context, &sitting.range, names, sense)?.ok_or_else(|| {
+            Error::failed("sounds cannot be named without a tagger: give one with --tagger")
+        })?;
+        let stopped = ending(confirm(&context, names, &mut found).await)?;
+        let seen = report(&context, names, &found)?;
+        let (usage, seconds) = (trace.usage_of_step(), trace.spent(tool, started));
+        let (tool, text, data) = (Some(tool.into()), seen.text, seen.data);
+        trace.record(Event::Observation { tool, text, mistake: false, data, usage, seconds })?;
+
+        let mut segments = Vec::new();
+        for (name, spans) in names.iter().zip(found) {
+            let best = spans.iter().map(|span| span.score).fold(0.0, f32::max);
+            let least = ALSO * context.threshold.unwrap_or(best);
+            let is_there = context.threshold.is_none_or(|threshold| best >= threshold);
+            let segment =
+                |Span { start_s, end_s, score, .. }| Segment { label: name.clone(), start_s, end_s, score };
+            segments.extend(spans.into_iter().filter(|span| is_there && span.score >= least).map(segment));
+        }
+        segments.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        let status = match (segments.is_empty(), &stopped) {
+            (false, _) => Status::Found,
+            (true, None) => Status::Absent,
+            (true, Some(_)) => Status::Undecided,
+        };
+        let told = Told { segments, ..Told::default() };
+        Ok(Findings {
+            stopped,
+            told,
+            ..Findings::new(status, Masks::new(sitting.video.size(), sitting.folder)?)
+        })
+    }
+}
