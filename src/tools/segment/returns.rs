@@ -7,12 +7,23 @@ use crate::geometry::highest;
 use crate::perception::tracker::Seed;
 use crate::perception::{Scene, spread};
 use crate::tools::Workspace;
+use crate::tools::coarse_search::rank;
 
-/// The cosine between two pictures of one object in different shots is rarely lower, and that between two
-/// things of a kind rarely higher. A wrong mask costs more than a missing one, so the bar is high.
+/// The least cosine between two pictures of one object. A wrong mask costs more than a missing one, so it is high.
 const SAME_OBJECT: f32 = 0.88;
 const LOOKS: usize = 3;
 const MOST_COMPARED: usize = 5;
+const MOST_SHOTS: usize = 16;
+
+/// The shots worth searching: all of a few, and of many those that best match the description.
+pub fn likely_shots(work: &Workspace) -> Result<Vec<Range<usize>>> {
+    let (context, shots) = (work.context, work.context.shots.clone());
+    if shots.len() <= MOST_SHOTS {
+        return Ok(shots);
+    }
+    let ranked = rank(context, shots, &context.perception.describe(&work.portrayal())?)?;
+    Ok(ranked.into_iter().take(MOST_SHOTS).map(|(shot, _)| shot).collect())
+}
 
 /// For each of `candidates` that was picked in another shot and is in this one too: its position, and a seed.
 pub fn find(work: &Workspace, shot: &Range<usize>, candidates: &[usize]) -> Result<Vec<(usize, Seed)>> {
