@@ -2,6 +2,7 @@
 
 mod faults;
 mod footage;
+mod questions;
 mod server;
 mod tracking;
 

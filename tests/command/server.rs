@@ -8,7 +8,7 @@ use super::*;
 
 const KEY: &str = "sk-never-to-be-stored";
 
-async fn serving(replies: impl IntoIterator<Item = ResponseTemplate>) -> MockServer {
+pub async fn serving(replies: impl IntoIterator<Item = ResponseTemplate>) -> MockServer {
     let server = MockServer::start().await;
     for reply in replies {
         Mock::given(any()).respond_with(reply).up_to_n_times(1).mount(&server).await;
@@ -16,7 +16,7 @@ async fn serving(replies: impl IntoIterator<Item = ResponseTemplate>) -> MockSer
     server
 }
 
-fn says(content: Value) -> ResponseTemplate {
+pub fn says(content: Value) -> ResponseTemplate {
     let choice = json!({ "message": { "content": content.to_string() }, "finish_reason": "stop" });
     ResponseTemplate::new(200).set_body_json(
         json!({ "choices": [choice], "usage": { "prompt_tokens": 1000, "completion_tokens": 100 } }),

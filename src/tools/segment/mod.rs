@@ -113,7 +113,8 @@ pub fn make_masks(work: &Workspace, candidates: Vec<usize>) -> Result<Segmented>
     let mut segmented = Segmented { candidates: candidates.clone(), masks, seen, doubts: Vec::new() };
     let likely = returns::likely_shots(work)?;
     for shot in &context.shots {
-        let returning = returns::find(work, shot, if likely.contains(shot) { &candidates } else { &[] })?.into_iter();
+        let returning =
+            returns::find(work, shot, if likely.contains(shot) { &candidates } else { &[] })?.into_iter();
         let mut errands: Vec<Errand> = returning
             .map(|(object, seed)| Errand { object, seed, frames: shot.clone(), rivals: BTreeMap::new() })
             .collect();
