@@ -126,8 +126,9 @@ impl Trajectory {
                 let rise = lift(top, &spots[at.saturating_sub(reach)..at]);
                 let fall = lift(top, &spots[at + 1..(at + 1 + reach).min(spots.len())]);
                 let (rise, fall) = (rise.unwrap_or(0.0), fall.unwrap_or(0.0));
-                // One half of a jump may lie outside the shot.
-                (top.time_s, rise.min(fall).max(0.3 * rise.max(fall).min(A_JUMP * 3.0)) / A_JUMP)
+                // It may land nearer than it took off, and one half of a jump may lie outside the shot.
+                let both = (rise * fall).sqrt().min(1.5 * rise.min(fall));
+                (top.time_s, both.max(0.3 * rise.max(fall).min(A_JUMP * 3.0)) / A_JUMP)
             },
         );
         Occurrence::over(moments)

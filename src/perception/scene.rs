@@ -127,6 +127,10 @@ impl<'a> Scene<'a> {
         self.features[moment].get(|| self.cached("frame-features", self.frames[moment], encode))
     }
 
+    pub(super) fn whole_look(&self, moment: usize) -> Result<Embedding> {
+        Ok(self.perception.index(self.video, &self.frames[moment..=moment])?.swap_remove(0))
+    }
+
     /// The embedding of the object under `mask` at `moment`. Surroundings help to recognise a `sure` object;
     /// a doubtful one is shown almost alone, or a wall would pass for whatever stands before it.
     pub fn look(&self, moment: usize, mask: &Mask, sure: bool) -> Result<Embedding> {

@@ -15,12 +15,15 @@ const MOST_LOOKED_AT: usize = 12;
 /// Less likely proposals than this are not worth tracking, and with no likelier one the grid is tried.
 const PLAUSIBLE: f32 = 0.15;
 const CONVINCING: f32 = 0.5;
+const MOST_HINT: f32 = 3.0;
 
 /// The scenes looked at so far and the candidates in them. Both only grow, so positions are stable names.
 #[derive(Default)]
 pub struct Survey<'a> {
     pub scenes: Vec<Scene<'a>>,
     pub candidates: Vec<Candidate>,
+    /// For kinds that no proposal looked like, the logits by which a whole frame says that one is there.
+    hints: BTreeMap<String, f32>,
 }
 
 struct Lead {
@@ -70,6 +73,13 @@ impl<'a> Survey<'a> {
             leads.extend(self.leads(scene, moment, proposals, kind)?);
         }
         if leads.iter().all(|lead| lead.likelihood < CONVINCING) {
+            // Cut out of its surroundings, a thing may pass for anything although the frame plainly shows it.
+            let frames = places.iter().take(2).map(|&(scene, moment)| self.scenes[scene].whole_look(moment));
+            let odds = highest(frames.collect::<Result<Vec<_>>>()?.iter().map(|frame| kind.log_odds(frame)));
+            self.hints.insert(kind.name.clone(), (1.5 * odds).clamp(0.0, MOST_HINT));
+            for Lead { scene, moment, proposal, .. } in std::mem::take(&mut leads) {
+                leads.extend(self.leads(scene, moment, vec![proposal], kind)?);
+            }
             for &(scene, moment) in places.iter().take(2) {
                 leads.extend(self.leads(scene, moment, self.scenes[scene].regions(moment)?, kind)?);
             }
@@ -106,7 +116,8 @@ impl<'a> Survey<'a> {
         let view = &self.scenes[scene];
         let lead = |proposal: Proposal| {
             let look = view.look(moment, &proposal.mask, proposal.confidence >= SURE)?;
-            let likelihood = likelihood(kind, kind.log_odds(&look), proposal.class) * proposal.confidence;
+            let likelihood = likelihood(kind, kind.log_odds(&look) + self.hint(kind), proposal.class)
+                * proposal.confidence;
             let is_cut = view.size.rect().grown(-2.0).hull(proposal.rect) != view.size.rect().grown(-2.0);
             let size = 0.35 * (proposal.mask.area() as f32).ln() - if is_cut { 0.5 } else { 0.0 };
             let worth = likelihood.min(CONVINCING).ln() + proposal.confidence.ln() + size;
@@ -183,10 +194,15 @@ impl<'a> Survey<'a> {
         moments.into_iter().map(|moment| Ok((moment, look(moment)?))).collect()
     }
 
+    /// What whole frames add to the log-odds that a candidate is of a `kind`.
+    pub fn hint(&self, kind: &Kind) -> f32 {
+        self.hints.get(&kind.name).copied().unwrap_or(0.0)
+    }
+
     /// The probability that a candidate with these mean `log_odds` by SigLIP is of a `kind`.
     pub fn likelihood(&self, candidate: usize, kind: &Kind, log_odds: f32) -> f32 {
         let Candidate { class, confidence, .. } = self.candidates[candidate];
-        likelihood(kind, log_odds, class) * confidence
+        likelihood(kind, log_odds + self.hint(kind), class) * confidence
     }
 
     /// Where full-rate tracking of a candidate starts.

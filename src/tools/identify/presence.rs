@@ -73,7 +73,7 @@ pub async fn weigh(
         .ok_or_else(|| context.counsel.mistake("no_usable_reply", json!({ "cause": "" })))?;
     let words = best.logit(&described) - best.logit(&kind.embedding);
     Ok(Evidence {
-        kind: seen.mean(|look| kind.log_odds(look)),
+        kind: seen.mean(|look| kind.log_odds(look)) + work.survey.hint(kind),
         vouched: kind.vouched(candidate.class),
         whole: candidate.confidence,
         words,
