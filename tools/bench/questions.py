@@ -58,7 +58,7 @@ class Trial:
         )
 
     def scores(self, name: str) -> Json:
-        return dict(product.referent("score", self.dataset, self.data, self.predictions(name)).json())
+        return dict(product.referent("score", self.dataset, self.data, self.predictions(name).parent).json())
 
 
 def _held(track: Json, frames: int) -> Json:
@@ -138,7 +138,7 @@ def located(trial: Trial, name: str) -> Json:
 
 
 def report(trial: Trial, is_hour: bool) -> None:
-    names = [path.name for path in sorted(trial.folder.glob("*")) if trial.predictions(path.name).exists()]
+    names = [path.name for path in sorted(trial.folder.glob("*/")) if path.is_dir()]
     columns = {name: trial.scores(name) for name in sorted(names, key=lambda name: name != "product")}
     for name, scores in columns.items():
         if trial.dataset == "point-tracking":
