@@ -2,10 +2,12 @@
 
 mod masks;
 mod palette;
+mod points;
 #[cfg(test)]
 mod tests;
 mod text;
 
 pub use masks::{outline, tint};
 pub use palette::colour;
+pub use points::dot;
 pub use text::tag;

@@ -1,42 +1,165 @@
-//! `track`: masks for objects that the user has boxed.
+//! `track`: masks for objects that the user has boxed, and paths for points.
 
+use std::ops::Range;
+
+use serde::{Deserialize, Serialize};
 use serde_json::json;
 
 use super::job::Sitting;
 use super::outcome::Findings;
-use super::{Engine, Job, Object, Outcome, Status};
-use crate::geometry::{Rect, Size};
+use super::{Engine, Job, Object, Outcome, Output, Status};
+use crate::geometry::{Point, Rect, Size};
+use crate::perception::points;
 use crate::perception::tracker::{Course, Seed};
+use crate::store::sha256_hex;
 use crate::tools::{MOST_OBJECTS, Masks};
+use crate::trace::Event;
 use crate::{Error, Result};
 
-fn seed(&(frame, corners): &(usize, [f32; 4]), size: Size, frames: &std::ops::Range<usize>) -> Result<Seed> {
-    let (given, [x1, y1, x2, y2]) = (Rect::from(corners), corners);
-    let fault = |cause: String| Err(Error::input(format!("the box {frame}:{x1},{y1},{x2},{y2} {cause}")));
-    if !frames.contains(&frame) {
-        fault(format!("is not on one of the frames {} to {}", frames.start, frames.end - 1))
-    } else if !(corners.iter().all(|corner| corner.is_finite()) && x1 < x2 && y1 < y2) {
-        fault("needs X1 < X2 and Y1 < Y2".into())
-    } else if given.intersection(size.rect()).area() < 1.0 {
-        fault(format!("covers no pixel of the {size} picture"))
-    } else {
-        Ok(Seed { frame, rect: given.intersection(size.rect()) })
+const MOST_POINTS: usize = 4096;
+
+/// One tracked point.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PointTrack {
+    /// Its place among the points given, from 1.
+    pub id: usize,
+    /// The frame of the track's first entry: 0, unless only a part of the video was asked for.
+    pub start_frame: usize,
+    /// x, y and whether it is visible, on each frame. Where it is hidden, its place is an estimate.
+    pub track: Vec<(f64, f64, bool)>,
+}
+
+impl std::fmt::Display for PointTrack {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let visible = self.track.iter().filter(|sighting| sighting.2).count();
+        write!(out, "point {}: visible on {visible} of {} frames", self.id, self.track.len())
+    }
+}
+
+/// What is to be followed, as a trace records it.
+#[derive(Serialize, Deserialize)]
+pub(super) struct Marks {
+    boxes: Vec<BoxMark>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    points: Vec<PointMark>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct BoxMark {
+    frame: usize,
+    #[serde(rename = "box")]
+    corners: [f32; 4],
+}
+
+#[derive(Serialize, Deserialize)]
+struct PointMark {
+    frame: usize,
+    point: [f32; 2],
+}
+
+fn off(frames: &Range<usize>) -> String {
+    format!("is not on one of the frames {} to {}", frames.start, frames.end - 1)
+}
+
+impl BoxMark {
+    fn seed(&self, size: Size, frames: &Range<usize>) -> Result<Seed> {
+        let (frame, given, [x1, y1, x2, y2]) = (self.frame, Rect::from(self.corners), self.corners);
+        let fault = |cause: String| Err(Error::input(format!("the box {frame}:{x1},{y1},{x2},{y2} {cause}")));
+        if !frames.contains(&frame) {
+            fault(off(frames))
+        } else if !(self.corners.iter().all(|corner| corner.is_finite()) && x1 < x2 && y1 < y2) {
+            fault("needs X1 < X2 and Y1 < Y2".into())
+        } else if given.intersection(size.rect()).area() < 1.0 {
+            fault(format!("covers no pixel of the {size} picture"))
+        } else {
+            Ok(Seed { frame, rect: given.intersection(size.rect()) })
+        }
+    }
+}
+
+impl PointMark {
+    fn start(&self, size: Size, frames: &Range<usize>) -> Result<(usize, Point)> {
+        let &Self { frame, point: [x, y] } = self;
+        let fault = |cause: String| Err(Error::input(format!("the point {frame}:{x},{y} {cause}")));
+        if !frames.contains(&frame) {
+            fault(off(frames))
+        } else if !size.rect().contains((x, y)) {
+            fault(format!("is outside the {size} picture"))
+        } else {
+            Ok((frame, (x, y)))
+        }
     }
 }
 
 impl Engine {
     /// Follows each box, given as a frame number and `[x1, y1, x2, y2]`, forwards and backwards.
     pub fn track(&self, job: &Job, boxes: &[(usize, [f32; 4])]) -> Result<Outcome> {
-        if !(1..=MOST_OBJECTS).contains(&boxes.len()) {
-            return Err(Error::input(format!("give from 1 to {MOST_OBJECTS} boxes, not {}", boxes.len())));
+        self.track_with_points(job, boxes, &[])
+    }
+
+    /// Follows boxes as [`Self::track`] does, and points, each given as a frame number and `[x, y]`.
+    /// Without boxes, no model is needed and no masks are written.
+    pub fn track_with_points(
+        &self,
+        job: &Job,
+        boxes: &[(usize, [f32; 4])],
+        points: &[(usize, [f32; 2])],
+    ) -> Result<Outcome> {
+        let boxes = boxes.iter().map(|&(frame, corners)| BoxMark { frame, corners }).collect();
+        let points = points.iter().map(|&(frame, point)| PointMark { frame, point }).collect();
+        self.track_marks(job, &Marks { boxes, points })
+    }
+
+    pub(super) fn track_marks(&self, job: &Job, marks: &Marks) -> Result<Outcome> {
+        let (boxes, points) = (marks.boxes.len(), marks.points.len());
+        if boxes + points == 0 {
+            return Err(Error::input("give a box or a point to follow"));
+        } else if boxes > MOST_OBJECTS {
+            return Err(Error::input(format!("give at most {MOST_OBJECTS} boxes, not {boxes}")));
+        } else if points > MOST_POINTS {
+            return Err(Error::input(format!("give at most {MOST_POINTS} points, not {points}")));
         }
         let (video, range) = job.open(&self.progress)?;
-        let seeds =
-            boxes.iter().map(|given| seed(given, video.size(), &range)).collect::<Result<Vec<_>>>()?;
-        let query = json!({ "boxes": boxes.iter().map(|(frame, corners)| json!({ "frame": frame, "box": corners })).collect::<Vec<_>>() });
-        self.sit(job, (video, range), ("track", query), |sitting| {
-            sitting.trace.timed("tracking", || self.follow(sitting, &seeds))
+        let seeds: Vec<_> =
+            marks.boxes.iter().map(|mark| mark.seed(video.size(), &range)).collect::<Result<_>>()?;
+        let starts: Vec<_> =
+            marks.points.iter().map(|mark| mark.start(video.size(), &range)).collect::<Result<_>>()?;
+        let mut job = job.clone();
+        job.outputs.retain(|output| boxes > 0 || ![Output::Masks, Output::Rle].contains(output));
+        self.sit(&job, (video, range), ("track", json!(marks)), |sitting| {
+            sitting.trace.timed("tracking", || {
+                let mut findings = self.follow(sitting, &seeds)?;
+                findings.told.points = self.follow_points(sitting, &starts)?;
+                Ok(findings)
+            })
         })
+    }
+
+    fn follow_points(&self, sitting: &Sitting, starts: &[(usize, Point)]) -> Result<Vec<PointTrack>> {
+        let rounded = |at: f32| (f64::from(at) * 1e3).round() / 1e3;
+        let mut found = Vec::new();
+        for (id, track) in
+            (1..).zip(points::follow(sitting.video, sitting.range.clone(), starts, &self.progress)?)
+        {
+            let track = track.into_iter().map(|(x, y, visible)| (rounded(x), rounded(y), visible)).collect();
+            found.push(PointTrack { id, start_frame: sitting.range.start, track });
+        }
+        if !found.is_empty() {
+            // A replay compares observations, and so finds out if any place has changed.
+            let digest = sha256_hex(format!("{found:?}").as_bytes());
+            let text = format!("points followed: {} (checksum {digest:.12})", found.len());
+            let (data, usage) = Default::default();
+            sitting.trace.record(Event::Observation {
+                tool: None,
+                text,
+                mistake: false,
+                data,
+                usage,
+                seconds: 0.0,
+            })?;
+        }
+        Ok(found)
     }
 
     fn follow(&self, sitting: &Sitting, seeds: &[Seed]) -> Result<Findings> {
@@ -48,13 +171,15 @@ impl Engine {
             every_frame: self.settings.every_frame,
             rivals: &[],
         };
-        self.perception.sam()?.follow(&course, seeds, &self.progress, &mut |found| {
-            if let Some(quality) = found.quality {
-                let (sum, count) = &mut qualities[found.seed];
-                (*sum, *count) = (*sum + quality, *count + 1.0);
-            }
-            masks.put(found.seed, found.frame, &found.mask)
-        })?;
+        if !seeds.is_empty() {
+            self.perception.sam()?.follow(&course, seeds, &self.progress, &mut |found| {
+                if let Some(quality) = found.quality {
+                    let (sum, count) = &mut qualities[found.seed];
+                    (*sum, *count) = (*sum + quality, *count + 1.0);
+                }
+                masks.put(found.seed, found.frame, &found.mask)
+            })?;
+        }
         let object = |(id, (sum, count)): (usize, (f32, f32))| Object {
             id,
             label: "object".into(),

@@ -3,19 +3,22 @@
 use std::fs::{self, File};
 use std::io::{BufWriter, Write};
 
+use image::RgbImage;
 use serde_json::json;
 
 use super::job::Sitting;
 use super::outcome::{Findings, corners};
-use super::{Object, Output};
+use super::{Object, Output, PointTrack};
 use crate::geometry::{Mask, Rle};
 use crate::media::{OverlayWriter, write_mask_png};
 use crate::progress::{Progress, Unit};
 use crate::store::FileContext;
-use crate::tools::Masks;
+use crate::tools::{MOST_OBJECTS, Masks};
 use crate::{Result, draw};
 
 pub const RLE_FILE: &str = "masks.jsonl";
+/// The numbers of more would hide the picture.
+const MOST_NUMBERED_POINTS: usize = 20;
 
 fn on_frame(masks: &Masks, objects: usize, frame: usize) -> Result<Vec<Mask>> {
     (0..objects).map(|object| masks.get(object, frame)).collect()
@@ -63,11 +66,24 @@ fn write_masks(
     rle.map_or(Ok(()), |mut file| file.flush().writing(&lines))
 }
 
+fn draw_points(image: &mut RgbImage, points: &[PointTrack], frame: usize) {
+    for point in points {
+        let (x, y, is_visible) = point.track[frame - point.start_frame];
+        let (x, y) = (x as f32, y as f32);
+        let colour = draw::colour(((point.id - 1) % MOST_OBJECTS + 1) as u8);
+        let radius = draw::dot(image, (x, y), is_visible, colour);
+        if is_visible && points.len() <= MOST_NUMBERED_POINTS {
+            draw::tag(image, (x + radius, y - radius), &point.id.to_string(), colour);
+        }
+    }
+}
+
 /// Returns warnings.
 fn write_overlay(
     sitting: &Sitting,
     masks: &Masks,
     labels: &[(u8, String)],
+    points: &[PointTrack],
     progress: &Progress,
 ) -> Result<Vec<String>> {
     let mut overlay =
@@ -81,6 +97,7 @@ fn write_overlay(
                 draw::tag(&mut frame.image, (bounds.x1, bounds.y1), label, draw::colour(*id));
             }
         }
+        draw_points(&mut frame.image, points, frame.index);
         overlay.push(&frame.image)?;
         stage.advance(1)?;
     }
@@ -93,7 +110,7 @@ pub fn write(
     findings: &mut Findings,
     progress: &Progress,
 ) -> Result<()> {
-    let Findings { objects, masks, warnings, .. } = findings;
+    let Findings { objects, masks, told, warnings, .. } = findings;
     let labels: Vec<_> = objects
         .iter()
         .map(|object| (object.id as u8, format!("{} {:.24}", object.id, object.label)))
@@ -103,7 +120,7 @@ pub fn write(
         || {
             outputs
                 .contains(&Output::Overlay)
-                .then(|| write_overlay(sitting, masks, &labels, progress))
+                .then(|| write_overlay(sitting, masks, &labels, &told.points, progress))
                 .transpose()
         },
     );

@@ -41,6 +41,48 @@ fn two_boxes_are_followed_both_ways_into_every_output() {
 }
 
 #[test]
+fn points_are_followed_drawn_and_replayed_without_any_model() {
+    let folder = tempfile::tempdir().unwrap();
+    let [home, out, again] = ["home", "out", "again"].map(|name| folder.path().join(name));
+    let command = |arguments: &[&str], out: &Path| {
+        let mut command = referent();
+        command.env("REFERENT_HOME", &home).args(arguments).arg("-o").arg(out);
+        command
+    };
+    let marks = ["track", FRAMES, "--point", "2:262.5,46", "--point", "1:57,128", "--from", "0.04"];
+    let result = answer(&mut command(&marks, &out));
+    let (sign, ball) = (result["points"][0]["track"].as_array().unwrap(), &result["points"][1]);
+    assert_eq!((&ball["id"], &ball["start_frame"], sign.len()), (&2.into(), &1.into(), 8));
+    let is_still = |seen: &Value| seen[2] == true && (seen[0].as_f64().unwrap() - 262.5).abs() < 0.2;
+    assert!(sign.iter().all(is_still), "{sign:?}");
+    assert_eq!(ball["track"][0], serde_json::json!([57.0, 128.0, true]));
+    assert_eq!(ball["track"][3][2], false, "the ball is behind the wall");
+    assert!(!home.join("models").exists() && !out.join("masks").exists());
+
+    answer(&mut command(&["probe", out.join("overlay.mp4").to_str().unwrap(), "--frames", "0"], &again));
+    let [red, green, _] = image::open(again.join("00000.png")).unwrap().into_rgb8()[(57, 128)].0;
+    assert!(red < 90 && green > 180, "the second point is green");
+    let replayed = answer(&mut command(&["replay", out.to_str().unwrap()], &folder.path().join("replayed")));
+    assert_eq!(replayed["points"], result["points"]);
+}
+
+#[test]
+fn a_point_must_be_in_the_picture_and_on_a_frame() {
+    let folder = tempfile::tempdir().unwrap();
+    for (point, cause) in [
+        ("0:320,10", "the point 0:320,10 is outside the 320x"),
+        ("0:-0.5,10", "is outside"),
+        ("0:nan,10", "is outside"),
+        ("9:5,5", "is not on one of the frames 0 to 8"),
+        ("0:5", "two pixel coordinates"),
+        ("5,5", "two pixel coordinates"),
+    ] {
+        refused(referent().args(["track", FRAMES, "--point", point, "-o"]).arg(folder.path()), 2, cause);
+    }
+    assert_eq!(folder.path().read_dir().unwrap().count(), 0);
+}
+
+#[test]
 fn masks_are_carried_over_the_frames_that_the_network_skips() {
     let folder = tempfile::tempdir().unwrap();
     let video = folder.path().join("pan.mp4");
