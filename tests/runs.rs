@@ -89,7 +89,8 @@ fn bad_annotations_and_arguments_are_refused_with_nothing_written() {
     }
     let root = mevis("gone", "0", "0");
     assert_refused(root.path(), "run mevis data -o out", "is missing, as are all");
-    assert_refused(root.path(), "run mc-qa data -o out", "cannot be run yet");
+    assert_refused(root.path(), "run mc-qa data -o out", "holds no [challenge_]mc_question_");
+    assert_refused(root.path(), "run mevis data --classes c.csv -o out", "--classes is for");
     assert_refused(root.path(), "run mevis data --shard 2/2 -o out", "from 0 to N-1");
     assert_refused(root.path(), "score list data data", "no truth");
     fs::write(root.path().join("data/meta_expressions.json"), "{\"videos\": [").unwrap();
@@ -107,4 +108,29 @@ fn a_failed_item_is_recorded_and_the_folder_keeps_its_settings() {
     assert_refused(root.path(), "run mevis data --max-steps 3 -o out", "max_steps was ");
     assert_refused(root.path(), "run mevis data -o data", "not part of a run");
     assert_refused(root.path(), "score ref-avs data out", "is a run of mevis");
+}
+
+#[test]
+fn boxes_and_points_are_tracked_into_a_joint_score() {
+    let (root, frames) =
+        (TempDir::new().unwrap(), concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/references/frames"));
+    fs::create_dir_all(root.path().join("data/videos")).unwrap();
+    let mut ffmpeg = Command::new("ffmpeg");
+    ffmpeg.args(["-v", "error", "-i", &format!("{frames}/%d.png"), "-frames:v", "3", "-pix_fmt", "yuv420p"]);
+    assert!(ffmpeg.arg(root.path().join("data/videos/v.mp4")).status().unwrap().success());
+    // The sign stands still. The metadata is of a larger copy, and the second box is thinner than a pixel.
+    let track = |id: u32, corners: [f64; 4]| json!({ "id": id, "frame_ids": [0, 2], "bounding_boxes": [corners, corners], "initial_tracking_box": [1, 0] });
+    let video = json!({
+        "metadata": { "num_frames": 3, "resolution": [720, 1280], "is_camera_moving": 0 },
+        "object_tracking": [track(0, [0.722, 0.061, 0.956, 0.478]), track(1, [1.0, 0.5, 1.001, 0.5])],
+        "point_tracking": [{ "id": 0, "frame_ids": [0, 1, 2], "points": [[0.25, 0.25, 0.25], [0.82, 0.82, 0.82]] }],
+    });
+    fs::write(root.path().join("data/sample.json"), json!({ "v": video }).to_string()).unwrap();
+    for dataset in ["object-tracking", "point-tracking"] {
+        let (code, _, stderr) = referent(root.path(), &format!("run {dataset} data -o {dataset}"));
+        assert_eq!(code, 0, "{stderr}");
+    }
+    let stdout = referent(root.path(), "score joint-tracking data object-tracking point-tracking --json").1;
+    let scores: Value = serde_json::from_str(&stdout).unwrap();
+    assert!(scores["point-tracking/AJ"] == 1.0 && scores["mean"].as_f64().unwrap() > 0.72, "{scores}");
 }

@@ -7,15 +7,18 @@ use serde_json::json;
 
 use super::Answer;
 use super::tasks::EngineFlags;
-use crate::datasets::Scores;
-use crate::datasets::run::{Benchmark, Counts, Ledger, List, Options, Report, RunFolder, Shard, Source, run};
+use crate::datasets::run::{
+    Benchmark, Challenge, Counts, Ledger, List, Options, Report, Request, RunFolder, Shard, Source, run,
+};
+use crate::datasets::{Dataset, Scores, Task, read_classes};
 use crate::progress::Progress;
 use crate::tasks::{Job, Output};
 use crate::{Error, Result};
 
 #[derive(Args)]
 pub struct Run {
-    /// mevis, ref-youtube-vos, ref-davis17, ref-avs, or list
+    /// mevis, ref-youtube-vos, ref-davis17, ref-avs, grounded-qa, mc-qa, object-tracking, point-tracking,
+    /// action-localisation, sound-localisation, or list
     dataset: String,
     /// The dataset's root or one split's folder; for list, a CSV file with the columns video and text
     root: PathBuf,
@@ -25,6 +28,9 @@ pub struct Run {
     /// The splits to run, with commas between them
     #[arg(long, value_name = "S")]
     split: Option<String>,
+    /// The classes to localise: a CSV file with the columns id and name [default: all that the split names]
+    #[arg(long, value_name = "FILE")]
+    classes: Option<PathBuf>,
     /// Do part I of N, counting from 0; the parts may share DIR
     #[arg(long, value_name = "I/N", default_value = "0/1")]
     shard: Shard,
@@ -34,7 +40,7 @@ pub struct Run {
     /// Work on N videos at once, which helps while a model server is waited for
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: u16,
-    /// Which files each item gets [default: masks,rle,trace; all for a list]
+    /// Which files each item gets [default: masks,rle,trace; trace for the Perception Test; all for a list]
     #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',', ignore_case = true)]
     outputs: Vec<Output>,
     /// Begin no further item once the run has cost this many US dollars
@@ -52,8 +58,16 @@ impl Run {
     fn source(&self) -> Result<(Box<dyn Source>, Vec<Output>)> {
         let asked_or =
             |usual: Vec<Output>| if self.outputs.is_empty() { usual } else { self.outputs.clone() };
-        if !self.dataset.eq_ignore_ascii_case(List::NAME) {
-            let benchmark = Benchmark::open(self.dataset.parse()?, &self.root, self.split.as_deref())?;
+        let is_list = self.dataset.eq_ignore_ascii_case(List::NAME);
+        let dataset = (!is_list).then(|| self.dataset.parse::<Dataset>()).transpose()?;
+        if self.classes.is_some() && !dataset.is_some_and(Dataset::is_localisation) {
+            Err(Error::input("--classes is for action-localisation and sound-localisation"))
+        } else if let Some(task) = dataset.and_then(Task::of) {
+            let classes = self.classes.as_deref().map(read_classes).transpose()?;
+            let challenge = Challenge::open(task, &self.root, self.split.as_deref(), classes)?;
+            Ok((Box::new(challenge.with_videos()?), asked_or(vec![Output::Trace])))
+        } else if let Some(dataset) = dataset {
+            let benchmark = Benchmark::open(dataset, &self.root, self.split.as_deref())?;
             // Predictions are made from the RLE.
             let outputs = [asked_or(vec![Output::Masks, Output::Trace]), vec![Output::Rle]].concat();
             Ok((Box::new(benchmark.with_frames()?), outputs))
@@ -76,7 +90,9 @@ impl Run {
             settings: json!(engine.settings),
             hashes: engine.hashes()?,
         };
-        answer(run(&*source, &folder, &options, &|job, text| engine.segment(job, text).map(drop), &progress)?)
+        let work =
+            |job: &Job, request: &Request| request.perform(&engine, job, &progress.background()).map(drop);
+        answer(run(&*source, &folder, &options, &work, &progress)?)
     }
 }
 

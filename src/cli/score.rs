@@ -7,14 +7,14 @@ use serde_json::{Map, Value};
 
 use super::Answer;
 use crate::datasets::run::{List, complete};
-use crate::datasets::{Dataset, Format, items_table, score, table};
+use crate::datasets::{Dataset, Format, Joint, Scores, items_table, score, table};
 use crate::progress::Progress;
 use crate::{Error, Result, store};
 
 #[derive(Args)]
 pub struct Score {
     /// mevis, ref-youtube-vos, ref-davis17, ref-avs, grounded-qa, mc-qa, object-tracking, point-tracking,
-    /// action-localisation or sound-localisation
+    /// action-localisation or sound-localisation; joint-tracking or joint-localisation for the mean of two
     dataset: String,
     /// The dataset's root, or one split's folder
     root: PathBuf,
@@ -37,12 +37,21 @@ impl Score {
         if self.dataset.eq_ignore_ascii_case(List::NAME) {
             return Err(Error::input("a list has no truth to score against; see summary.csv in its run"));
         }
-        let (dataset, mut runs): (Dataset, Vec<_>) = (self.dataset.parse()?, Vec::new());
-        for path in &self.predictions {
+        let score = |dataset: Dataset, path: &PathBuf| {
             complete(dataset, &self.root, path, &progress)?;
-            let scores = score(dataset, &self.root, path, self.split.as_deref(), &progress)?;
-            runs.push((path.display().to_string(), scores));
+            score(dataset, &self.root, path, self.split.as_deref(), &progress)
+        };
+        if let Some(joint) = Joint::named(&self.dataset) {
+            if self.table.is_some() || self.items.is_some() {
+                return Err(Error::input("--table and --items take one dataset; score the two one by one"));
+            }
+            let scores = joint.score(&self.predictions, score)?;
+            return Answer::new(scores.to_string(), scores.flat());
         }
+        let dataset = self.dataset.parse()?;
+        let runs =
+            self.predictions.iter().map(|path| Ok((path.display().to_string(), score(dataset, path)?)));
+        let runs: Vec<(_, Scores)> = runs.collect::<Result<_>>()?;
         if let Some(path) = &self.items {
             store::write_atomic(path, items_table(&runs))?;
         }

@@ -47,6 +47,15 @@ impl Dataset {
             Self::SoundLocalisation => "sound-localisation",
         }
     }
+
+    pub fn is_localisation(self) -> bool {
+        matches!(self, Self::ActionLocalisation | Self::SoundLocalisation)
+    }
+}
+
+/// One spelling for the ways in which a name is typed.
+pub(super) fn plain(name: &str) -> String {
+    name.to_lowercase().replace(['-', '_', ' '], "").replace("liz", "lis")
 }
 
 impl fmt::Display for Dataset {
@@ -59,7 +68,6 @@ impl FromStr for Dataset {
     type Err = Error;
 
     fn from_str(text: &str) -> Result<Self> {
-        let plain = |name: &str| name.to_lowercase().replace(['-', '_', ' '], "").replace("liz", "lis");
         Self::ALL.into_iter().find(|dataset| plain(dataset.name()) == plain(text)).ok_or_else(|| {
             let names = Self::ALL.map(Self::name).join(", ");
             Error::input(format!("no dataset is called {text:?}; choose from {names}"))

@@ -41,6 +41,23 @@ pub(super) fn choose(
     Ok(chosen.into_iter().map(|name| (name.clone(), found[&name].clone())).collect())
 }
 
+/// The split to run, with its annotation file.
+pub(super) fn one(key: &str, root: &Path, wanted: Option<&str>) -> Result<(String, PathBuf)> {
+    let found = annotations(key, root)?;
+    let names: Vec<_> = found.keys().cloned().collect();
+    match &wanted.map_or_else(|| Ok(names.clone()), |wanted| splits::named(root, &names, wanted))?[..] {
+        [only] => Ok((only.clone(), found[only].clone())),
+        _ if wanted.is_some() => Err(Error::input("run one split of the Perception Test at a time")),
+        _ => Err(splits::choice_needed(root, &names)),
+    }
+}
+
+/// The first file of this `name` in one of the `inner` folders of one of `folders`.
+pub(super) fn beside(folders: &[PathBuf], inner: &[&str], name: &str) -> Option<PathBuf> {
+    let mut paths = folders.iter().flat_map(|folder| inner.iter().map(|inner| folder.join(inner).join(name)));
+    paths.find(|path| path.is_file())
+}
+
 /// By split: `root` itself if it is a file, or the task's files in it and in its splits' folders.
 fn annotations(key: &str, root: &Path) -> Result<BTreeMap<String, PathBuf>> {
     let split_of = |path: &Path| {

@@ -1,5 +1,7 @@
 //! The Perception Test's six tasks, each one file of annotations and one of predictions.
 
+mod answered;
+mod asked;
 mod files;
 mod grounded_qa;
 mod localisation;
@@ -14,6 +16,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
+pub use self::asked::{Agenda, Asked, Classes, read_classes};
 use self::submission::Submission;
 use super::json::{self, Flag};
 use super::score::Predictions;
@@ -24,7 +27,7 @@ use crate::progress::Progress;
 use crate::{Error, Result};
 
 pub struct Task {
-    dataset: Dataset,
+    pub dataset: Dataset,
     /// The name of the task's list in each video, and part of its files' names.
     key: &'static str,
     tally: fn(&Path, &Submission, &Progress) -> Result<Tally>,

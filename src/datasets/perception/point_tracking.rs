@@ -21,14 +21,28 @@ struct Video {
 }
 
 #[derive(Deserialize)]
-struct Track {
-    id: Number<u64>,
+pub struct Track {
+    pub id: Number<u64>,
     frame_ids: Vec<u32>,
     points: Vec<Vec<f64>>,
 }
 
+/// y, then x, by frame.
+type Positions = BTreeMap<u32, [f64; 2]>;
+
 impl Track {
-    fn positions(&self) -> Result<BTreeMap<u32, [f64; 2]>, String> {
+    /// The first listed frame with its point, and the points on the others.
+    pub fn query_and_truth(&self, source: &Path, video: &str) -> Result<((u32, [f64; 2]), Positions)> {
+        let mut truth = self.positions().map_err(|cause| self.fault(source, video, &cause))?;
+        let query = self.frame_ids.first().and_then(|frame| truth.remove_entry(frame));
+        Ok((query.ok_or_else(|| self.fault(source, video, "has no query frame"))?, truth))
+    }
+
+    fn fault(&self, source: &Path, video: &str, cause: &str) -> Error {
+        Error::in_file(source, format!("track {} of {video:?} {cause}", self.id.0))
+    }
+
+    fn positions(&self) -> Result<Positions, String> {
         match self.points.as_slice() {
             [ys, xs] if ys.len() == xs.len() => {
                 by_frame(&self.frame_ids, ys.iter().zip(xs).map(|(&y, &x)| [y, x]))
@@ -43,13 +57,11 @@ pub(super) fn score(source: &Path, submission: &Submission, progress: &Progress)
         let frames = video.metadata.num_frames;
         let (mut items, mut tallies) = (Vec::new(), Vec::new());
         for track in &video.point_tracking {
-            let fault =
-                |cause: String| Error::in_file(source, format!("track {} of {id:?} {cause}", track.id.0));
-            let mut truth = track.positions().map_err(fault)?;
-            if let Some(frame) = truth.keys().find(|&&frame| frame >= frames) {
-                return Err(fault(format!("names frame {frame}, but the video has {frames} frames")));
+            let ((query, _), truth) = track.query_and_truth(source, id)?;
+            if let Some(frame) = truth.keys().chain([&query]).find(|&&frame| frame >= frames) {
+                let cause = format!("names frame {frame}, but the video has {frames} frames");
+                return Err(track.fault(source, id, &cause));
             }
-            truth.remove(track.frame_ids.first().ok_or_else(|| fault("has no query frame".to_owned()))?);
             let predicted = submission.entry(id, track.id.0).and_then(|found: Track| found.positions());
             // The official scorer puts a track at the origin on frames that it does not list.
             let at =

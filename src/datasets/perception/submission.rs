@@ -14,7 +14,22 @@ use crate::{Error, Result};
 
 pub(super) struct Submission {
     pub key: &'static str,
-    videos: HashMap<String, Value>,
+    videos: HashMap<String, Packed>,
+}
+
+/// A video's predictions as text. As values, a whole split's boxes would take gigabytes.
+#[derive(Deserialize)]
+#[serde(from = "Value")]
+struct Packed(String);
+
+impl From<Value> for Packed {
+    fn from(value: Value) -> Self {
+        Self(value.to_string())
+    }
+}
+
+pub(super) fn official_name(key: &str, split: &str) -> String {
+    format!("{key}_{split}_results.json")
 }
 
 impl Submission {
@@ -23,8 +38,8 @@ impl Submission {
             Some(file) => json::read(&file)?,
             None if predictions.of_run => HashMap::new(),
             None => {
-                let cause =
-                    format!("holds no {key}_{}_results.json; name the file itself", splits::plain(split));
+                let name = official_name(key, &splits::plain(split));
+                let cause = format!("holds no {name}; name the file itself");
                 return Err(Error::in_file(&predictions.path, cause));
             }
         };
@@ -36,7 +51,7 @@ impl Submission {
         if !path.is_dir() {
             return Ok(path.exists().then(|| path.to_owned()));
         }
-        let official = [split, &splits::plain(split)].map(|split| format!("{key}_{split}_results.json"));
+        let official = [split, &splits::plain(split)].map(|split| official_name(key, split));
         let names = official.iter().map(String::as_str).chain(["eval_results.json"]);
         let mut files = entries(path)?;
         files.retain(|file| file.extension().is_some_and(|extension| extension == "json"));
@@ -50,12 +65,13 @@ impl Submission {
 
     /// Everything predicted for `video`, whether or not it is nested under the task's name.
     pub fn whole<T: DeserializeOwned>(&self, video: &str) -> Result<T, String> {
-        parse(self.of(video)?)
+        parse(&self.of(video)?)
     }
 
     /// The prediction under the key `id`, or in a list the one that has this `id`.
     pub fn entry<T: DeserializeOwned>(&self, video: &str, id: u64) -> Result<T, String> {
-        let found = match self.of(video)? {
+        let all = self.of(video)?;
+        let found = match &all {
             Value::Array(list) => {
                 let mut same =
                     list.iter().filter(|entry| Number::deserialize(&entry["id"]).ok() == Some(Number(id)));
@@ -70,9 +86,10 @@ impl Submission {
         parse(found.ok_or("has no prediction")?)
     }
 
-    fn of(&self, video: &str) -> Result<&Value, String> {
-        let all = self.videos.get(video).ok_or("the video has no predictions")?;
-        Ok(all.get(self.key).unwrap_or(all))
+    fn of(&self, video: &str) -> Result<Value, String> {
+        let Packed(text) = self.videos.get(video).ok_or("the video has no predictions")?;
+        let mut all: Value = serde_json::from_str(text).map_err(|cause| cause.to_string())?;
+        Ok(all.get_mut(self.key).map(Value::take).unwrap_or(all))
     }
 }
 

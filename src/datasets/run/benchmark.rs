@@ -5,14 +5,16 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::folder::{SCORES, SUBMISSION};
+use super::folder::SUBMISSION;
 use super::item::{Answer, Standing};
-use super::{Conclusion, Counts, Entry, RunFolder, Source, standings};
+use super::{
+    Conclusion, Counts, Entry, Request, RunFolder, Source, digest, record_scores, standings, without_truth,
+};
+use crate::datasets::Dataset;
 use crate::datasets::segmentation::{Item, Split};
-use crate::datasets::{Dataset, perception, score};
 use crate::progress::Progress;
 use crate::tasks::Job;
-use crate::{Error, Result, store};
+use crate::{Error, Result};
 
 pub struct Benchmark {
     dataset: Dataset,
@@ -23,9 +25,6 @@ pub struct Benchmark {
 
 impl Benchmark {
     pub fn open(dataset: Dataset, root: &Path, split: Option<&str>) -> Result<Self> {
-        if perception::Task::of(dataset).is_some() {
-            return Err(Error::input(format!("{dataset} cannot be run yet; `referent score` does score it")));
-        }
         let splits = Split::open(dataset, root, split)?;
         let mut taken = HashSet::new();
         for split in &splits {
@@ -38,7 +37,7 @@ impl Benchmark {
         let entry = |item: &Item| Entry {
             id: item.id.clone(),
             video: item.video_id.clone(),
-            text: item.text.clone(),
+            request: Request::Segment(item.text.clone()),
             job: Job {
                 audio: item.audio.clone(),
                 fps: item.fps,
@@ -89,6 +88,28 @@ impl Benchmark {
         };
         self.splits.iter().map(pack).collect()
     }
+
+    /// Packs a run of this data that was killed just short of doing so.
+    pub(super) fn complete(
+        dataset: Dataset,
+        root: &Path,
+        folder: &RunFolder,
+        progress: &Progress,
+    ) -> Result<()> {
+        let header = folder.header()?;
+        let splits: Vec<String> = serde_json::from_value(header["splits"].clone()).unwrap_or_default();
+        let Ok(benchmark) = Self::open(dataset, root, Some(&splits.join(","))) else { return Ok(()) };
+        let is_packed = benchmark.splits.iter().all(|split| benchmark.archive(folder, split).exists());
+        if is_packed || !benchmark.is_run_in(&header) {
+            return Ok(());
+        }
+        let limit = header["settings"]["limit"].as_u64().map(|limit| limit as usize);
+        if Counts::of(&standings(&benchmark, folder, limit)?).pending == 0 {
+            let _lock = folder.lock(progress)?;
+            benchmark.pack(folder, progress)?.iter().for_each(|note| progress.say(note));
+        }
+        Ok(())
+    }
 }
 
 impl Source for Benchmark {
@@ -97,18 +118,13 @@ impl Source for Benchmark {
     }
 
     fn identity(&self) -> Value {
-        let asked = |entry: &Entry| json!([entry.id, entry.text, entry.job.stems]).to_string();
-        let digests: String =
-            self.entries.iter().map(|entry| store::sha256_hex(asked(entry).as_bytes())).collect();
+        let asked = self.entries.iter().map(|entry| json!([entry.id, entry.request, entry.job.stems]));
         let splits: Vec<_> = self.splits.iter().map(|split| &split.name).collect();
-        json!({ "dataset": self.dataset.name(), "splits": splits, "sentences": store::sha256_hex(digests.as_bytes()) })
+        json!({ "dataset": self.dataset.name(), "splits": splits, "sentences": digest(asked) })
     }
 
     fn notices(&self) -> Vec<String> {
-        let notice = |split: &Split| {
-            format!("The split {} has no truth here, so it will get a submission but no scores.", split.name)
-        };
-        self.splits.iter().filter(|split| !split.has_truth).map(notice).collect()
+        self.splits.iter().filter(|split| !split.has_truth).map(|split| without_truth(&split.name)).collect()
     }
 
     fn deliver(&self, folder: &RunFolder, entry: usize) -> Result<()> {
@@ -145,38 +161,9 @@ impl Source for Benchmark {
         let scored: Vec<_> =
             self.splits.iter().filter(|split| split.has_truth).map(|split| &*split.name).collect();
         if !scored.is_empty() {
-            let scores =
-                score(self.dataset, &self.root, &folder.file(""), Some(&scored.join(",")), progress)?;
-            let record = json!({
-                "dataset": self.dataset.name(),
-                "version": scores.version,
-                "splits": scores.splits,
-                "scores": scores.flat(),
-                "items": scores.items,
-            });
-            store::write_json(&folder.file(SCORES), &record)?;
-            conclusion.scores = Some(scores);
+            conclusion.scores =
+                Some(record_scores(self.dataset, &self.root, folder, &scored.join(","), progress)?);
         }
         Ok(conclusion)
     }
-}
-
-/// Builds the files that span shards, if `predictions` is a run of this data that was killed just short
-/// of doing so. Anything else is left for scoring to judge.
-pub fn complete(dataset: Dataset, root: &Path, predictions: &Path, progress: &Progress) -> Result<()> {
-    let Some(folder) = RunFolder::holding(predictions) else { return Ok(()) };
-    let header = folder.header()?;
-    let splits: Vec<String> = serde_json::from_value(header["splits"].clone()).unwrap_or_default();
-    let Ok(benchmark) = Benchmark::open(dataset, root, Some(&splits.join(","))) else { return Ok(()) };
-    let identity = benchmark.identity();
-    let is_same = ["dataset", "sentences"].iter().all(|key| identity[key] == header[key]);
-    if !is_same || benchmark.splits.iter().all(|split| benchmark.archive(&folder, split).exists()) {
-        return Ok(());
-    }
-    let limit = header["settings"]["limit"].as_u64().map(|limit| limit as usize);
-    if Counts::of(&standings(&benchmark, &folder, limit)?).pending == 0 {
-        let _lock = folder.lock(progress)?;
-        benchmark.pack(&folder, progress)?.iter().for_each(|note| progress.say(note));
-    }
-    Ok(())
 }

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::{RunFolder, Source};
 use crate::datasets::json;
 use crate::geometry::{Mask, Rle, Size};
-use crate::tasks::{RLE_FILE, Status};
+use crate::tasks::{RLE_FILE, Segment, Status};
 use crate::trace::{self, Event, Usage};
 use crate::{Error, Result, store};
 
@@ -49,6 +49,9 @@ pub struct Answer {
     pub stopped: Option<String>,
     pub warnings: Vec<String>,
     pub objects: Vec<IgnoredAny>,
+    pub answer: Option<String>,
+    #[serde(default)]
+    pub segments: Vec<Segment>,
     video: Extent,
     usage: Usage,
     seconds: Seconds,

@@ -1,4 +1,4 @@
-//! A user's own table of videos and sentences as a run's source, and its summary.
+//! A user's own table of videos and sentences, questions or events as a run's source, and its summary.
 
 use std::path::{Path, PathBuf};
 
@@ -6,14 +6,15 @@ use serde_json::{Value, json};
 
 use super::folder::{ITEMS, SUMMARY};
 use super::item::{Standing, State};
-use super::{Conclusion, Entry, RunFolder, Source};
+use super::{Conclusion, Entry, Request, RunFolder, Source};
 use crate::datasets::segmentation::names::{Ids, portable};
 use crate::datasets::sheet::{self, Sheet};
 use crate::progress::Progress;
 use crate::tasks::Job;
-use crate::{Error, Result, store};
+use crate::{Error, Question, Result, Sense, store};
 
-const ADDED_COLUMNS: [&str; 4] = ["result_status", "result_objects", "result_folder", "result_notes"];
+const ADDED_COLUMNS: [&str; 5] =
+    ["result_status", "result_objects", "result_folder", "result_notes", "result_answer"];
 
 pub struct List {
     sheet: Sheet,
@@ -27,33 +28,40 @@ impl List {
     pub fn read(path: &Path) -> Result<Self> {
         let (sheet, [video, text]) = Sheet::read(path, ["video", "text"])?;
         let (task, mut ids, mut entries) = (sheet.column(path, "task")?, Ids::default(), Vec::new());
+        let options = sheet.column(path, "options")?;
         for (line, cells) in &sheet.rows {
             let fault = |cause: &str| Err(Error::in_file(path, format!("line {line} {cause}")));
             // Pasted sentences bring line breaks and no-break spaces.
             let (video, text) =
                 (&cells[video], &cells[text].split_whitespace().collect::<Vec<_>>().join(" "));
-            match task.map_or(String::new(), |task| cells[task].to_lowercase()).as_str() {
+            let request = match task.map_or(String::new(), |task| cells[task].to_lowercase()).as_str() {
                 _ if video.is_empty() => return fault("names no video"),
                 _ if text.is_empty() => return fault("has no text"),
-                "" | "segment" => {}
-                task @ ("ask" | "locate") => {
-                    return fault(&format!("has the task {task}, which cannot be run yet; only segment can"));
+                "" | "segment" => Request::Segment(text.clone()),
+                "ask" => match options.map_or(Vec::new(), |options| parts(&cells[options])) {
+                    options if options.len() == 1 => {
+                        return fault("has one option; put | between two or more");
+                    }
+                    options => Request::Ask(Question { options, ..Question::new(text) }),
+                },
+                "locate" => Request::Locate { names: parts(text), sense: Sense::Auto },
+                task => {
+                    return fault(&format!("has the unknown task {task:?}; write segment, ask or locate"));
                 }
-                task => return fault(&format!("has the unknown task {task:?}; write segment or nothing")),
-            }
-            let job = Job::new(beside(path, video), "");
-            entries.push(Entry {
-                id: ids.claim(&id_of(video, text)),
-                video: video.clone(),
-                text: text.clone(),
-                job,
-            });
+            };
+            let (id, job) = (ids.claim(&id_of(video, text, &request)), Job::new(beside(path, video), ""));
+            entries.push(Entry { id, video: video.clone(), request, job });
         }
         if entries.is_empty() {
             return Err(Error::in_file(path, "has no rows below its header"));
         }
         Ok(Self { sheet, entries })
     }
+}
+
+/// The options or names in one cell.
+fn parts(cell: &str) -> Vec<String> {
+    cell.split('|').map(str::trim).filter(|part| !part.is_empty()).map(str::to_owned).collect()
 }
 
 /// The file that a list's `cell` names. A list from Windows has backslashes between folders.
@@ -65,22 +73,27 @@ fn beside(list: &Path, cell: &str) -> PathBuf {
 }
 
 /// Follows from the row's content, so that rows can be edited, added and sorted between runs.
-fn id_of(video: &str, text: &str) -> String {
+fn id_of(video: &str, text: &str, request: &Request) -> String {
     let name = Path::new(video).file_stem().unwrap_or_default().to_string_lossy();
-    let digest = store::sha256_hex(json!([video, text]).to_string().as_bytes());
+    let digest = store::sha256_hex(json!([video, request]).to_string().as_bytes());
     portable(&format!("{name:.30}_{text:.40}_{digest:.10}"))
 }
 
-fn added_cells(entry: &Entry, state: &State) -> [String; 4] {
+fn added_cells(entry: &Entry, state: &State) -> [String; 5] {
     match state {
         State::Finished(answer) => {
             let stopped = answer.stopped.iter().map(|reason| format!("stopped: {reason}"));
             let notes: Vec<_> = stopped.chain(answer.warnings.iter().cloned()).collect();
             let folder = format!("{ITEMS}/{}", entry.id);
-            [answer.status.to_string(), answer.objects.len().to_string(), folder, notes.join(". ")]
+            let spans = answer
+                .segments
+                .iter()
+                .map(|at| format!("{}: {:.1} to {:.1} s", at.label, at.start_s, at.end_s));
+            let said = answer.answer.clone().unwrap_or_else(|| spans.collect::<Vec<_>>().join(" | "));
+            [answer.status.to_string(), answer.objects.len().to_string(), folder, notes.join(". "), said]
         }
-        State::Failed(cause) => ["failed", "", "", cause].map(str::to_owned),
-        State::Pending => ["pending", "", "", ""].map(str::to_owned),
+        State::Failed(cause) => ["failed", "", "", cause, ""].map(str::to_owned),
+        State::Pending => ["pending", "", "", "", ""].map(str::to_owned),
     }
 }
 

@@ -3,34 +3,40 @@
 //! The folder is the only record of what is done, so a run may be killed anywhere and repeated.
 
 mod benchmark;
+mod challenge;
 mod folder;
 mod item;
 mod list;
+mod request;
 mod shard;
 mod shift;
 
-use serde::Serialize;
-use serde_json::Value;
+use std::path::Path;
 
-pub use benchmark::{Benchmark, complete};
+use serde::Serialize;
+use serde_json::{Value, json};
+
+pub use benchmark::Benchmark;
+pub use challenge::Challenge;
 pub use folder::RunFolder;
 pub use item::Ledger;
 pub use list::List;
+pub use request::Request;
 pub use shard::Shard;
 
 use self::item::{Standing, State};
-use super::Scores;
+use super::{Dataset, Scores, Task, score};
 use crate::progress::Progress;
 use crate::tasks::Job;
 use crate::{Result, store};
 
-/// One sentence about one video.
+/// One task on one video.
 pub struct Entry {
     /// Unique in the run, and safe as one folder's name.
     id: String,
     /// Entries with the same video are done one after another, by one shard.
     video: String,
-    text: String,
+    request: Request,
     /// Its folder and outputs are the run's to set.
     job: Job,
 }
@@ -40,6 +46,11 @@ pub trait Source: Sync {
     fn entries(&self) -> &[Entry];
     /// The part of `run.json` that says what is run.
     fn identity(&self) -> Value;
+    /// Whether a run with this `header` has these entries.
+    fn is_run_in(&self, header: &Value) -> bool {
+        let identity = self.identity();
+        ["dataset", "sentences"].iter().all(|key| identity[key] == header[key])
+    }
     /// What to know before waiting for the results.
     fn notices(&self) -> Vec<String> {
         Vec::new()
@@ -68,7 +79,7 @@ pub struct Conclusion {
 }
 
 /// Does one entry's task, and installs its result in the job's folder.
-pub type Work<'a> = &'a (dyn Fn(&Job, &str) -> Result<()> + Sync);
+pub type Work<'a> = &'a (dyn Fn(&Job, &Request) -> Result<()> + Sync);
 
 pub struct Options {
     pub shard: Shard,
@@ -144,6 +155,45 @@ pub fn run(
     let failures = videos.iter().flatten().filter_map(failure).collect();
     let conclusion = source.conclude(folder, &standings, progress)?;
     Ok(Report { counts, ledger, failures, stopped, conclusion })
+}
+
+/// Builds the files that span shards, if `predictions` is a run of this data that has not done so.
+/// Anything else is left for scoring to judge.
+pub fn complete(dataset: Dataset, root: &Path, predictions: &Path, progress: &Progress) -> Result<()> {
+    let Some(folder) = RunFolder::holding(predictions) else { return Ok(()) };
+    match Task::of(dataset) {
+        Some(task) => Challenge::complete(task, root, &folder, progress),
+        None => Benchmark::complete(dataset, root, &folder, progress),
+    }
+}
+
+/// Changes whenever any of the things `asked` does.
+fn digest(asked: impl Iterator<Item = Value>) -> String {
+    let digests: String = asked.map(|asked| store::sha256_hex(asked.to_string().as_bytes())).collect();
+    store::sha256_hex(digests.as_bytes())
+}
+
+fn without_truth(split: &str) -> String {
+    format!("The split {split} has no truth here, so it will get a submission but no scores.")
+}
+
+fn record_scores(
+    dataset: Dataset,
+    root: &Path,
+    folder: &RunFolder,
+    splits: &str,
+    progress: &Progress,
+) -> Result<Scores> {
+    let scores = score(dataset, root, &folder.file(""), Some(splits), progress)?;
+    let record = json!({
+        "dataset": dataset.name(),
+        "version": scores.version,
+        "splits": scores.splits,
+        "scores": scores.flat(),
+        "items": scores.items,
+    });
+    store::write_json(&folder.file(folder::SCORES), &record)?;
+    Ok(scores)
 }
 
 fn limited(entries: &[Entry], limit: Option<usize>) -> &[Entry] {

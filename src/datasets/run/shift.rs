@@ -157,7 +157,7 @@ impl<'a> Shift<'a> {
         let (job, started) = (Job { folder, outputs, ..entry.job.clone() }, Instant::now());
         let earlier = Ledger::of_failed(&job.folder, 0.0);
         let worked =
-            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (self.work)(&job, &entry.text)));
+            std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (self.work)(&job, &entry.request)));
         let answer = worked.unwrap_or_else(|_| Err(crashed())).and_then(|()| Answer::read(&job.folder));
         let used = answer.as_ref().map(Answer::ledger).unwrap_or_else(|_| {
             let failed = Ledger::of_failed(&job.folder, started.elapsed().as_secs_f64());

@@ -1,3 +1,4 @@
+mod challenges;
 mod faults;
 mod goldens;
 mod lists;

@@ -2,7 +2,7 @@ use std::collections::BTreeMap;
 use std::sync::Mutex;
 
 use super::*;
-use crate::datasets::run::{Benchmark, Counts, Options, Report, RunFolder, Work, complete, run};
+use crate::datasets::run::{Benchmark, Counts, Options, Report, Request, RunFolder, complete, run};
 use crate::trace::Usage;
 use crate::{Error, Job, store};
 
@@ -16,6 +16,13 @@ pub fn options(shard: &str) -> Options {
         settings: json!({ "threshold": 0.3_f32 }),
         hashes: json!({ "prompts": "a" }),
     }
+}
+
+type Work<'a> = &'a (dyn Fn(&Job, &str) -> Result<()> + Sync);
+
+pub fn sentence(request: &Request) -> &str {
+    let Request::Segment(text) = request else { panic!("{request:?}") };
+    text
 }
 
 /// Writes a result that costs a dollar. Its one object is `corner()`, unless the text gives another status.
@@ -54,9 +61,9 @@ impl Case {
     /// The report, and the ids of the items that were worked on.
     fn run(&self, folder: &str, options: &Options, work: Work) -> Result<(Report, Vec<String>)> {
         let (root, worked) = (self.path("data"), Mutex::new(Vec::new()));
-        let watched = |job: &Job, text: &str| {
+        let watched = |job: &Job, request: &Request| {
             worked.lock().unwrap().push(job.folder.file_name().unwrap().to_string_lossy().into_owned());
-            work(job, text)
+            work(job, sentence(request))
         };
         let (source, folder) =
             (Benchmark::open(self.dataset, &root, None)?, RunFolder::at(&self.path(folder), &root)?);
@@ -191,7 +198,7 @@ fn an_interrupt_is_no_failure() {
     let (case, progress) = (five_videos(), Progress::default());
     let source = Benchmark::open(case.dataset, &case.path("data"), None).unwrap();
     let folder = RunFolder::at(&case.path("out"), &case.path("data")).unwrap();
-    let work = |_: &Job, _: &str| {
+    let work = |_: &Job, _: &Request| {
         progress.cancel();
         progress.check()
     };
