@@ -62,7 +62,8 @@ def _queries(generator: np.random.Generator, picture: Array, where: Array, count
     corners = cv2.goodFeaturesToTrack(grey, count // 2, 0.01, 25, mask=where.astype(np.uint8))[:, 0]
     textured = cv2.dilate(grey, np.ones((15, 15))) - cv2.erode(grey, np.ones((15, 15))) > 10
     anywhere = generator.choice(np.argwhere(where & textured), count // 2)[:, ::-1]
-    return np.concatenate([corners, anywhere]) + generator.uniform(-0.5, 0.5, (len(corners) + count // 2, 2))
+    chosen = np.concatenate([corners, anywhere])
+    return np.asarray(chosen + generator.uniform(-0.5, 0.5, chosen.shape))
 
 
 def _warped(generator: np.random.Generator, scene: str, passer: str) -> tuple[Film, list[Json]]:
