@@ -38,6 +38,7 @@ pub use error::{Error, Result};
 pub use perception::tracker::Preset;
 pub use runtime::Device;
 pub use tasks::{
-    Engine, Folders, Job, Machine, Object, Outcome, Output, Segment, Servers, Settings, Status, VideoFacts,
+    Engine, Folders, Job, Machine, Object, Outcome, Output, PointTrack, Segment, Servers, Settings, Status,
+    VideoFacts,
 };
 pub use tools::{Evidence, Sense};

@@ -94,6 +94,7 @@ pub fn answer(outcome: &Outcome, folder: &Path) -> Result<Answer> {
         });
         lines.push(format!("  {} {}: {seen}", object.id, object.label));
     }
+    lines.extend(outcome.points.iter().map(|point| format!("  {point}")));
     lines.extend(outcome.stopped.iter().map(|reason| format!("stopped: {reason}")));
     let unchecked = outcome.reasoning.iter().filter(|reasoning| !reasoning.unchecked.is_empty());
     lines.extend(unchecked.map(|reasoning| format!("not checked: {}", reasoning.unchecked.join("; "))));
@@ -131,29 +132,36 @@ pub struct Track {
     #[command(flatten)]
     input: Input,
     /// An object to follow, boxed on one frame; repeat for more
-    #[arg(long = "box", value_name = "FRAME:X1,Y1,X2,Y2", required = true, value_parser = parse_box)]
+    #[arg(long = "box", value_name = "FRAME:X1,Y1,X2,Y2", required_unless_present = "points", value_parser = parse_box)]
     boxes: Vec<(usize, [f32; 4])>,
+    /// A point to follow, placed on one frame; repeat for more
+    #[arg(long = "point", value_name = "FRAME:X,Y", value_parser = parse_point)]
+    points: Vec<(usize, [f32; 2])>,
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
     flags: EngineFlags,
 }
 
+fn parse_mark<const N: usize>(text: &str) -> Option<(usize, [f32; N])> {
+    let (frame, numbers) = text.split_once(':')?;
+    let numbers = numbers.split([',', ';', ' ']).filter(|number| !number.is_empty());
+    let numbers: Option<Vec<f32>> = numbers.map(|number| number.parse().ok()).collect();
+    Some((frame.trim().parse().ok()?, numbers?.try_into().ok()?))
+}
+
 fn parse_box(text: &str) -> Result<(usize, [f32; 4]), &'static str> {
-    let parsed = text.split_once(':').and_then(|(frame, corners)| {
-        let corners = corners
-            .split([',', ';', ' '])
-            .filter(|corner| !corner.is_empty())
-            .map(|corner| corner.parse().ok());
-        Some((frame.trim().parse().ok()?, corners.collect::<Option<Vec<f32>>>()?.try_into().ok()?))
-    });
-    parsed.ok_or("expected a frame number and four pixel coordinates, such as 0:120,80,260,300")
+    parse_mark(text).ok_or("expected a frame number and four pixel coordinates, such as 0:120,80,260,300")
+}
+
+fn parse_point(text: &str) -> Result<(usize, [f32; 2]), &'static str> {
+    parse_mark(text).ok_or("expected a frame number and two pixel coordinates, such as 0:120.5,80")
 }
 
 impl Track {
     pub fn run(self, progress: Progress) -> Result<Answer> {
         let job = self.destination.job(self.input);
-        answer(&self.flags.engine(progress)?.track(&job, &self.boxes)?, &job.folder)
+        answer(&self.flags.engine(progress)?.track_with_points(&job, &self.boxes, &self.points)?, &job.folder)
     }
 }
 

@@ -26,6 +26,12 @@ impl Affine {
         (across, down)
     }
 
+    /// This map, followed by `next`.
+    pub fn then(self, next: Self) -> Self {
+        let [[a, b, x], [c, d, y]] = self.0;
+        Self(next.0.map(|[p, q, r]| [p * a + q * c, p * b + q * d, p * x + q * y + r]))
+    }
+
     /// The logarithm of how much it enlarges lengths.
     pub fn log_scale(self) -> f32 {
         let [[a, b, _], [c, d, _]] = self.0;

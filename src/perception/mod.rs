@@ -9,6 +9,7 @@ mod overview;
 #[cfg(test)]
 mod parity;
 mod pieces;
+pub mod points;
 mod proposals;
 mod scene;
 mod survey;
@@ -60,6 +61,16 @@ impl Perception {
 
     pub fn sam(&self) -> Result<Arc<Sam>> {
         self.sam.get(|| Sam::new(&self.runtime, &self.tracker.0, self.tracker.1))
+    }
+
+    /// The tracker's identity, for which published weights need not be fetched.
+    pub fn tracker_identity(&self) -> Result<String> {
+        match &self.tracker {
+            (Weights::Published(size), preset) => {
+                Ok(format!("{}-{preset:?}", self.runtime.identity(&format!("sam2.1-{size}"))?))
+            }
+            _ => Ok(self.sam()?.identity()),
+        }
     }
 
     /// The weights behind proposals and embeddings.

@@ -130,7 +130,7 @@ impl Engine {
             "referent": env!("CARGO_PKG_VERSION"),
             "prompts": self.prompts.digest(),
             "graphs": graphs_digest(),
-            "tracker": self.perception.sam()?.identity(),
+            "tracker": self.perception.tracker_identity()?,
             "detector": detector,
             "embedder": embedder,
             "planner": self.planner_name,

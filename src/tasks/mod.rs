@@ -18,4 +18,5 @@ pub use job::{Job, Output};
 pub use outcome::{Object, Outcome, Segment, Status, VideoFacts};
 pub use replay::replay;
 pub use settings::{Folders, Machine, Servers, Settings};
+pub use track::PointTrack;
 pub use writer::RLE_FILE;

@@ -5,8 +5,8 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::Job;
 use super::job::Sitting;
+use super::{Job, PointTrack};
 use crate::media::Video;
 use crate::tools::{Evidence, Masks};
 use crate::trace::{FORMAT, Usage};
@@ -121,13 +121,14 @@ pub(super) struct Findings {
     pub told: Told,
 }
 
-/// What a task found in words and times.
+/// What a task found besides objects.
 #[derive(Default)]
 pub(super) struct Told {
     pub answer: Option<String>,
     pub option: Option<usize>,
     pub evidence: Vec<Evidence>,
     pub segments: Vec<Segment>,
+    pub points: Vec<PointTrack>,
 }
 
 impl Findings {
@@ -168,13 +169,16 @@ pub struct Outcome {
     /// From `locate`, in order of time.
     #[serde(default)]
     pub segments: Vec<Segment>,
+    /// From `track`.
+    #[serde(default)]
+    pub points: Vec<PointTrack>,
 }
 
 impl Outcome {
     pub(super) fn new(task: &str, query: Value, job: &Job, sitting: &Sitting, findings: Findings) -> Self {
         let Sitting { video, range, trace, .. } = sitting;
         let Findings { status, stopped, warnings, objects, reasoning, told, .. } = findings;
-        let Told { answer, option, evidence, segments } = told;
+        let Told { answer, option, evidence, segments, points } = told;
         let part = Part {
             from_s: video.time_s(range.start),
             to_s: video.time_s(range.end),
@@ -200,6 +204,7 @@ impl Outcome {
             option,
             evidence,
             segments,
+            points,
         }
     }
 }

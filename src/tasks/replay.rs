@@ -92,18 +92,7 @@ pub fn replay(
             engine.locate(&job, &names, sense)
         }
         ("track", query) => {
-            let given = query["boxes"]
-                .as_array()
-                .into_iter()
-                .flatten()
-                .map(|given| json!([given["frame"], given["box"]]));
-            engine.track(
-                &job,
-                &given
-                    .map(serde_json::from_value)
-                    .collect::<Result<Vec<_>, _>>()
-                    .map_err(|cause| fault(&cause))?,
-            )
+            engine.track_marks(&job, &serde_json::from_value(query.clone()).map_err(|cause| fault(&cause))?)
         }
         _ => return Err(fault(&format!("a {task} task cannot be replayed"))),
     };
