@@ -150,3 +150,44 @@ impl Bank {
         chosen
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::prompts::Prompts;
+
+    fn likeliest(table: &str) -> Vec<(Selector, Selector)> {
+        let prompts = Prompts::load(None).unwrap();
+        let bank = Bank::parse(prompts.source("plan_examples.tsv")).unwrap();
+        let reader = bank.reader(crate::perception::head_words(prompts.source("nouns.txt")).unwrap());
+        let read = |example: Example| {
+            assert!(
+                bank.examples.iter().all(|known| known.sentence != example.sentence),
+                "{}",
+                example.sentence
+            );
+            (reader.readings(&words(&example.sentence)).swap_remove(0).0, example.selector)
+        };
+        Bank::parse(table).unwrap().examples.into_iter().map(read).collect()
+    }
+
+    #[test]
+    fn new_sentences_about_sound_are_mostly_read_rightly() {
+        let read = likeliest(include_str!("../../tests/data/held_out_sound_plans.tsv"));
+        let wrong: Vec<String> = read
+            .iter()
+            .filter(|(ours, truth)| ours != truth)
+            .map(|(ours, truth)| format!("{ours} for {truth}"))
+            .collect();
+        println!("{} of {} are wrong: {wrong:#?}", wrong.len(), read.len());
+        assert!(wrong.len() * 3 <= read.len());
+    }
+
+    #[test]
+    fn other_sentences_get_no_cue_about_sound() {
+        let read = likeliest(include_str!("../../tests/data/held_out_plans.tsv"));
+        let invented: Vec<_> =
+            read.iter().filter(|(ours, truth)| ours.speaks_of_sound() && !truth.speaks_of_sound()).collect();
+        assert!(invented.is_empty(), "{invented:?}");
+    }
+}

@@ -25,6 +25,8 @@ const SELECTOR_TOKENS: u32 = 160;
 const NUDGE: f32 = 2.5;
 /// Every plan ends with these.
 const CORE_TOOLS: [&str; 2] = ["identify", "segment"];
+/// A plan begins with this exactly when its selector has a cue about sound.
+const LISTENING: &str = "audio";
 
 pub struct Guided {
     model: Arc<dyn LanguageModel>,
@@ -125,7 +127,8 @@ impl Planner for Guided {
             Selector::verbatim(&brief.sentence)
         });
 
-        let searches: Vec<&str> = plannable(tools).filter(|name| !CORE_TOOLS.contains(name)).collect();
+        let (listening, searches): (Vec<&str>, Vec<&str>) =
+            plannable(tools).filter(|name| !CORE_TOOLS.contains(name)).partition(|name| *name == LISTENING);
         let route = |subset: usize| {
             let chosen = searches.iter().enumerate().filter(move |(bit, _)| subset >> bit & 1 == 1);
             chosen
@@ -144,7 +147,8 @@ impl Planner for Guided {
         let options = routes.iter().map(option).collect::<Result<Vec<_>, _>>()?;
         let question =
             counsel.prompts.render("small_plan", json!({ "video": brief.video, "selector": selector }))?;
-        let tools = routes.swap_remove(self.choose(counsel, "plan", question, &options).await?);
+        let mut tools = routes.swap_remove(self.choose(counsel, "plan", question, &options).await?);
+        tools.splice(..0, listening.into_iter().filter(|_| selector.speaks_of_sound()).map(str::to_owned));
         Ok(Plan {
             dropped: self.bank.dropped(&words, &selector),
             selector,

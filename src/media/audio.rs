@@ -7,8 +7,9 @@ use std::ptr;
 use ffmpeg_next::{self as av, Packet, ffi, frame, media};
 
 use super::container::{CLOCK_JUMP_S, Container};
-use super::limits;
+use super::{Video, limits};
 use crate::progress::Progress;
+use crate::store::Fingerprint;
 use crate::{Error, Result};
 
 /// Timestamps this near to where the samples have got to are rounding, not a gap or an overlap.
@@ -52,6 +53,20 @@ fn open_track(path: &Path) -> Result<(Container, usize)> {
     Ok((container, track))
 }
 
+impl Video {
+    /// A hash of what decides the sound, and when it starts and ends.
+    pub fn sound_key(&self) -> Result<String> {
+        let file = match self.soundtrack().filter(|sound| sound.path != self.path()) {
+            Some(sound) => Fingerprint::of(&sound.path, "the sound", &self.progress().background())?.sha256,
+            None => self.content_key()?,
+        };
+        Ok(format!(
+            "{file} {:?}",
+            (self.soundtrack().map(|sound| sound.origin_s), self.time_s(self.frame_count()))
+        ))
+    }
+}
+
 /// An endless stream of samples: silence fills the time before, between and after the sound.
 pub struct Samples {
     container: Container,
@@ -72,8 +87,13 @@ pub struct Samples {
 }
 
 impl Samples {
+    /// `None` if the video has no sound that can be decoded.
+    pub fn of(video: &Video, from_s: f64, rate: u32) -> Option<Self> {
+        Self::open(video.soundtrack()?, from_s, rate).ok()
+    }
+
     /// Starts `from_s` seconds after the first displayed frame.
-    pub fn open(soundtrack: &Soundtrack, from_s: f64, rate: u32) -> Result<Self> {
+    pub(super) fn open(soundtrack: &Soundtrack, from_s: f64, rate: u32) -> Result<Self> {
         let (container, track) = open_track(&soundtrack.path)?;
         Ok(Self {
             decoder: container.decoder(track)?,

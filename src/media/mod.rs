@@ -27,6 +27,7 @@ mod shots;
 mod tests;
 mod video;
 
+pub use audio::{Samples, Stereo};
 pub use frames::Frame;
 pub use mask_png::write_mask_png;
 pub use overlay::OverlayWriter;

@@ -6,18 +6,18 @@ pub mod fetch;
 mod network;
 mod prepare;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
-pub use network::Network;
+pub use network::{Network, Outputs, Tensor};
 pub use prepare::{graphs_digest, prepared_use};
 
-use crate::Result;
 use crate::progress::Progress;
 use crate::store::Cache;
+use crate::{Error, Result};
 use fetch::ModelStore;
 
 /// Where networks run.
@@ -71,7 +71,15 @@ impl Runtime {
         let graph = if self.cuda_graphs && prepare::exists(&variant) { &variant } else { graph };
         let environment = environment::get(self)?;
         let path = prepare::graph(graph, checkpoint, &self.prepared, &self.progress)?;
-        Network::load(environment, graph, &path, self.device)
+        Network::load(environment, graph, &path, self.device, |cause| {
+            Error::failed(format!("{graph}: {cause}; `referent cache clear` has it prepared again"))
+        })
+    }
+
+    /// Loads a user's own ONNX file.
+    pub fn load_own(&self, path: &Path) -> Result<Network> {
+        let name = path.display().to_string();
+        Network::load(environment::get(self)?, &name, path, self.device, |cause| Error::in_file(path, cause))
     }
 }
 

@@ -20,8 +20,12 @@ pub struct Network {
     session: Mutex<Session>,
 }
 
+fn one_line(cause: impl Display) -> String {
+    cause.to_string().replace('\n', " ").trim_end().to_owned()
+}
+
 fn failure(name: &str, cause: impl Display) -> Error {
-    Error::failed(format!("{name}: {}", cause.to_string().replace('\n', " ").trim_end()))
+    Error::failed(format!("{name}: {}", one_line(cause)))
 }
 
 impl Network {
@@ -30,6 +34,7 @@ impl Network {
         name: &str,
         path: &Path,
         device: Device,
+        unreadable: impl FnOnce(String) -> Error,
     ) -> Result<Self> {
         let started = Instant::now();
         let mut builder = Session::builder(&environment)
@@ -43,9 +48,7 @@ impl Network {
                     failure("CUDA cannot be used; it needs an NVIDIA GPU, CUDA 13 and cuDNN 9", cause)
                 })?;
         }
-        let session = builder.commit_from_file(path).map_err(|cause| {
-            failure(name, format!("{cause}; `referent cache clear` has it prepared again"))
-        })?;
+        let session = builder.commit_from_file(path).map_err(|cause| unreadable(one_line(cause)))?;
         tracing::debug!(target: "referent::timing", stage = "load", graph = name, seconds = started.elapsed().as_secs_f64());
         Ok(Self { name: name.to_owned(), session: Mutex::new(session) })
     }

@@ -7,6 +7,7 @@ use std::collections::HashMap;
 
 use super::language::{Count, Cue, Order, Rank, Relation, Sight, Target, Test};
 use super::measure::{self, Series};
+use super::sound::{self, Heard};
 use crate::geometry::{Trajectory, highest, mean, sigmoid};
 
 /// The penalty for each place that an object is from the one asked for in a ranking.
@@ -25,6 +26,8 @@ pub struct Contender<'a> {
     pub gist: f32,
     /// For each quoted sight: at some moments, the logits that those words add to the bare subject's.
     pub sights: HashMap<&'a str, Vec<(f32, f32)>>,
+    /// Every sound, with how likely it is this object's; `None` if there was nothing to listen to.
+    pub sounds: Option<Vec<Heard>>,
 }
 
 #[derive(Clone, Debug, PartialEq)]
@@ -63,10 +66,23 @@ pub fn choose<'t>(
     let is_side = |cue: &Cue| cue.order.is_none() && side(cue, others).is_some();
     // In "the nearest van on the left", the side only says among which vans to rank.
     let sides_filter = target.cues.iter().any(|cue| {
-        !is_side(cue) && (cue.order.is_some() || matches!(cue.test, Test::Rank(_) | Test::Relation(..)))
+        !is_side(cue)
+            && (cue.order.is_some()
+                || matches!(cue.test, Test::Rank(_) | Test::Relation(..) | Test::Sounds(Some(_))))
     });
     for cue in &target.cues {
         terms.extend(filter(cue, contenders, &belonging(&terms)));
+        if let Test::Relation(Relation::OtherThan, name) = &cue.test {
+            let named = others.get(name.as_str()).map_or(&[][..], Vec::as_slice);
+            let is_named =
+                |contender: &Contender| named.iter().any(|other| std::ptr::eq(*other, contender.path));
+            // Where all answer to the name, as in "louder than the other dog", it rules out none.
+            if !contenders.iter().all(is_named) {
+                terms.push(each(&cue.to_string(), true, &|contender| {
+                    -2.0 * A_PLACE * f32::from(is_named(contender))
+                }));
+            }
+        }
         if let Some(side) = side(cue, others).filter(|_| is_side(cue)) {
             let offset = |contender: &Contender| {
                 measure::rank(side, contender.path, cue.period, &[]).mean().unwrap_or(0.0)
@@ -165,7 +181,20 @@ fn filter(cue: &Cue, contenders: &[Contender], belongs: &[f32]) -> Vec<Term> {
             let most = strengths.iter().map(|strength| weight * (strength - best).clamp(-2.0, 0.0)).collect();
             vec![term(true, holds), term(false, most)]
         }
-        Test::Rank(_) | Test::Relation(..) | Test::Sound(_) => Vec::new(),
+        _ if cue.test.is_heard() && contenders.iter().all(|contender| contender.sounds.is_some()) => {
+            let holds = contenders.iter().map(|contender| (0.02 + 0.98 * sound::holds(cue, contender)).ln());
+            // Of two that sound, the one heard more is meant; of two that should not, the one heard less.
+            let weight = if sound::is_ranking(cue) {
+                0.0
+            } else if cue.needs_sound() {
+                0.6
+            } else {
+                -0.6
+            };
+            let most = contenders.iter().map(|contender| weight * sound::seconds(cue, contender).ln_1p());
+            vec![term(true, holds.collect()), term(false, most.collect())]
+        }
+        _ => Vec::new(),
     }
 }
 
@@ -192,6 +221,7 @@ fn series(
                 contenders.iter().map(|contender| contender.path).zip(belongs.iter().copied()).collect();
             each(&|contender| measure::rank(*rank, contender.path, cue.period, &peers))
         }
+        Test::Relation(Relation::OtherThan, _) => Judged::Filtered,
         Test::Relation(relation, name) => match others.get(name.as_str()).filter(|others| !others.is_empty())
         {
             None => Judged::Unchecked,
@@ -203,7 +233,15 @@ fn series(
                 measured.max_by(|a, b| strength(a).total_cmp(&strength(b))).unwrap_or_default()
             }),
         },
-        Test::Sound(_) => Judged::Unchecked,
+        Test::Sound(_) | Test::Says(_) | Test::Sounds(_) | Test::Silent => {
+            if contenders.iter().any(|contender| contender.sounds.is_none()) {
+                Judged::Unchecked
+            } else if sound::is_ranking(cue) {
+                each(&|contender| sound::series(cue, contender))
+            } else {
+                Judged::Filtered
+            }
+        }
         _ if cue.order.is_none() || cue.negated => Judged::Filtered,
         Test::Event(event) => {
             each(&|contender| earliness(contender, measure::event(*event, contender.path, cue.period).time_s))
@@ -224,7 +262,7 @@ fn series(
 }
 
 fn ranking(cue: &Cue, count: Count, contenders: &[Contender], belongs: &[f32], series: &[Series]) -> Term {
-    let is_timed = matches!(cue.test, Test::Event(_) | Test::Sight(..));
+    let is_timed = matches!(cue.test, Test::Event(_) | Test::Sight(..)) || cue.test.is_heard();
     let reversed =
         (cue.order == Some(Order::Last) && (is_timed || cue.test == Test::Rank(Rank::Front))) != cue.negated;
     let skipped = if let Some(Order::Nth(nth)) = cue.order { nth - 1 } else { 0 } as f32;

@@ -41,7 +41,27 @@ pub enum Test {
     Event(Event),
     /// Compares them by how they stand to another thing, named by the words given.
     Relation(Relation, String),
+    /// It makes the sound that the words name.
     Sound(String),
+    /// It speaks these words.
+    Says(String),
+    /// It makes any sound; with a manner, more so than the others.
+    Sounds(Option<Manner>),
+    Silent,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Manner {
+    Loud,
+    Quiet,
+    Long,
+    Brief,
+    Fast,
+    Slow,
+    High,
+    Low,
+    Left,
+    Right,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -94,6 +114,8 @@ pub enum Relation {
     Behind,
     Toward,
     AwayFrom,
+    /// It is not that thing, with which the sentence compares it.
+    OtherThan,
 }
 
 /// A place in time for events, and in the ranking for other tests.
@@ -103,6 +125,9 @@ pub enum Order {
     Nth(usize),
     Last,
 }
+
+/// The name in a relation may begin with this, to mean the one that is heard.
+pub const SOUNDING: &str = "sounding ";
 
 /// The word for each value of a type.
 pub(super) type Words<T> = &'static [(&'static str, T)];
@@ -170,6 +195,20 @@ pub(super) const TESTS: Words<Test> = &[
     ("enters", Test::Event(Event::Enters)),
     ("leaves", Test::Event(Event::Leaves)),
     ("followed", Test::Event(Event::Followed)),
+    ("other than", Test::Relation(Relation::OtherThan, String::new())),
+    ("says", Test::Says(String::new())),
+    ("sounds loud", Test::Sounds(Some(Manner::Loud))),
+    ("sounds quiet", Test::Sounds(Some(Manner::Quiet))),
+    ("sounds long", Test::Sounds(Some(Manner::Long))),
+    ("sounds brief", Test::Sounds(Some(Manner::Brief))),
+    ("sounds fast", Test::Sounds(Some(Manner::Fast))),
+    ("sounds slow", Test::Sounds(Some(Manner::Slow))),
+    ("sounds high", Test::Sounds(Some(Manner::High))),
+    ("sounds low", Test::Sounds(Some(Manner::Low))),
+    ("sounds left", Test::Sounds(Some(Manner::Left))),
+    ("sounds right", Test::Sounds(Some(Manner::Right))),
+    ("sounds", Test::Sounds(None)),
+    ("silent", Test::Silent),
 ];
 
 fn word_for<T: PartialEq>(table: Words<T>, value: &T) -> Option<&'static str> {
@@ -180,17 +219,25 @@ impl Test {
     /// The words that the test quotes, if it is of a kind that does.
     pub fn quoted(&self) -> Option<&str> {
         match self {
-            Self::Sight(_, words) | Self::Relation(_, words) | Self::Sound(words) => Some(words),
-            Self::Rank(_) | Self::Event(_) => None,
+            Self::Sight(_, words) | Self::Relation(_, words) | Self::Sound(words) | Self::Says(words) => {
+                Some(words)
+            }
+            Self::Rank(_) | Self::Event(_) | Self::Sounds(_) | Self::Silent => None,
         }
     }
 
     pub(super) fn quoting(&self, words: &str) -> Self {
         let mut test = self.clone();
-        if let Self::Sight(_, quoted) | Self::Relation(_, quoted) | Self::Sound(quoted) = &mut test {
+        if let Self::Sight(_, quoted) | Self::Relation(_, quoted) | Self::Sound(quoted) | Self::Says(quoted) =
+            &mut test
+        {
             *quoted = words.to_owned();
         }
         test
+    }
+
+    pub fn is_heard(&self) -> bool {
+        matches!(self, Self::Sound(_) | Self::Says(_) | Self::Sounds(_) | Self::Silent)
     }
 
     pub fn keyword(&self) -> &'static str {
@@ -199,6 +246,11 @@ impl Test {
 }
 
 impl Cue {
+    /// Whether only something that makes a sound can satisfy it.
+    pub fn needs_sound(&self) -> bool {
+        self.test.is_heard() && self.negated == (self.test == Test::Silent)
+    }
+
     /// Whether judging the cue needs to know when something is seen, not only whether.
     pub fn is_timed(&self) -> bool {
         self.order.is_some() || self.period != Period::Whole
@@ -217,6 +269,12 @@ impl Selector {
 
     pub fn cues(&self) -> impl Iterator<Item = &Cue> {
         self.0.iter().flat_map(|target| &target.cues)
+    }
+
+    pub fn speaks_of_sound(&self) -> bool {
+        let names_a_source =
+            |cue: &Cue| matches!(&cue.test, Test::Relation(_, name) if name.starts_with(SOUNDING));
+        self.cues().any(|cue| cue.test.is_heard() || names_a_source(cue))
     }
 
     /// Every run of words that the selector quotes, subjects included.

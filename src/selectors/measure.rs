@@ -107,6 +107,7 @@ pub fn relation(relation: Relation, path: &Trajectory, other: &Trajectory, perio
             }
             Relation::Toward => first? - apart,
             Relation::AwayFrom => apart - first?,
+            Relation::OtherThan => 0.0,
         };
         Some(measure / 0.1)
     })

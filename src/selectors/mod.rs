@@ -8,12 +8,14 @@ mod language;
 mod measure;
 mod parse;
 mod reader;
+mod sound;
 #[cfg(test)]
 mod tests;
 mod words;
 
 pub use choose::{Contender, choose};
-pub use language::{Count, Selector, Sight, Target, Test};
+pub use language::{Count, Cue, SOUNDING, Selector, Sight, Target, Test};
 pub use measure::events;
 pub use reader::Reader;
+pub use sound::{Heard, audibility};
 pub use words::{stem, words};

@@ -47,7 +47,10 @@ fn judged<'a>(
 }
 
 fn alike(paths: &[Trajectory]) -> Vec<Contender<'_>> {
-    paths.iter().map(|path| Contender { path, kind: 1.0, gist: 0.0, sights: HashMap::new() }).collect()
+    paths
+        .iter()
+        .map(|path| Contender { path, kind: 1.0, gist: 0.0, sights: HashMap::new(), sounds: None })
+        .collect()
 }
 
 fn picks(selector: &str, paths: &[Trajectory]) -> Vec<usize> {
@@ -163,12 +166,65 @@ fn selectors_are_read_whatever_their_case_and_spacing() {
     }
 }
 
+/// Each hen's sounds: start, end, level, onsets a second, pitch and side. The third hen has none.
+const CLUCKS: [&[[f32; 6]]; 3] = [
+    &[[0.0, 0.1, -30.0, 6.0, 2000.0, 0.5], [0.4, 0.5, -30.0, 6.0, 2000.0, 0.5]],
+    &[[0.45, 1.0, -15.0, 1.0, 500.0, -0.5]],
+    &[],
+];
+
+fn clucking(paths: &[Trajectory]) -> Vec<Contender<'_>> {
+    let mut hens = alike(paths);
+    for (at, hen) in hens.iter_mut().enumerate() {
+        let heard = |(maker, &[from_s, to_s, level_db, onset_rate, pitch_hz, side]): (usize, &[f32; 6])| {
+            let (lead, side) = (if maker == at { 1.0 } else { 0.05 }, Some(side));
+            let fits = HashMap::from([("crowing".into(), f32::from(maker == 1)), ("hello".into(), 0.0)]);
+            Heard { from_s, to_s, level_db, onset_rate, pitch_hz, side, share: 0.9 * lead, lead, fits }
+        };
+        let all = CLUCKS.iter().enumerate().flat_map(|(maker, own)| own.iter().map(move |one| (maker, one)));
+        hen.sounds = Some(all.map(heard).collect());
+    }
+    hens
+}
+
+#[test]
+fn each_cue_about_sound_picks_its_maker_and_not_the_most_prominent() {
+    let row = [60.0, 340.0, 200.0].map(standing);
+    let wanted = [
+        "sounds first,sounds quiet,sounds brief,sounds fast,sounds high,sounds right,sounds at start",
+        "sounds last,sounds 2nd,sounds loud,sounds long,sounds slow,sounds low,sounds left,sound \"crowing\"",
+        "silent,not sounds",
+    ];
+    for (hen, cues) in wanted.into_iter().enumerate() {
+        for cue in cues.split(',') {
+            assert_eq!(judged(&format!("one \"hen\" | {cue}"), &clucking(&row), None).0, [hen], "{cue}");
+        }
+    }
+    assert_eq!(judged("all \"hens\" | sounds", &clucking(&row), None).0, [0, 1]);
+    assert_eq!(judged("all \"hens\" | silent at end", &clucking(&row), None).0, [0, 2]);
+    assert_eq!(
+        judged("one \"hen\" | sounds loud | other than \"tree\"", &clucking(&row), Some(&row[1])).0,
+        [0]
+    );
+}
+
+#[test]
+fn only_a_sound_that_is_needed_and_was_listened_for_can_be_missing() {
+    let row = [60.0, 340.0, 200.0].map(standing);
+    let heard = |cue: &str, hen: &Contender| {
+        audibility(&format!("one \"hen\" | {cue}").parse::<Selector>().unwrap().0[0], hen)
+    };
+    let hens = clucking(&row);
+    assert_eq!([heard("sounds", &hens[0]), heard("says \"hello\"", &hens[0])], [Some(0.9), Some(0.0)]);
+    assert_eq!([heard("silent", &hens[0]), heard("sounds", &alike(&row)[0])], [None, None]);
+}
+
 proptest! {
     #![proptest_config(Config { rng_seed: RngSeed::Fixed(5), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn whatever_parses_is_written_back_to_the_same(
-        text in r#"(one|all|7|é) "[a-zé|+ ]{0,5}"( ?[|+] ?(not )?(left|left of|goes up|looks|two|x)( "[aß ]{0,3}")?( 2nd| last)?( at end)?){0,3}"#
+        text in r#"(one|all|7|é) "[a-zé|+ ]{0,5}"( ?[|+] ?(not )?(left|left of|goes up|looks|says|sound|sounds|sounds left|two|x)( "[aß ]{0,3}")?( 2nd| last)?( at end)?){0,3}"#
     ) {
         if let Ok(selector) = text.parse::<Selector>() {
             prop_assert_eq!(selector.to_string().parse::<Selector>(), Ok(selector));

@@ -7,8 +7,8 @@ use super::job::Sitting;
 use super::outcome::{Findings, Reasoning, RunnerUp, corners};
 use super::{Engine, Job, Object, Outcome, Status};
 use crate::agent::{Agent, Counsel, Failure, Plan};
-use crate::selectors::{Selector, Test, words};
-use crate::tools::{Context, Judged, Masks, Workspace, make_masks, toolbox};
+use crate::selectors::{Selector, words};
+use crate::tools::{AUDIO, Context, Judged, Masks, Workspace, make_masks, toolbox};
 use crate::{Error, Result};
 
 const MOST_CHARACTERS: usize = 8000;
@@ -73,9 +73,11 @@ impl Engine {
             (sitting, &self.settings, self.counsel(sitting));
         let context = self.context(sitting, &counsel, sentence)?;
         let brief = context.brief()?;
+        let mut without = settings.without.clone();
+        without.extend((!self.perception.hears(video)).then(|| AUDIO.to_owned()));
         let agent = Agent {
             planner: &*self.planner,
-            toolbox: toolbox(&self.prompts, &settings.without)?,
+            toolbox: toolbox(&self.prompts, &without)?,
             counsel: &counsel,
             brief,
         };
@@ -90,18 +92,31 @@ impl Engine {
         if let Some(picks) = work.unsegmented().filter(|_| stopped.is_some()) {
             work.segmented = Some(trace.timed("segment", || make_masks(&work, picks))?);
         }
+        let about_sound = self.sound_warnings(&work)?;
         let mut findings = findings(work, plan, stopped)?;
-        if self.is_deaf_to(&findings, video.has_audio()) {
-            findings.warnings.push("the sentence speaks of sound, and the video has none".into());
-        }
+        findings.warnings.extend(about_sound);
         Ok(findings)
     }
 
-    fn is_deaf_to(&self, findings: &Findings, has_audio: bool) -> bool {
-        let selector =
-            findings.reasoning.as_ref().and_then(|reasoning| reasoning.selector.parse::<Selector>().ok());
-        (self.settings.no_audio || !has_audio)
-            && selector.is_some_and(|selector| selector.cues().any(|cue| matches!(cue.test, Test::Sound(_))))
+    /// What kept a sentence about sound from being heard in full.
+    fn sound_warnings(&self, work: &Workspace) -> Result<Vec<String>> {
+        let Context { perception, video, range, .. } = work.context;
+        let cause = match (work.selector.speaks_of_sound(), video.has_audio()) {
+            (false, _) => return Ok(Vec::new()),
+            (true, false) => "the video has none",
+            (true, true) if !perception.hears(video) => "hearing is turned off",
+            (true, true) if work.verdict.is_none() => return Ok(Vec::new()),
+            (true, true) => {
+                let (from_s, to_s) = work.context.times(range);
+                let damaged = perception.listen(video, from_s, to_s)?.has_gaps;
+                let untagged =
+                    perception.why_untagged()?.map(|why| format!("there is no sound tagger: {why}"));
+                let damaged =
+                    damaged.then(|| "some of the sound cannot be decoded, and was not heard".to_owned());
+                return Ok(untagged.into_iter().chain(damaged).collect());
+            }
+        };
+        Ok(vec![format!("the sentence speaks of sound, and {cause}")])
     }
 }
 

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::agent::{Budget, Planning};
 use crate::llm::{ApiKey, Prices, ServerSettings};
+use crate::perception::Ears;
 use crate::perception::tracker::Preset;
 use crate::runtime::Device;
 use crate::store::{self, Cache};
@@ -38,6 +39,9 @@ pub struct Settings {
     /// The model that looks at pictures, or `embedded` [default: the planner]
     #[arg(long, value_name = "NAME", help_heading = "Model server")]
     pub vision_model: Option<String>,
+    /// That model takes sound too, so the audio tool plays it up to 30 s
+    #[arg(long, help_heading = "Model server")]
+    pub model_hears: bool,
     /// How the plan is made
     #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Agent")]
     pub plan: Planning,
@@ -47,6 +51,9 @@ pub struct Settings {
     /// Treat the video as silent
     #[arg(long, help_heading = "Agent")]
     pub no_audio: bool,
+    /// What names sounds: ast, none, or a folder that holds your own tagger
+    #[arg(long, value_name = "NAME|DIR", default_value_t = Self::default().sound_tagger, help_heading = "Agent")]
+    pub sound_tagger: String,
     /// The seed for sampling replies
     #[arg(long, value_name = "N", help_heading = "Agent")]
     pub seed: Option<u64>,
@@ -76,9 +83,11 @@ impl Default for Settings {
             device: Device::default(),
             model: EMBEDDED.into(),
             vision_model: None,
+            model_hears: false,
             plan: Planning::default(),
             without: Vec::new(),
             no_audio: false,
+            sound_tagger: Ears::default().tagger,
             seed: None,
             temperature: None,
             prompts: None,
@@ -94,7 +103,20 @@ impl Settings {
         self.vision_model.as_deref().unwrap_or(&self.model)
     }
 
+    pub(super) fn ears(&self) -> Ears {
+        Ears {
+            tagger: self.sound_tagger.clone(),
+            deaf: self.no_audio || self.without.iter().any(|tool| tool == "audio"),
+            model_hears: self.model_hears,
+        }
+    }
+
     pub(super) fn check(&self) -> Result<()> {
+        if self.model_hears && self.vision_model() == EMBEDDED {
+            return Err(Error::input(
+                "--model-hears needs a server's model: the embedded one takes no sound",
+            ));
+        }
         let limits = [
             ("--threshold", Some(f64::from(self.threshold)), 1.0),
             ("--temperature", self.temperature.map(f64::from), 2.0),

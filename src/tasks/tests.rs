@@ -6,6 +6,8 @@ use std::sync::Arc;
 use image::RgbImage;
 use serde_json::{Value, json};
 
+mod sound;
+
 use super::*;
 use crate::llm::{LanguageModel, Replay, Reply, Tokens};
 use crate::progress::Progress;

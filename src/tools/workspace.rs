@@ -10,7 +10,7 @@ use crate::Result;
 use crate::agent::{Brief, Counsel, Failure};
 use crate::llm::LanguageModel;
 use crate::media::Video;
-use crate::perception::{Embedding, Perception, Survey, spread};
+use crate::perception::{Embedding, Overheard, Perception, Survey, spread};
 use crate::selectors::{Selector, Sight, Target, Test};
 
 /// A longer shot is looked at in parts.
@@ -48,6 +48,8 @@ pub struct Workspace<'a> {
     pub survey: Survey<'a>,
     /// Each search so far: its tool, and the frames that matched best if any did.
     pub searches: Vec<(&'static str, Option<Range<usize>>)>,
+    /// Whether the `audio` tool has been used.
+    pub has_listened: bool,
     pub verdict: Option<Verdict>,
     pub segmented: Option<Segmented>,
     /// Whether the objects were found, once the agent has finished.
@@ -138,6 +140,7 @@ impl<'a> Workspace<'a> {
             selector,
             survey: Survey::default(),
             searches: Vec::new(),
+            has_listened: false,
             verdict: None,
             segmented: None,
             found: None,
@@ -152,7 +155,33 @@ impl<'a> Workspace<'a> {
 
     /// Whether a search by `tool` could still tell anything.
     pub fn may_search(&self, tool: &str) -> bool {
-        self.verdict.is_none() && self.searches.iter().all(|(used, _)| *used != tool)
+        self.verdict.is_none() && !self.should_listen() && self.searches.iter().all(|(used, _)| *used != tool)
+    }
+
+    fn can_use_sound(&self) -> bool {
+        self.selector.speaks_of_sound() && self.context.perception.hears(self.context.video)
+    }
+
+    /// Whether the sentence turns on sound that has not been listened to yet.
+    pub fn should_listen(&self) -> bool {
+        self.can_use_sound() && !self.has_listened
+    }
+
+    pub fn needs_words(&self) -> bool {
+        self.selector.cues().any(|cue| matches!(cue.test, Test::Says(_)))
+    }
+
+    /// What is heard in the whole input, if the selector turns on it: "first" and "loudest" speak of all of it.
+    pub fn overheard(&self) -> Result<Option<Overheard>> {
+        let Context { perception, video, range, .. } = self.context;
+        if !self.can_use_sound() {
+            return Ok(None);
+        }
+        let mut heard = perception.overhear(video, self.context.times(range), self.needs_words())?;
+        if !heard.track.tagged {
+            perception.guess(video, &mut heard.voices)?;
+        }
+        Ok(Some(heard))
     }
 
     /// The times of the latest search's best match, as a tool's arguments.

@@ -1,6 +1,6 @@
 """Writes tests/data/references: small outputs of transformers' own models, which `cargo test` compares with.
 
-The pictures are drawn here, so the references hold nothing of anyone's footage.
+The pictures and the voice are made here, so the references hold nothing of anyone's footage.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from typing import Any
 import cv2
 import numpy as np
 import peer
+import sound_references
 import torch
 import transformers
 from clips import ROOT, WORK, Array, bounds, decode, encode, iou
@@ -118,6 +119,10 @@ def main() -> None:
     for frame, path in enumerate(frames):
         cv2.imwrite(str(path), scene(frame)[0], [cv2.IMWRITE_PNG_COMPRESSION, 9])
     box, picture = bounds(scene(0)[1]), Image.open(frames[0])
+    if not checking:
+        sound_references.write_speech(committed / "speech.flac")
+        sound_references.write_pitch_tagger(committed.parent / "pitch_tagger")
+    speech = sound_references.read_samples(committed / "speech.flac")
     with torch.inference_mode():
         sam = {"box": box, "masks": [encode(mask) for mask in peer.track(frames, [box])[0][0]]}
         references = {
@@ -125,6 +130,8 @@ def main() -> None:
             "detr": detr(picture),
             "siglip": siglip(picture),
             "smolvlm": smolvlm(picture),
+            "ast": sound_references.tagger(speech),
+            "whisper": sound_references.whisper(speech),
         }
     for name, reference in references.items():
         (folder / f"{name}.json").write_text(json.dumps(reference, separators=(",", ":")) + "\n")

@@ -10,6 +10,8 @@ import sam_encoder
 import sam_memory
 import siglip
 import smolvlm
+import sound_tagger
+import whisper
 from graph import Graph, Precision
 
 # Name, precision, input side and whether memory attention is sparse.
@@ -36,6 +38,10 @@ def graphs() -> Iterator[Graph]:
     yield smolvlm.picture_encoder("smolvlm-picture-cuda", "f16")
     yield smolvlm.decoder("smolvlm-decoder", "blocks")
     yield smolvlm.decoder("smolvlm-decoder-cuda", "f32")
+    yield sound_tagger.tagger("ast", "f32")
+    yield whisper.encoder("whisper-encoder", "f32")
+    yield whisper.decoder("whisper-decoder", "blocks")
+    yield whisper.decoder("whisper-decoder-cuda", "f32")
 
 
 if __name__ == "__main__":

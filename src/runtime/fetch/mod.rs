@@ -128,6 +128,19 @@ impl ModelStore {
         self.pin(model)?.files.keys().try_for_each(|name| self.file(model, name).map(drop))
     }
 
+    /// Fetches all that the defaults use. The lack of a model that work can do without is only reported.
+    pub fn pull_defaults(&self) -> Result<()> {
+        for ModelStatus { name, .. } in self.list().into_iter().filter(|model| !model.optional) {
+            match self.pull(&name) {
+                Err(Error::Failed(cause)) if self.pin(&name).is_ok_and(|pin| pin.dispensable) => {
+                    self.progress.say(&format!("going on without {name}: {cause:#}"));
+                }
+                other => other?,
+            }
+        }
+        Ok(())
+    }
+
     /// The path of ONNX Runtime's library.
     pub fn onnx_runtime(&self, cuda: bool) -> Result<PathBuf> {
         match &self.settings.own_runtime {

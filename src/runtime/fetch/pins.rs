@@ -27,6 +27,9 @@ pub struct ModelPin {
     /// Whether it is used only when asked for by name.
     #[serde(default)]
     pub optional: bool,
+    /// Whether work goes on without it when it cannot be fetched.
+    #[serde(default)]
+    pub dispensable: bool,
     pub files: BTreeMap<String, Fingerprint>,
 }
 

@@ -71,6 +71,19 @@ impl Fixture {
     }
 }
 
+#[test]
+fn pulling_the_defaults_goes_on_only_without_a_dispensable_model() {
+    for dispensable in [true, false] {
+        let mut store = Fixture::new(&[]).store;
+        let model = json!({"job": "", "repository": "maker/m", "revision": "r1", "licence": "",
+            "dispensable": dispensable, "files": {"w": {"size": 1, "sha256": ""}}});
+        store.pins =
+            Box::leak(serde_json::from_value(json!({"models": {"m": model}, "wheels": {}})).unwrap());
+        assert_eq!(store.pull_defaults().is_ok(), dispensable);
+        assert!(store.pull("m").is_err());
+    }
+}
+
 fn assert_fails(outcome: Result<PathBuf>, cause: &str) {
     let Err(error @ Error::Failed(_)) = outcome else { panic!("expected a failure, got {outcome:?}") };
     let line = error.to_string();

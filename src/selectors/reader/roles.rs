@@ -19,10 +19,19 @@ pub enum Role {
     Where,
     Thing,
     Sound,
+    Said,
 }
 
-const ROLES: [Role; 7] =
-    [Role::Unquoted, Role::Subject, Role::Looks, Role::Doing, Role::Where, Role::Thing, Role::Sound];
+const ROLES: [Role; 8] = [
+    Role::Unquoted,
+    Role::Subject,
+    Role::Looks,
+    Role::Doing,
+    Role::Where,
+    Role::Thing,
+    Role::Sound,
+    Role::Said,
+];
 
 impl Role {
     pub fn of(test: &Test) -> Self {
@@ -32,7 +41,8 @@ impl Role {
             Test::Sight(Sight::Where, _) => Self::Where,
             Test::Relation(..) => Self::Thing,
             Test::Sound(_) => Self::Sound,
-            Test::Rank(_) | Test::Event(_) => Self::Unquoted,
+            Test::Says(_) => Self::Said,
+            Test::Rank(_) | Test::Event(_) | Test::Sounds(_) | Test::Silent => Self::Unquoted,
         }
     }
 }

@@ -4,13 +4,13 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
-use super::{Judged, Scope, Verdict, presence};
+use super::{Judged, Scope, Verdict, presence, sources};
 use crate::Result;
 use crate::agent::Failure;
 use crate::geometry::{Trajectory, mean};
 use crate::llm::LanguageModel;
 use crate::perception::{Embedding, Kind};
-use crate::selectors::{Contender, Count, Target, Test, choose};
+use crate::selectors::{Contender, Count, Heard, SOUNDING, Target, Test, audibility, choose};
 use crate::tools::Workspace;
 
 const MOST_CANDIDATES: usize = 10;
@@ -21,6 +21,8 @@ const LOOKS: usize = 3;
 const TIMED_LOOKS: usize = 8;
 /// A thing that a relation names must be at least this likely to be what it is called.
 const LANDMARK: f32 = 0.2;
+/// A target that makes its sound with this probability is as likely present as absent.
+const AUDIBLE: f32 = 0.15;
 
 /// A candidate with its embeddings at some moments.
 pub struct Seen {
@@ -29,6 +31,10 @@ pub struct Seen {
 }
 
 impl Seen {
+    pub fn of(work: &Workspace, candidate: usize, looks: usize) -> Result<Self> {
+        Ok(Self { candidate, looks: work.survey.looks(candidate, looks)? })
+    }
+
     pub fn mean(&self, measure: impl Fn(&Embedding) -> f32) -> f32 {
         mean(self.looks.iter().map(|(_, look)| measure(look))).unwrap_or(0.0)
     }
@@ -42,25 +48,30 @@ fn gather(
     most: usize,
     looks: usize,
 ) -> Result<Vec<Seen>> {
-    let found = work.survey.gather(&scope.places, kind, &work.context.perception.describe(wanted)?, most)?;
-    found
-        .into_iter()
-        .map(|candidate| Ok(Seen { candidate, looks: work.survey.looks(candidate, looks)? }))
-        .collect()
+    let mut found =
+        work.survey.gather(&scope.places, kind, &work.context.perception.describe(wanted)?, most)?;
+    sources::gather(work, scope, kind, &mut found)?;
+    found.into_iter().map(|candidate| Seen::of(work, candidate, looks)).collect()
 }
 
-fn likelihood(work: &Workspace, kind: &Kind, seen: &Seen) -> f32 {
+pub fn likelihood(work: &Workspace, kind: &Kind, seen: &Seen) -> f32 {
     work.survey.likelihood(seen.candidate, kind, seen.mean(|look| kind.log_odds(look)))
 }
 
 /// The candidates that a relation's `name` stands for: those of its kind that suit its words about best.
 fn landmarks(work: &mut Workspace, scope: &Scope, name: &str) -> Result<Vec<usize>> {
-    let kind = work.context.perception.kind(name)?;
+    let source = name.strip_prefix(SOUNDING);
+    let kind = work.context.perception.kind(source.unwrap_or(name))?;
     if kind.is_scenery() {
         return Ok(Vec::new());
     }
     let mut found = gather(work, scope, &kind, &kind.name, MOST_LANDMARKS, 1)?;
     found.retain(|seen| likelihood(work, &kind, seen) >= LANDMARK);
+    if let Some(heard) = scope.heard.as_ref().filter(|_| source.is_some()) {
+        let sounds = sources::attribute(work, heard, &found, &[])?.0;
+        let own = found.iter().zip(sounds).filter(|(_, sounds)| sounds.iter().any(Heard::is_its_own));
+        return Ok(own.map(|(seen, _)| seen.candidate).collect());
+    }
     let suits = |seen: &Seen| seen.mean(|look| look.logit(&kind.embedding));
     let best = crate::geometry::highest(found.iter().map(suits));
     Ok(found.iter().filter(|seen| suits(seen) >= best - 1.5).map(|seen| seen.candidate).collect())
@@ -72,6 +83,7 @@ fn contender<'t>(
     kind: &Kind,
     seen: &Seen,
     path: &'t Trajectory,
+    sounds: Option<Vec<Heard>>,
 ) -> Result<Contender<'t>> {
     let (context, times_s) = (work.context, &path.times_s);
     let added = |look: &Embedding, words: &Embedding| look.logit(words) - look.logit(&kind.embedding);
@@ -95,6 +107,7 @@ fn contender<'t>(
         kind: likelihood(work, kind, seen),
         gist: seen.mean(|look| look.logit(&whole)),
         sights,
+        sounds,
     })
 }
 
@@ -105,7 +118,7 @@ async fn judge_target(
     target: &Target,
     verdict: &mut Verdict,
 ) -> Result<(), Failure> {
-    let (context, kind) = (work.context, work.context.perception.kind(&target.subject)?);
+    let (context, kind) = (work.context, sources::kind(work, target)?);
     let most = match target.count {
         Count::Exactly(count) => MOST_CANDIDATES.max(count),
         Count::All => MOST_OF_A_CROWD,
@@ -125,9 +138,13 @@ async fn judge_target(
     let paths = work.survey.trajectories()?;
     let others =
         named.into_iter().map(|(name, found)| (name, found.iter().map(|&at| &paths[at]).collect())).collect();
+    let heard =
+        scope.heard.as_ref().map(|heard| sources::attribute(work, heard, &seen, &target.cues)).transpose()?;
+    verdict.unchecked.extend(heard.iter().flat_map(|(_, unchecked)| unchecked.clone()));
+    let mut sounds = heard.into_iter().flat_map(|(sounds, _)| sounds);
     let contenders = seen
         .iter()
-        .map(|seen| contender(work, target, &kind, seen, &paths[seen.candidate]))
+        .map(|seen| contender(work, target, &kind, seen, &paths[seen.candidate], sounds.next()))
         .collect::<Result<Vec<_>>>()?;
     let (standings, unchecked) = choose(target, &contenders, &others);
     verdict.unchecked.extend(unchecked.iter().map(ToString::to_string));
@@ -136,19 +153,24 @@ async fn judge_target(
         Some(best) => Some(presence::weigh(work, model, target, &kind, &seen[best.contender]).await?),
         None => None,
     };
-    let score = presence.as_ref().map_or(0.0, presence::Evidence::score);
+    let looks_it = presence.as_ref().map_or(0.0, presence::Evidence::score);
+    let audible = standings.first().and_then(|best| audibility(target, &contenders[best.contender]));
+    let audible =
+        audible.filter(|_| scope.heard.as_ref().is_some_and(|heard| sources::can_miss(heard, target)));
+    let score = audible.map_or(looks_it, |audible| looks_it.min(audible / (audible + AUDIBLE)));
     let is_there = context.threshold.is_none_or(|threshold| score >= threshold);
     verdict.presence = Some(verdict.presence.unwrap_or(0.0).max(score));
     let totals: Vec<_> = standings
         .iter()
         .map(|standing| json!({ "number": seen[standing.contender].candidate + 1, "terms": standing.terms }))
         .collect();
-    verdict.evidence.push(json!({ "target": target.to_string(), "presence": presence, "standings": totals }));
+    verdict.evidence.push(json!({ "target": target.to_string(), "presence": presence, "audible": audible, "standings": totals }));
     for standing in standings {
         let Seen { candidate, looks } = &seen[standing.contender];
         let (case, picked) = match (&standing.lost_on, is_there) {
             (Some(_), _) => ("lost", false),
             (None, true) => ("picked", true),
+            (None, false) if score < looks_it => ("not_heard", false),
             (None, false) => ("not_it", false),
         };
         let reason = context.counsel.phrase("reasons", case, json!({ "on": standing.lost_on }))?;

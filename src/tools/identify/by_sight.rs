@@ -4,19 +4,21 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::{Judged, Scope, Verdict, facts};
+use super::by_selector::Seen;
+use super::{Judged, Scope, Verdict, facts, sources};
 use crate::Result;
 use crate::agent::Failure;
 use crate::geometry::Mask;
 use crate::llm::LanguageModel;
 use crate::perception::{crop, spread};
-use crate::tools::Workspace;
 use crate::tools::exhibit::{Answer, Exhibit, Opinion};
+use crate::tools::{Workspace, audio};
 
 const MOST_CANDIDATES: usize = 10;
 /// The frames shown in each round; the second shows only the candidates that the first left open.
 const FRAMES: [usize; 2] = [8, 16];
 const MOST_MISSED: usize = 4;
+const MOST_SOUNDS: usize = 12;
 const CROP_SIDE: u32 = 256;
 
 fn exhibit(work: &Workspace, scenes: &BTreeSet<usize>, open: &[usize], frames: usize) -> Result<Exhibit> {
@@ -51,15 +53,25 @@ fn exhibit(work: &Workspace, scenes: &BTreeSet<usize>, open: &[usize], frames: u
 async fn consult(
     work: &Workspace<'_>,
     model: &dyn LanguageModel,
+    scope: &Scope,
     scenes: &BTreeSet<usize>,
     open: &[usize],
     round: usize,
 ) -> Result<Opinion, Failure> {
     let (context, paths) = (work.context, work.survey.trajectories()?);
-    let described =
-        open.iter().map(|&at| Ok(json!({ "number": at + 1, "facts": facts(context, &paths[at])? })));
+    let (mut sounds, mut heard) = (vec![Vec::new(); open.len()], None);
+    if let Some(overheard) = &scope.heard {
+        let seen = open.iter().map(|&at| Seen::of(work, at, 1)).collect::<Result<Vec<_>>>()?;
+        sounds = sources::attribute(work, overheard, &seen, &[])?.0;
+        heard = Some(audio::account(context, overheard, None)?.text);
+    }
+    let described = open.iter().zip(&sounds).map(|(&at, sounds)| {
+        let own = sounds.iter().filter(|sound| sound.is_its_own()).take(MOST_SOUNDS);
+        let own: Vec<_> = own.map(|sound| [sound.from_s, sound.to_s]).collect();
+        Ok(json!({ "number": at + 1, "facts": facts(context, &paths[at])?, "sounds": own }))
+    });
     let (candidates, first) = (described.collect::<Result<Vec<_>>>()?, round == 0);
-    let values = json!({ "candidates": candidates, "sentence": context.sentence, "may_defer": first, "may_add": first });
+    let values = json!({ "candidates": candidates, "heard": heard, "sentence": context.sentence, "may_defer": first, "may_add": first });
     let (question, numbers) =
         (context.counsel.prompts.render("choose", values)?, open.iter().map(|at| at + 1).collect::<Vec<_>>());
     exhibit(work, scenes, open, FRAMES[round])?
@@ -74,21 +86,19 @@ pub async fn judge(
 ) -> Result<Verdict, Failure> {
     let (context, mut labels) = (work.context, Vec::new());
     for target in work.selector.0.clone() {
-        let kind = context.perception.kind(&target.subject)?;
+        let kind = sources::kind(work, &target)?;
         let wanted = context.perception.describe(&context.portrayal(&kind.name, &target))?;
-        labels.extend(
-            work.survey
-                .gather(&scope.places, &kind, &wanted, MOST_CANDIDATES)?
-                .into_iter()
-                .map(|at| (at, kind.name.clone())),
-        );
+        let mut found = work.survey.gather(&scope.places, &kind, &wanted, MOST_CANDIDATES)?;
+        sources::gather(work, scope, &kind, &mut found)?;
+        labels.extend(found.into_iter().map(|at| (at, kind.name.clone())));
     }
     let mut open: BTreeSet<usize> =
         labels.iter().map(|(at, _)| *at).filter(|at| !scope.ruled_out.contains(at)).collect();
     let (mut scenes, mut verdict) =
         (BTreeSet::from_iter(scope.places.iter().map(|(scene, _)| *scene)), Verdict::default());
     for round in 0..FRAMES.len() {
-        let opinion = consult(work, model, &scenes, &Vec::from_iter(open.iter().copied()), round).await?;
+        let opinion =
+            consult(work, model, scope, &scenes, &Vec::from_iter(open.iter().copied()), round).await?;
         for ruling in opinion
             .verdicts
             .into_iter()

@@ -3,6 +3,7 @@
 mod by_selector;
 mod by_sight;
 mod presence;
+mod sources;
 
 use std::ops::Range;
 
@@ -15,7 +16,7 @@ use super::{Context, Eyes, Workspace, coarse_search};
 use crate::Result;
 use crate::agent::{Failure, Observation, Offer, Tool};
 use crate::geometry::{Rle, Spot, Trajectory};
-use crate::perception::{Scene, spread};
+use crate::perception::{Overheard, Scene, spread};
 use crate::selectors::{Selector, events};
 
 /// With more windows in the span, only those that match best are looked at.
@@ -74,6 +75,8 @@ struct Scope {
     /// Scenes, each with a moment to propose objects at.
     places: Vec<(usize, usize)>,
     ruled_out: Vec<usize>,
+    /// What is heard, where the selector turns on it and there is sound that can be decoded.
+    heard: Option<Overheard>,
 }
 
 pub(super) fn scene<'a>(context: &'a Context<'a>, window: Range<usize>) -> Scene<'a> {
@@ -162,6 +165,7 @@ impl<'a> Tool<Workspace<'a>> for Identify {
         let ((from_s, to_s), doubted) =
             (work.lead(), work.segmented.as_ref().map(|segmented| segmented.doubted()));
         let (reason, arguments) = match (&work.verdict, doubted) {
+            _ if work.should_listen() && work.verdict.is_none() => return None,
             (None, _) => (Self::NAME, json!({ "from_s": from_s, "to_s": to_s })),
             (Some(verdict), _) if !verdict.whole && verdict.picks().is_empty() => {
                 ("identify_wider", json!({}))
@@ -189,13 +193,20 @@ impl<'a> Tool<Workspace<'a>> for Identify {
         let all = windows.len();
         windows.retain(|window| window.start < span.end && span.start < window.end);
         let (whole, passed_over) = (windows.len() == all, windows.len().saturating_sub(MOST_WINDOWS));
+        let heard =
+            work.overheard()?.filter(|heard| !(heard.track.has_gaps && heard.track.sounds.is_empty()));
         if passed_over > 0 {
-            let ranked =
+            let mut ranked =
                 coarse_search::rank(context, windows, &context.perception.describe(&work.portrayal())?)?;
+            let needed = sources::needed_times(work, heard.as_ref())?;
+            ranked.sort_by_key(|(window, _)| {
+                let (from_s, to_s) = context.times(window);
+                !needed.iter().any(|sound| sound.0 < to_s && from_s < sound.1)
+            });
             windows = ranked.into_iter().take(MOST_WINDOWS).map(|(window, _)| window).collect();
         }
 
-        let scope = Scope { places: places(work, windows, &span), ruled_out };
+        let scope = Scope { places: places(work, windows, &span), ruled_out, heard };
         let verdict = match context.eyes {
             Eyes::Small(model) => by_selector::judge(work, model, &scope).await?,
             Eyes::Strong(model) => by_sight::judge(work, model, &scope).await?,
