@@ -46,7 +46,8 @@ fn name(label: &str) -> String {
 /// The telling words of a text, cut so that "clapping" meets "claps" and "cries" meets "crying".
 fn roots(text: &str) -> HashSet<String> {
     let root = |word: &str| {
-        let mut letters: Vec<char> = stem(stem(word)).replace('y', "i").chars().collect();
+        let mut letters: Vec<char> =
+            stem(stem(word.trim_end_matches("'s"))).replace('y', "i").chars().collect();
         letters.dedup();
         String::from_iter(letters)
     };

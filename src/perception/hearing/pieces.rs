@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use super::Sound;
-use super::spectrum::{BANDS, Power, STEPS, Spectrum, decibels, hertz};
-use crate::geometry::highest;
+use super::spectrum::{Power, STEPS, Spectrum, decibels, hertz};
+use crate::geometry::{highest, mean};
 use crate::media::Stereo;
 
 /// Lengths in steps: of the grains that pieces grow from, of a piece, and of a pause inside one.
@@ -36,12 +36,20 @@ impl Piece {
         let [a, b] =
             [self, next].map(|piece| piece.power.bands.map(|band| decibels(band / piece.audible as f32)));
         let floor = highest(a.into_iter().chain(b)) - 30.0;
-        let timbre = a.iter().zip(b).map(|(a, b)| (a.max(floor) - b.max(floor)).powi(2)).sum::<f32>();
+        let heard = a.iter().zip(b).filter(|(a, b)| a.max(*b) > floor);
+        let timbre = mean(heard.map(|(a, b)| (a.max(floor) - b.max(floor)).powi(2))).unwrap_or(0.0);
         let side = SIDE_DB * (self.power.side() - next.power.side());
         let seconds = (self.audible * next.audible) as f32 / ((self.audible + next.audible) * STEPS) as f32;
-        // Nobody hears two sounds as one across a pause as readily as without it.
-        let pause = 1.0 + 2.0 * (next.steps.start - self.steps.end) as f32 / STEPS as f32;
-        pause * seconds * (timbre / BANDS as f32 + side * side)
+        let pause_s = (next.steps.start - self.steps.end) as f32 / STEPS as f32;
+        let (short, long) = if self.audible < next.audible { (self, next) } else { (next, self) };
+        // A brief piece that touches another and does not stand out from it is its attack or its echo.
+        let is_edge =
+            pause_s == 0.0 && short.audible <= 2 * GRAIN && short.level_db() < long.level_db() + 6.0;
+        (if is_edge { 0.2 } else { 1.0 + 2.0 * pause_s }) * seconds * (timbre + side * side)
+    }
+
+    fn level_db(&self) -> f32 {
+        decibels(self.power.total() / self.audible as f32)
     }
 }
 
@@ -89,7 +97,8 @@ pub fn sounds(block: &[Stereo], start_s: f64) -> Vec<(Sound, f32)> {
     let (time_s, mut sounds) = (|step: usize| start_s + step as f64 / STEPS as f64, Vec::new());
     for (spectrum, right_share) in streams {
         let onsets = spectrum.onsets(floor_db - 10.0);
-        for Piece { steps, audible, power } in pieces(&spectrum, floor_db, &onsets) {
+        for piece in pieces(&spectrum, floor_db, &onsets) {
+            let Piece { steps, power, .. } = &piece;
             let onsets_s: Vec<f64> =
                 onsets.iter().filter(|at| steps.contains(at)).map(|&at| time_s(at)).collect();
             let middle = power.bands.iter().enumerate().map(|(band, power)| (band as f32 + 0.5) * power);
@@ -99,7 +108,7 @@ pub fn sounds(block: &[Stereo], start_s: f64) -> Vec<(Sound, f32)> {
                 from_s: time_s(steps.start),
                 to_s: time_s(steps.end),
                 labels: Vec::new(),
-                level_db: decibels(power.total() / audible as f32),
+                level_db: piece.level_db(),
                 onset_rate: (onsets_s.len() * STEPS) as f32 / steps.len().max(STEPS) as f32,
                 side: is_stereo.then(|| power.side()),
                 pitch_hz: hertz(middle.sum::<f32>() / power.total()),

@@ -24,6 +24,9 @@ const MOST_OF_A_KIND: usize = 3;
 /// A maker that no sound names is looked for if it is this likely what a whole frame shows, in log-odds.
 const GLIMPSED: f32 = -4.0;
 
+/// Only a word for any object takes in both of these categories of DETR's.
+const PERSON_AND_CAR: [usize; 2] = [1, 3];
+
 /// Whether `broad` takes in `narrow`: a noun's own embedding is the best picture of it.
 fn covers(broad: &Kind, narrow: &Kind) -> bool {
     !narrow.is_scenery() && broad.log_odds(&narrow.embedding) > 0.0
@@ -33,11 +36,12 @@ fn covers(broad: &Kind, narrow: &Kind) -> bool {
 pub fn kind(work: &Workspace, target: &Target) -> Result<Kind> {
     let perception = work.context.perception;
     let kind = perception.kind(&target.subject)?;
-    if !target.cues.iter().any(|cue| cue.test.is_heard()) {
-        return Ok(kind);
+    let is_anything = PERSON_AND_CAR.iter().all(|&class| kind.includes(class));
+    if is_anything && target.cues.iter().any(|cue| cue.test.is_heard()) {
+        perception.kind("object")
+    } else {
+        Ok(kind)
     }
-    let anything = perception.kind("object")?;
-    Ok(if covers(&kind, &anything) { anything } else { kind })
 }
 
 /// Adds to `found` the makers of what is heard that are of a `kind`. Asked for any object, the search would
