@@ -122,6 +122,7 @@ impl Counsel<'_> {
         let shown = |(role, part): (Role, &Part)| {
             let (text, image) = match part {
                 Part::Text(text) => (text.clone(), None),
+                Part::Sound(wav) => (format!("[sound: {}]", self.trace.store(wav)?), None),
                 Part::Image { label, picture } => (label.clone(), Some(self.trace.store_picture(picture)?)),
             };
             Ok(Shown { role: format!("{role:?}").to_lowercase(), text, image })

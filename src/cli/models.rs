@@ -28,16 +28,11 @@ pub struct Models {
 }
 
 impl Models {
-    pub fn run(mut self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Answer> {
         let store = ModelStore::new(self.folders.models()?, progress);
         if self.action == ModelsAction::Pull {
             if self.names.is_empty() {
-                self.names = store
-                    .list()
-                    .into_iter()
-                    .filter(|model| !model.optional)
-                    .map(|model| model.name)
-                    .collect();
+                store.pull_defaults()?;
             }
             self.names.iter().try_for_each(|name| store.pull(name))?;
         }

@@ -27,6 +27,8 @@ pub enum Part {
         label: String,
         picture: Picture,
     },
+    /// A WAV file.
+    Sound(Arc<[u8]>),
 }
 
 #[derive(Clone, Debug, PartialEq)]

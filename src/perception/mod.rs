@@ -4,6 +4,7 @@ mod candidate;
 mod detector;
 mod embedder;
 mod flow;
+mod hearing;
 mod nouns;
 mod overview;
 #[cfg(test)]
@@ -21,6 +22,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 pub use embedder::Embedding;
+pub use hearing::{Ears, Overheard, Sound, Soundtrack, Utterance, Voice};
 pub use nouns::{Kind, head_words};
 pub use overview::Overview;
 pub use scene::{Scene, crop, spread};
@@ -49,13 +51,24 @@ pub struct Perception {
     detector: Lazy<Detector>,
     embedder: Embedder,
     nouns: Lazy<Nouns>,
+    hearing: hearing::Hearing,
 }
 
 impl Perception {
     pub fn new(runtime: &Runtime, cache: &Cache, prompts: Arc<Prompts>, tracker: (Weights, Preset)) -> Self {
-        let (sam, detector, nouns) = Default::default();
+        let (sam, detector, nouns, hearing) = Default::default();
         let (runtime, cache) = (runtime.clone(), cache.clone());
-        Self { embedder: Embedder::new(&runtime), runtime, cache, prompts, tracker, sam, detector, nouns }
+        Self {
+            embedder: Embedder::new(&runtime),
+            runtime,
+            cache,
+            prompts,
+            tracker,
+            sam,
+            detector,
+            nouns,
+            hearing,
+        }
     }
 
     pub fn sam(&self) -> Result<Arc<Sam>> {

@@ -108,7 +108,8 @@ impl Engine {
             &cache,
             prompts.clone(),
             (Weights::named(&settings.tracker), settings.preset),
-        );
+        )
+        .with_ears(settings.ears())?;
         if matches!(Weights::named(&settings.tracker), Weights::Folder(_)) {
             perception.sam()?;
         }

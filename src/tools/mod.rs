@@ -1,6 +1,7 @@
 //! The tools of the agent, one a file, and the workspace that they share.
 
 mod ask;
+mod audio;
 mod coarse_search;
 mod confirm;
 mod exhibit;
@@ -14,6 +15,7 @@ mod spans;
 mod workspace;
 
 pub use ask::{Evidence, Inquiry, toolbox as ask_toolbox};
+pub use audio::AUDIO;
 pub use confirm::confirm;
 pub use identify::{Judged, Verdict};
 pub use masks::{MOST_OBJECTS, Masks};
@@ -37,6 +39,7 @@ pub fn toolbox<'a>(prompts: &Prompts, without: &[String]) -> Result<Toolbox<Work
         )));
     }
     let mut toolbox = Toolbox::default();
+    toolbox.add(audio::Audio, prompts, without)?;
     toolbox.add(coarse_search::CoarseSearch, prompts, without)?;
     toolbox.add(fine_search::FineSearch, prompts, without)?;
     toolbox.add(identify::Identify, prompts, without)?;

@@ -93,6 +93,7 @@ impl Embedded {
         for part in &message.parts {
             match part {
                 Part::Text(more) => text.push_str(more),
+                Part::Sound(_) => return Err(crate::Error::failed("the embedded model takes no sound")),
                 Part::Image { label, picture } => {
                     let before = vocabulary.tokens(&(std::mem::take(&mut text) + label))?;
                     embeddings.extend(self.embed(&[&before[..], &vocabulary::PICTURE_START].concat())?);
@@ -258,6 +259,7 @@ impl LanguageModel for Embedded {
     async fn reply(&self, request: &Request) -> Result<Reply> {
         let digest = |part: &Part| match part {
             Part::Text(text) => sha256_hex(text),
+            Part::Sound(wav) => sha256_hex(wav),
             Part::Image { label, picture } => {
                 format!("{label}{}x{}", sha256_hex(picture.as_raw()), picture.width())
             }

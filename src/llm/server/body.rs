@@ -107,6 +107,11 @@ fn messages(request: &Request, dialect: &Dialect, sent: &mut Sent) -> Result<Vec
                     sent.images.push(picture.dimensions());
                     content.push(json!({ "type": "image_url", "image_url": { "url": data_uri(&picture)? } }));
                 }
+                Part::Sound(wav) => {
+                    content.extend(take_text(&mut texts, sent).map(text_part));
+                    let sound = json!({ "data": BASE64_STANDARD.encode(wav), "format": "wav" });
+                    content.push(json!({ "type": "input_audio", "input_audio": sound }));
+                }
             }
         }
         let text = take_text(&mut texts, sent);

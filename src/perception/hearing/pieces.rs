@@ -11,6 +11,8 @@ use crate::media::Stereo;
 const GRAIN: usize = 20;
 const LONGEST: usize = 10 * STEPS;
 const LONGEST_PAUSE: usize = STEPS;
+/// A grain also ends where the power drops to this share within three steps.
+const FALL: f32 = 0.05;
 /// Neighbours that differ more stay apart: two seconds each at 6 dB, or two barks at 15 dB.
 const CHANGE: f32 = 36.0;
 /// A change from the middle to one side counts as this many decibels.
@@ -60,6 +62,8 @@ fn pieces(spectrum: &Spectrum, floor_db: f32, onsets: &[usize]) -> Vec<Piece> {
         while start < burst.end {
             let onset = onsets.iter().map(|onset| onset.saturating_sub(1)).find(|&onset| onset > start + 3);
             let end = onset.unwrap_or(usize::MAX).min(start + GRAIN).min(burst.end);
+            let has_fallen = |&step: &usize| spectrum.0[step].total() < FALL * spectrum.0[step - 3].total();
+            let end = (start + 3..end).find(has_fallen).unwrap_or(end);
             pieces.push(Piece { steps: start..end, audible: end - start, power: spectrum.sum(start..end) });
             start = end;
         }

@@ -141,6 +141,7 @@ async fn judge_target(
     let heard =
         scope.heard.as_ref().map(|heard| sources::attribute(work, heard, &seen, &target.cues)).transpose()?;
     verdict.unchecked.extend(heard.iter().flat_map(|(_, unchecked)| unchecked.clone()));
+    let is_checked = heard.as_ref().is_some_and(|(_, unchecked)| unchecked.is_empty());
     let mut sounds = heard.into_iter().flat_map(|(sounds, _)| sounds);
     let contenders = seen
         .iter()
@@ -155,8 +156,8 @@ async fn judge_target(
     };
     let looks_it = presence.as_ref().map_or(0.0, presence::Evidence::score);
     let audible = standings.first().and_then(|best| audibility(target, &contenders[best.contender]));
-    let audible =
-        audible.filter(|_| scope.heard.as_ref().is_some_and(|heard| sources::can_miss(heard, target)));
+    let audible = audible
+        .filter(|_| scope.heard.as_ref().is_some_and(|heard| is_checked && sources::can_miss(heard, target)));
     let score = audible.map_or(looks_it, |audible| looks_it.min(audible / (audible + AUDIBLE)));
     let is_there = context.threshold.is_none_or(|threshold| score >= threshold);
     verdict.presence = Some(verdict.presence.unwrap_or(0.0).max(score));
