@@ -31,7 +31,8 @@ impl Error {
         Self::Input(format!("{}: {cause}", path.display()))
     }
 
-    pub(crate) fn failed(message: impl Display) -> Self {
+    /// A failure of the machinery, such as a [`Model`](crate::Model) or a [`Tool`](crate::Tool) may report.
+    pub fn failed(message: impl Display) -> Self {
         Self::Failed(anyhow::anyhow!("{message}"))
     }
 }

@@ -117,9 +117,24 @@ impl<S: Send> Toolbox<S> {
     ) -> Result<()> {
         if !without.iter().any(|name| name == T::NAME) {
             let description = prompts.render(&format!("tools/{}", T::NAME), json!({}))?;
-            self.manuals.push(Manual { name: T::NAME, description, schema: schema_of::<T::Arguments>() });
-            self.tools.push(Box::new(tool));
+            self.insert(tool, T::NAME, description, schema_of::<T::Arguments>())?;
         }
+        Ok(())
+    }
+
+    /// Adds a tool whose name and manual are known only at run time.
+    pub fn insert(
+        &mut self,
+        tool: impl Tool<S> + 'static,
+        name: &'static str,
+        description: String,
+        schema: Value,
+    ) -> Result<()> {
+        if self.manuals.iter().any(|manual| manual.name == name) {
+            return Err(Error::input(format!("there is already a tool named {name}")));
+        }
+        self.manuals.push(Manual { name, description, schema });
+        self.tools.push(Box::new(tool));
         Ok(())
     }
 

@@ -8,11 +8,10 @@ use clap::{Arg, Command};
 use crate::{Error, Result};
 
 /// Flags that say what to work on, which no standing setting should.
-const PER_TASK: [&str; 10] =
-    ["output", "box", "audio", "from", "to", "frames", "video", "shard", "limit", "split"];
+const PER_TASK: &str = "output box point option ground audio from to frames video shard limit split pick add drop include exclude objects force";
 
 fn flag(argument: &Arg) -> Option<&str> {
-    argument.get_long().filter(|flag| !PER_TASK.contains(flag))
+    argument.get_long().filter(|flag| !PER_TASK.split(' ').any(|other| other == *flag))
 }
 
 fn file() -> Result<(PathBuf, toml::Table)> {

@@ -11,8 +11,10 @@ use crate::Result;
 /// A picture shown to a model.
 pub type Picture = Arc<RgbImage>;
 
+/// Who speaks in a conversation with a model.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
+#[non_exhaustive]
 pub enum Role {
     System,
     User,

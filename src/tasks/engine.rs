@@ -5,12 +5,13 @@ use std::sync::{Arc, LazyLock};
 use serde_json::{Value, json};
 
 use super::settings::EMBEDDED;
-use super::{Machine, Servers, Settings};
+use super::{Machine, Servers, Settings, Tool};
 use crate::agent::{Bank, Free, Guided, Planner};
+use crate::llm::own::{Model, Own};
 use crate::llm::{Embedded, LanguageModel, Server};
 use crate::perception::tracker::Weights;
 use crate::perception::{Perception, head_words};
-use crate::progress::Progress;
+use crate::progress::{Progress, Watch};
 use crate::prompts::Prompts;
 use crate::runtime::fetch::ModelStore;
 use crate::runtime::{Device, Runtime, graphs_digest};
@@ -21,13 +22,14 @@ use crate::{Error, Result};
 /// These networks are too small to gain from more threads, and lose on a laptop's slow cores.
 const MOST_THREADS: usize = 8;
 
-/// Runs tasks. Make one and keep it: it holds the loaded models.
+/// Runs tasks. Make one and keep it: it holds the loaded models, and many threads may use it at once.
 pub struct Engine {
     pub(crate) settings: Settings,
-    pub(super) prompts: Arc<Prompts>,
+    pub(crate) prompts: Arc<Prompts>,
     pub(super) perception: Perception,
     pub(super) planner: Box<dyn Planner>,
-    pub(super) progress: Progress,
+    pub(crate) progress: Progress,
+    pub(super) own_tools: Vec<Arc<dyn Tool>>,
     vision: Arc<dyn LanguageModel>,
     planner_name: String,
 }
@@ -40,10 +42,39 @@ pub(super) struct Materials<'a> {
     settings: &'a Settings,
 }
 
+impl Machine {
+    pub(super) fn runtime(&self, device: Device, progress: &Progress) -> Result<Runtime> {
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
+        Ok(Runtime {
+            store: ModelStore::new(self.folders.models()?, progress.clone()),
+            prepared: self.folders.prepared()?,
+            device,
+            cuda_graphs: device == Device::Cuda,
+            threads: self.threads.map_or(cores, usize::from),
+            progress: progress.clone(),
+        })
+    }
+}
+
 impl Engine {
     /// Checks the settings. Nothing is downloaded, loaded or contacted until a task needs it.
     pub fn new(settings: Settings, servers: &Servers, machine: &Machine) -> Result<Self> {
         Self::watched(settings, servers, machine, Progress::default())
+    }
+
+    /// Like [`new`](Self::new), with `model` in the place of [`Settings::model`]. It also looks at the
+    /// pictures, unless [`Settings::vision_model`] names another.
+    pub fn with_model(
+        model: impl Model + 'static,
+        settings: Settings,
+        servers: &Servers,
+        machine: &Machine,
+    ) -> Result<Self> {
+        if model.name() == EMBEDDED {
+            return Err(Error::input(format!("a model of your own cannot be named {EMBEDDED}")));
+        }
+        let settings = Settings { model: model.name().to_owned(), ..settings };
+        Self::build(settings, servers, machine, Progress::default(), Some(Arc::new(model)))
     }
 
     pub(crate) fn watched(
@@ -51,6 +82,16 @@ impl Engine {
         servers: &Servers,
         machine: &Machine,
         progress: Progress,
+    ) -> Result<Self> {
+        Self::build(settings, servers, machine, progress, None)
+    }
+
+    fn build(
+        settings: Settings,
+        servers: &Servers,
+        machine: &Machine,
+        progress: Progress,
+        own: Option<Arc<dyn Model>>,
     ) -> Result<Self> {
         if settings.model == EMBEDDED && settings.vision_model.is_none() && servers.base_url.is_some() {
             return Err(Error::input("--base-url needs --model, the model's name on that server"));
@@ -66,8 +107,12 @@ impl Engine {
                 if name == EMBEDDED {
                     return Ok(embedded.clone());
                 }
+                let reply_form = prompts.source("reply_form.txt").to_owned();
+                if let Some(model) = own.clone().filter(|own| own.name() == name) {
+                    return Ok(Arc::new(Own { model, reply_form, progress: runtime.progress.clone() }));
+                }
                 let mut server = servers.settings(name, for_vision, settings)?;
-                server.reply_form = prompts.source("reply_form.txt").to_owned();
+                server.reply_form = reply_form;
                 Ok(Arc::new(Server::new(server, runtime.progress.clone())?))
             };
             Ok([model(&settings.model, false)?, model(settings.vision_model(), true)?])
@@ -84,15 +129,7 @@ impl Engine {
         settings.check()?;
         let prompts = Arc::new(Prompts::load(settings.prompts.as_deref())?);
         toolbox(&prompts, &settings.without)?;
-        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MOST_THREADS));
-        let runtime = Runtime {
-            store: ModelStore::new(machine.folders.models()?, progress.clone()),
-            prepared: machine.folders.prepared()?,
-            device: settings.device,
-            cuda_graphs: settings.device == Device::Cuda,
-            threads: machine.threads.map_or(cores, usize::from),
-            progress: progress.clone(),
-        };
+        let runtime = machine.runtime(settings.device, &progress)?;
         let cache = machine.folders.cache()?;
         let [model, vision] =
             models(Materials { runtime: &runtime, cache: &cache, prompts: &prompts, settings: &settings })?;
@@ -112,7 +149,16 @@ impl Engine {
         if matches!(Weights::named(&settings.tracker), Weights::Folder(_)) {
             perception.sam()?;
         }
-        Ok(Self { settings, prompts, perception, planner, progress, vision, planner_name })
+        Ok(Self {
+            settings,
+            prompts,
+            perception,
+            planner,
+            progress,
+            own_tools: Vec::new(),
+            vision,
+            planner_name,
+        })
     }
 
     pub(super) fn eyes(&self) -> Eyes<'_> {
@@ -145,7 +191,11 @@ pub(super) fn block_on<T: Send>(work: impl Future<Output = Result<T>> + Send) ->
         LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
     let runtime =
         RUNTIME.as_ref().map_err(|cause| Error::failed(format!("cannot start a thread: {cause}")))?;
+    let watch = Watch::current();
     std::thread::scope(|scope| {
-        scope.spawn(|| runtime.block_on(work)).join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+        scope
+            .spawn(|| watch.over(|| runtime.block_on(work)))
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
     })
 }

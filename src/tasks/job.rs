@@ -10,7 +10,7 @@ use super::outcome::Findings;
 use super::{Engine, Outcome, writer};
 use crate::Result;
 use crate::media::{Video, VideoOptions};
-use crate::progress::Progress;
+use crate::progress::{Progress, Watch};
 use crate::store::{self, OutputFolder};
 use crate::trace::{self, Event, FORMAT, Trace};
 
@@ -45,15 +45,22 @@ pub struct Job {
     pub audio: Option<PathBuf>,
     /// The rate of a folder of frames.
     pub fps: Option<f64>,
+    /// Where to begin, in seconds.
     pub from_s: Option<f64>,
+    /// Where to end, in seconds.
     pub to_s: Option<f64>,
     /// The frames of a folder to use, where a dataset lists them.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) stems: Option<Vec<String>>,
+    /// The folder for the results: new, empty or an earlier result.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// Which files to write.
     #[serde(skip)]
     pub outputs: Vec<Output>,
+    /// Hears of the task's events, and can cancel it.
+    #[serde(skip)]
+    pub watch: Watch,
 }
 
 impl Job {
@@ -69,10 +76,12 @@ impl Job {
             stems: None,
             folder: folder.into(),
             outputs,
+            watch: Watch::default(),
         }
     }
 
     pub(crate) fn open(&self, progress: &Progress) -> Result<(Video, Range<usize>)> {
+        let progress = &progress.watched_by(&self.watch);
         let options = VideoOptions { fps: self.fps, audio: self.audio.clone() };
         let video = match &self.stems {
             Some(stems) => Video::open_frames(&self.video, stems, &options, progress)?,
@@ -114,21 +123,14 @@ impl Engine {
     pub(super) fn sit(
         &self,
         job: &Job,
-        (video, range): (Video, Range<usize>),
+        opened: (Video, Range<usize>),
         (task, query): (&str, Value),
         work: impl FnOnce(&Sitting) -> Result<Findings>,
     ) -> Result<Outcome> {
-        let inputs: Vec<&Path> =
-            [Some(job.video.as_path()), job.audio.as_deref(), self.settings.prompts.as_deref()]
-                .into_iter()
-                .flatten()
-                .collect();
-        let output = OutputFolder::begin(&job.folder, &inputs)?;
-        let (folder, trace) = (output.partial(), Trace::create(output.partial(), &self.progress)?);
-        let sitting = Sitting { video: &video, range, trace: &trace, folder };
-        let attempt = || {
-            let (input, settings, hashes) = (job.recorded(&video)?, json!(self.settings), self.hashes()?);
-            trace.record(Event::Start {
+        self.fill_folder(job, opened, Trace::create, |sitting| {
+            let (input, settings, hashes) =
+                (job.recorded(sitting.video)?, json!(self.settings), self.hashes()?);
+            sitting.trace.record(Event::Start {
                 format: FORMAT,
                 task: task.into(),
                 query: query.clone(),
@@ -136,12 +138,36 @@ impl Engine {
                 settings,
                 hashes,
             })?;
-            let mut findings = work(&sitting)?;
-            trace
-                .timed("writing", || writer::write(&sitting, &job.outputs, &mut findings, &self.progress))?;
-            Ok(Outcome::new(task, query.clone(), job, &sitting, findings))
-        };
-        let outcome: Result<Outcome> = attempt();
+            let findings = self.written(job, sitting, work(sitting)?)?;
+            Ok(Outcome::new(task, query, job, sitting, findings))
+        })
+    }
+
+    /// Writes the masks in each form that the job asks for, which gives the objects their boxes.
+    pub(super) fn written(&self, job: &Job, sitting: &Sitting, mut findings: Findings) -> Result<Findings> {
+        let progress = self.progress.watched_by(&job.watch);
+        sitting.trace.timed("writing", || writer::write(sitting, &job.outputs, &mut findings, &progress))?;
+        Ok(findings)
+    }
+
+    /// Makes an `attempt` under the folder's lock, ends its trace, and installs it if it succeeded.
+    pub(super) fn fill_folder(
+        &self,
+        job: &Job,
+        (video, range): (Video, Range<usize>),
+        begin_trace: impl FnOnce(&Path, &Progress) -> Result<Trace>,
+        attempt: impl FnOnce(&Sitting) -> Result<Outcome>,
+    ) -> Result<Outcome> {
+        let inputs: Vec<&Path> =
+            [Some(job.video.as_path()), job.audio.as_deref(), self.settings.prompts.as_deref()]
+                .into_iter()
+                .flatten()
+                .collect();
+        let output = OutputFolder::begin(&job.folder, &inputs)?;
+        let folder = output.partial();
+        let trace = begin_trace(folder, &self.progress.watched_by(&job.watch))?;
+        let sitting = Sitting { video: &video, range, trace: &trace, folder };
+        let outcome = job.watch.over(|| attempt(&sitting));
         let (status, stopped) = outcome
             .as_ref()
             .map_or((None, None), |outcome| (Some(outcome.status.to_string()), outcome.stopped.clone()));

@@ -1,5 +1,9 @@
 //! Bad input and failing machinery each give one line and the right exit code.
 
+use std::os::unix::fs::{MetadataExt, PermissionsExt};
+use std::os::unix::process::CommandExt;
+use std::process::Stdio;
+
 use super::*;
 
 fn segment(video: impl AsRef<Path>, text: &str, folder: &Path) -> Command {
@@ -80,4 +84,146 @@ fn flags_win_over_the_environment_which_wins_over_the_file() {
     refused(command().env("REFERENT_MODEL", "set").args(["--model", "given"]), 2, "the model given needs");
     std::fs::write(&config, "api-key = \"sk-secret\"\n").unwrap();
     refused(&mut command(), 2, "config.toml: api-key is no flag");
+}
+
+fn track(out: &Path) -> Command {
+    let mut command = referent();
+    command.args(["track", FRAMES, "--box", "0:231,11,306,86", "--to", "0.08", "-o"]).arg(out);
+    command
+}
+
+/// `command`, under a limit that the shell's `ulimit` sets.
+fn limited(limit: &str, command: &Command) -> Command {
+    let mut shell = Command::new("sh");
+    shell
+        .args(["-c", &format!("trap '' XFSZ; ulimit {limit}; exec \"$@\""), "sh"])
+        .arg(command.get_program());
+    for (name, value) in command.get_envs() {
+        match value {
+            Some(value) => shell.env(name, value),
+            None => shell.env_remove(name),
+        };
+    }
+    shell.args(command.get_args());
+    shell
+}
+
+/// Every file of a result, with its content.
+fn snapshot(out: &Path) -> std::collections::BTreeMap<PathBuf, Vec<u8>> {
+    let files = files_under(out).into_iter().filter(|path| !path.starts_with(out.join(".partial")));
+    files.map(|path| (path.clone(), std::fs::read(path).unwrap())).collect()
+}
+
+#[test]
+fn an_interrupt_and_a_full_disk_leave_the_earlier_result_whole() {
+    let folder = tempfile::tempdir().unwrap();
+    let out = folder.path().join("out");
+    answer(&mut track(&out));
+    let earlier = snapshot(&out);
+
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let mut command = segment(FRAMES, "a ball", folder.path());
+    command.args(["--model", "silent", "--base-url", &silent.local_addr().unwrap().to_string()]);
+    let mut waiting = command.stderr(Stdio::null()).spawn().unwrap();
+    let _held = silent.accept().unwrap();
+    refused(&mut track(&out), 2, "another process is writing");
+    assert!(
+        Command::new("sh").args(["-c", &format!("kill -INT {}", waiting.id())]).status().unwrap().success()
+    );
+    assert_eq!(waiting.wait().unwrap().code(), Some(130));
+    let trace = std::fs::read_to_string(out.join(".partial/trace.jsonl")).unwrap();
+    assert_eq!(serde_json::from_str::<Value>(trace.lines().last().unwrap()).unwrap()["error"], "interrupted");
+
+    // A limit on the size of files fails writes as a full disk does, at the trace, the masks or the overlay.
+    for blocks in [0, 3, 8] {
+        refused(&mut limited(&format!("-f {blocks}"), &track(&out)), 1, "File too large");
+    }
+    assert_eq!(snapshot(&out), earlier);
+}
+
+#[test]
+fn a_read_only_folder_is_refused() {
+    const NOBODY: u32 = 65534;
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name: &str| folder.path().join(name);
+    std::fs::copy(format!("{FRAMES}/0.png"), at("0.png")).unwrap();
+    let mut command = referent();
+    // Nothing is read-only to root, and another user may not reach the checkout.
+    if folder.path().metadata().unwrap().uid() == 0 {
+        assert!(
+            Command::new("cp").arg(command.get_program()).arg(at("referent")).status().unwrap().success()
+        );
+        command = Command::new(at("referent"));
+        command.uid(NOBODY).env("REFERENT_CONFIG", "/dev/null");
+    }
+    let set_mode = |mode| std::fs::set_permissions(&folder, PermissionsExt::from_mode(mode)).unwrap();
+    set_mode(0o555);
+    refused(
+        command.arg("track").arg(at("0.png")).args(["--box", "0:1,1,9,9", "-o"]).arg(at("out")),
+        2,
+        "cannot write here",
+    );
+    set_mode(0o700);
+}
+
+#[test]
+fn closed_pipes_cost_no_result() {
+    let (folder, (reader, writer)) = (tempfile::tempdir().unwrap(), std::io::pipe().unwrap());
+    drop(reader);
+    assert!(
+        track(folder.path()).stdout(writer.try_clone().unwrap()).stderr(writer).status().unwrap().success()
+    );
+    assert!(folder.path().join("result.json").exists());
+    if let Ok(full) = std::fs::File::options().write(true).open("/dev/full") {
+        refused(referent().args(["probe", FRAMES]).stdout(full), 1, "cannot print the answer");
+    }
+}
+
+#[test]
+fn damaged_weights_are_named_or_prepared_again() {
+    let (models, home) = (answer(referent().arg("models")), tempfile::tempdir().unwrap());
+    let run = || {
+        let mut command = track(&home.path().join("out"));
+        command.env("REFERENT_HOME", home.path()).args(["--models", models["folder"].as_str().unwrap()]);
+        command
+    };
+    let first = answer(&mut run());
+    for weights in files_under(&home.path().join("prepared"))
+        .iter()
+        .filter(|path| path.extension().is_some_and(|end| end == "weights"))
+    {
+        std::fs::File::options().write(true).open(weights).unwrap().set_len(1000).unwrap();
+    }
+    refused(&mut run(), 1, "`referent cache clear`");
+    answer(referent().args(["cache", "clear"]).env("REFERENT_HOME", home.path()));
+    assert_eq!(answer(&mut run())["objects"], first["objects"]);
+
+    std::fs::write(home.path().join("model.safetensors"), "damaged").unwrap();
+    refused(run().arg("--tracker").arg(home.path()), 2, "model.safetensors");
+}
+
+#[test]
+fn two_processes_share_one_cache() {
+    let folder = tempfile::tempdir().unwrap();
+    let run = |name: &str| {
+        let mut command = segment(format!("{FRAMES}/0.png"), "the stop sign", &folder.path().join(name));
+        answer(command.args(["--threads", "1", "--cache"]).arg(folder.path().join("cache")))["objects"]
+            .clone()
+    };
+    let [first, second] = std::thread::scope(|scope| {
+        ["a", "b"].map(|name| scope.spawn(move || run(name))).map(|done| done.join().unwrap())
+    });
+    assert!(first == second && first[0]["id"] == 1, "{first} {second}");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn input_past_each_limit_is_refused_within_two_gigabytes() {
+    let folder = tempfile::tempdir().unwrap();
+    let capped = |command: &Command, cause: &str| refused(&mut limited("-v 2097152", command), 2, cause);
+    image::GrayImage::new(8193, 8).save(folder.path().join("wide.png")).unwrap();
+    capped(&segment(folder.path().join("wide.png"), "it", folder.path()), "too large");
+    capped(segment(FRAMES, "it", folder.path()).args(["--fps", "0.0001"]), "too long");
+    capped(&segment(FRAMES, &"a".repeat(8001), folder.path()), "8000");
+    capped(track(folder.path()).args(["--box", "0:1,1,9,9"].repeat(255)), "255");
 }

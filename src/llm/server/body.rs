@@ -154,12 +154,16 @@ fn fitted(picture: &RgbImage, max_side: u32) -> Cow<'_, RgbImage> {
     ))
 }
 
-fn data_uri(picture: &RgbImage) -> Result<String> {
+pub fn jpeg(picture: &RgbImage) -> Result<Vec<u8>> {
     let mut jpeg = Vec::new();
     JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY)
         .encode_image(picture)
-        .context("encoding an image for the model server")?;
-    Ok(format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(jpeg)))
+        .context("encoding an image for a model")?;
+    Ok(jpeg)
+}
+
+fn data_uri(picture: &RgbImage) -> Result<String> {
+    Ok(format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(jpeg(picture)?)))
 }
 
 #[cfg(test)]

@@ -16,21 +16,21 @@ mod transport;
 use std::collections::HashSet;
 use std::sync::atomic::AtomicBool;
 use std::sync::{Mutex, MutexGuard, PoisonError};
-use std::time::Duration;
 
 use async_trait::async_trait;
 
+pub use self::body::jpeg;
+pub(super) use self::body::portable;
 use self::dialect::Dialect;
 pub use self::key::ApiKey;
 use self::key::Secrets;
 pub use self::settings::{Prices, ServerSettings};
 pub use self::text::json_in;
+pub(super) use self::text::split_thoughts;
 use self::transport::Transport;
 use super::{LanguageModel, Reply, Request};
 use crate::Result;
 use crate::progress::Progress;
-
-const CANCELLATION_POLL: Duration = Duration::from_millis(100);
 
 /// One model on one server. Many tasks may call it at once, and they share what it learns.
 pub struct Server {
@@ -83,6 +83,15 @@ impl Server {
     }
 }
 
+/// Reads `body` in every way that a server's response is read, and gives the reply if it is one.
+#[cfg(test)]
+pub fn read_response(body: &serde_json::Value) -> Option<Reply> {
+    for status in [400, 429] {
+        refusal::Refusal::read(status, &Default::default(), body).objections();
+    }
+    completion::read(body, Some(Prices { prompt: 1.0, completion: 1.0 }))
+}
+
 #[async_trait]
 impl LanguageModel for Server {
     fn name(&self) -> &str {
@@ -90,12 +99,6 @@ impl LanguageModel for Server {
     }
 
     async fn reply(&self, request: &Request) -> Result<Reply> {
-        let mut call = std::pin::pin!(self.call(request));
-        loop {
-            self.progress.check()?;
-            if let Ok(result) = tokio::time::timeout(CANCELLATION_POLL, &mut call).await {
-                return result;
-            }
-        }
+        self.progress.unless_cancelled(self.call(request)).await
     }
 }

@@ -1,4 +1,4 @@
-//! Writes drawn frames, with the source's timing and sound, as an MP4 that browsers play.
+//! Writes drawn frames, with the source's timing and sound, as an MP4 that browsers play or a MOV for editors.
 
 mod picture;
 mod sound;
@@ -11,13 +11,23 @@ use std::ptr;
 use anyhow::Context as _;
 use ffmpeg_next::format::context::Output;
 use ffmpeg_next::{self as av, Packet, ffi};
-use image::RgbImage;
+use image::{ImageBuffer, Pixel};
 
 use self::picture::PictureWriter;
+pub use self::picture::about_ffmpeg;
 use self::sound::SoundWriter;
 use super::container::start_ffmpeg;
 use super::video::Video;
 use crate::{Error, Result};
+
+/// How a movie is stored.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Coding {
+    /// Takes RGB frames.
+    Mp4,
+    /// ProRes 4444 in a MOV. Takes RGBA frames.
+    ProRes,
+}
 
 pub struct OverlayWriter {
     path: PathBuf,
@@ -33,13 +43,18 @@ pub struct OverlayWriter {
 impl OverlayWriter {
     /// The file's clock starts at the first frame of `range`.
     pub fn create(path: &Path, video: &Video, range: Range<usize>) -> Result<Self> {
+        Self::coded(path, video, range, Coding::Mp4)
+    }
+
+    pub fn coded(path: &Path, video: &Video, range: Range<usize>, coding: Coding) -> Result<Self> {
         if range.is_empty() || range.end > video.frame_count() {
             return Err(Error::failed(format!("frames {range:?} cannot make an overlay of this video")));
         }
         start_ffmpeg();
         let (start_s, mut warnings) = (video.time_s(range.start), Vec::new());
-        let mut output = create_mp4(path).with_context(|| writing(path))?;
-        let picture = PictureWriter::add(&mut output, video, &mut warnings).with_context(|| writing(path))?;
+        let mut output = create_file(path, coding).with_context(|| writing(path))?;
+        let picture =
+            PictureWriter::add(&mut output, video, coding, &mut warnings).with_context(|| writing(path))?;
         let sound = video.soundtrack().and_then(|soundtrack| {
             SoundWriter::add(&mut output, soundtrack, start_s)
                 .map_err(|cause| warnings.push(format!("the overlay has no sound: {cause:#}")))
@@ -53,7 +68,7 @@ impl OverlayWriter {
     }
 
     /// Adds the range's next frame, at the video's displayed size.
-    pub fn push(&mut self, image: &RgbImage) -> Result<()> {
+    pub fn push<P: Pixel<Subpixel = u8>>(&mut self, image: &ImageBuffer<P, Vec<u8>>) -> Result<()> {
         let size = self.video.size();
         if image.dimensions() != (size.width, size.height) {
             return Err(Error::failed(format!("an overlay frame is {:?}, not {size}", image.dimensions())));
@@ -88,7 +103,7 @@ fn writing(path: &Path) -> String {
 }
 
 /// Unlike the wrapper's own call, this takes any path, and as a path only.
-fn create_mp4(path: &Path) -> anyhow::Result<Output> {
+fn create_file(path: &Path, coding: Coding) -> anyhow::Result<Output> {
     let url = CString::new([b"file:", path.as_os_str().as_encoded_bytes()].concat())?;
     let checked = |status: i32| if status < 0 { Err(av::Error::from(status)) } else { Ok(()) };
     let mut context = ptr::null_mut();
@@ -97,7 +112,7 @@ fn create_mp4(path: &Path) -> anyhow::Result<Output> {
         checked(ffi::avformat_alloc_output_context2(
             &mut context,
             ptr::null(),
-            c"mp4".as_ptr(),
+            if coding == Coding::ProRes { c"mov" } else { c"mp4" }.as_ptr(),
             url.as_ptr(),
         ))?;
         let output = Output::wrap(context);

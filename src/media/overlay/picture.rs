@@ -6,17 +6,26 @@ use anyhow::Context as _;
 use ffmpeg_next::format::{Pixel, context::Output};
 use ffmpeg_next::software::scaling::{self, Flags};
 use ffmpeg_next::{self as av, codec, color, encoder, frame};
-use image::RgbImage;
+use image::ImageBuffer;
 
-use super::{add_track, write_packets};
+use super::{Coding, add_track, write_packets};
 use crate::geometry::Size;
 use crate::media::Video;
 use crate::media::convert::set_colours;
 
 /// Divides evenly by the common frame rates, and fits MPEG-4's 16 bits.
 const TICKS_PER_S: i32 = 60_000;
-/// Encoders and their options, best first. Every FFmpeg build has the last.
-const ENCODERS: [(&str, &[(&str, &str)]); 4] = [
+/// But for this rate, whose frames would differ in length by a tick, which editors take for a variable rate.
+const FILM_RATE: f64 = 24_000.0 / 1001.0;
+/// An encoder's name and options.
+type Choice = (&'static str, &'static [(&'static str, &'static str)]);
+/// A fixed quantiser spares the search for one, which takes most of the time.
+const PRORES: [Choice; 1] = [(
+    "prores_ks",
+    &[("profile", "4444"), ("vendor", "apl0"), ("flags", "+qscale"), ("global_quality", "472")],
+)];
+/// Best first. Every FFmpeg build has the last.
+const ENCODERS: [Choice; 4] = [
     ("libx264", &[("preset", "superfast"), ("crf", "21")]),
     ("libopenh264", &[("qmax", "26")]),
     ("libvpx-vp9", &[("deadline", "realtime"), ("cpu-used", "8"), ("crf", "28"), ("b", "0")]),
@@ -35,55 +44,65 @@ pub struct PictureWriter {
 }
 
 impl PictureWriter {
-    pub fn add(output: &mut Output, video: &Video, warnings: &mut Vec<String>) -> anyhow::Result<Self> {
+    pub fn add(
+        output: &mut Output,
+        video: &Video,
+        coding: Coding,
+        warnings: &mut Vec<String>,
+    ) -> anyhow::Result<Self> {
         // 4:2:0 needs even sides. Padding, unlike scaling, leaves every pixel where it was.
-        let size = Size::new(video.size().width.next_multiple_of(2), video.size().height.next_multiple_of(2));
-        let encoder = ENCODERS
+        let (choices, given, stored, step) = match coding {
+            Coding::Mp4 => (&ENCODERS[..], Pixel::RGB24, Pixel::YUV420P, 2),
+            Coding::ProRes => (&PRORES[..], Pixel::RGBA, Pixel::YUVA444P10LE, 1),
+        };
+        let size =
+            Size::new(video.size().width.next_multiple_of(step), video.size().height.next_multiple_of(step));
+        let encoder = choices
             .iter()
-            .find_map(|(name, options)| open_encoder(name, options, size, video.rate()).ok())
-            .context("this FFmpeg has no encoder for the overlay")?;
-        if encoder.id() != codec::Id::H264 {
+            .find_map(|(name, options)| open_encoder(name, options, size, stored, video.rate()).ok())
+            .context("this FFmpeg has no encoder for it")?;
+        if coding == Coding::Mp4 && encoder.id() != codec::Id::H264 {
             let name = encoder.id().name();
             warnings.push(format!(
                 "FFmpeg cannot encode H.264 here, so the overlay is {name}, which not every browser plays"
             ));
         }
         let Size { width, height } = size;
-        let mut scaler = scaling::Context::get(
-            Pixel::RGB24,
-            width,
-            height,
-            Pixel::YUV420P,
-            width,
-            height,
-            Flags::BILINEAR,
-        )?;
+        let mut scaler = scaling::Context::get(given, width, height, stored, width, height, Flags::BILINEAR)?;
         set_colours(&mut scaler, color::Space::BT709, true, false);
         Ok(Self {
             track: add_track(output, &encoder)?,
             encoder,
             scaler,
-            rgb: frame::Video::new(Pixel::RGB24, width, height),
+            rgb: frame::Video::new(given, width, height),
             elapsed_s: 0.0,
             elapsed_ticks: 0,
             durations: VecDeque::new(),
         })
     }
 
-    pub fn push(&mut self, output: &mut Output, image: &RgbImage, lasts_s: f64) -> Result<(), av::Error> {
-        let (stride, padded) = (self.rgb.stride(0), 3 * self.rgb.width() as usize);
-        let rows = image.chunks_exact(3 * image.width() as usize).take(image.height() as usize);
+    pub fn push<P: image::Pixel<Subpixel = u8>>(
+        &mut self,
+        output: &mut Output,
+        image: &ImageBuffer<P, Vec<u8>>,
+        lasts_s: f64,
+    ) -> Result<(), av::Error> {
+        let depth = usize::from(P::CHANNEL_COUNT);
+        let (stride, padded) = (self.rgb.stride(0), depth * self.rgb.width() as usize);
+        let rows = image.chunks_exact(depth * image.width() as usize).take(image.height() as usize);
         for (target, row) in
             self.rgb.data_mut(0).chunks_mut(stride).zip(rows.clone().chain(rows.rev().take(1)))
         {
             target[..row.len()].copy_from_slice(row);
-            target[padded - 3..padded].copy_from_slice(&row[row.len() - 3..]);
+            target[padded - depth..padded].copy_from_slice(&row[row.len() - depth..]);
         }
         let mut yuv = frame::Video::empty();
         self.scaler.run(&self.rgb, &mut yuv)?;
         yuv.set_pts(Some(self.elapsed_ticks));
         self.elapsed_s += lasts_s;
-        let ticks = ((self.elapsed_s * f64::from(TICKS_PER_S)).round() as i64 - self.elapsed_ticks).max(1);
+        let ticks = ((self.elapsed_s / f64::from(self.encoder.time_base())).round() as i64
+            - self.elapsed_ticks)
+            .max(1);
         self.elapsed_ticks += ticks;
         self.durations.push_back(ticks);
         self.encoder.send_frame(&yuv)?;
@@ -102,18 +121,30 @@ impl PictureWriter {
     }
 }
 
+/// FFmpeg's version, and which of the encoders that are used here it has.
+pub fn about_ffmpeg() -> String {
+    // SAFETY: the text is static.
+    let version = unsafe { std::ffi::CStr::from_ptr(av::ffi::av_version_info()) }.to_string_lossy();
+    let names = ENCODERS.iter().chain(&PRORES).map(|(name, _)| *name);
+    format!(
+        "{version}, with {}",
+        Vec::from_iter(names.filter(|name| encoder::find_by_name(name).is_some())).join(", ")
+    )
+}
+
 fn open_encoder(
     name: &str,
     options: &[(&str, &str)],
     size: Size,
+    format: Pixel,
     rate: f64,
 ) -> Result<encoder::video::Encoder, av::Error> {
     let codec = encoder::find_by_name(name).ok_or(av::Error::EncoderNotFound)?;
     let mut setup = codec::Context::new_with_codec(codec).encoder().video()?;
     setup.set_width(size.width);
     setup.set_height(size.height);
-    setup.set_format(Pixel::YUV420P);
-    setup.set_time_base((1, TICKS_PER_S));
+    setup.set_format(format);
+    setup.set_time_base((1, if (rate - FILM_RATE).abs() < 0.005 { 24_000 } else { TICKS_PER_S }));
     setup.set_frame_rate(Some(rate));
     // A key frame every two seconds lets a viewer scrub; without B-frames, packets keep the frames' order.
     setup.set_gop((2.0 * rate).clamp(1.0, 250.0) as u32);
@@ -134,7 +165,7 @@ mod tests {
     fn every_encoder_of_this_build_accepts_its_options() {
         crate::media::container::start_ffmpeg();
         for (name, options) in ENCODERS.iter().filter(|(name, _)| encoder::find_by_name(name).is_some()) {
-            assert!(open_encoder(name, options, Size::new(164, 98), 29.97).is_ok(), "{name}");
+            assert!(open_encoder(name, options, Size::new(164, 98), Pixel::YUV420P, 29.97).is_ok(), "{name}");
         }
     }
 }

@@ -77,15 +77,42 @@ impl Sam {
         progress: &Progress,
         emit: &mut dyn FnMut(Tracked) -> Result<()>,
     ) -> Result<()> {
+        self.spread(course, self.mark(course, seeds)?, progress, emit)
+    }
+
+    /// Like [`follow`](Self::follow), for one object whose `mask` on `frame` is known. An empty one is not followed.
+    pub fn follow_mask(
+        &self,
+        course: &Course,
+        (frame, mask): (&Frame, &Mask),
+        progress: &Progress,
+        emit: &mut dyn FnMut(Tracked) -> Result<()>,
+    ) -> Result<()> {
+        let Some(rect) = mask.bounds() else { return Ok(()) };
+        let features = self.encode(&frame.image, self.aim(course.video, &[rect], None))?;
+        let outline = self.outline(&features, Hint::Box(rect))?.shaped_as(mask);
+        let object =
+            Object { seed: 0, memory: self.start(&features, &outline, course.frames.len())?, outline };
+        self.spread(course, vec![(Seed { frame: frame.index, rect }, object)], progress, &mut |found| {
+            emit(if found.frame == frame.index { Tracked { mask: mask.clone(), ..found } } else { found })
+        })
+    }
+
+    fn spread(
+        &self,
+        course: &Course,
+        waiting: Vec<(Seed, Object)>,
+        progress: &Progress,
+        emit: &mut dyn FnMut(Tracked) -> Result<()>,
+    ) -> Result<()> {
         let Course { video, frames, .. } = course;
-        let marked = seeds.iter().map(|seed| seed.frame);
+        let marked = waiting.iter().map(|(seed, _)| seed.frame);
         let (Some(first), Some(last)) = (marked.clone().min(), marked.max()) else { return Ok(()) };
         let (forwards, backwards) =
             ((first..frames.end).collect::<Vec<_>>(), (frames.start..=last).rev().collect::<Vec<_>>());
         let mut stage =
             progress.stage("tracking", Unit::Frames, (forwards.len() + backwards.len() - 2) as u64);
 
-        let waiting = self.mark(course, seeds)?;
         for (seed, object) in &waiting {
             emit(object.tracked(seed.frame, video))?;
         }
@@ -108,7 +135,7 @@ impl Sam {
         Ok(())
     }
 
-    fn aim(&self, video: &Video, objects: &[Rect], current: Option<Rect>) -> Rect {
+    pub(super) fn aim(&self, video: &Video, objects: &[Rect], current: Option<Rect>) -> Rect {
         if self.preset == Preset::Fast {
             lens::aim(video.size(), objects, current)
         } else {

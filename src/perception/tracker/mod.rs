@@ -3,6 +3,7 @@
 mod carry;
 mod cells;
 mod colours;
+mod correct;
 mod follow;
 mod lens;
 mod memory;
@@ -12,6 +13,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+pub use correct::Correction;
 pub use follow::{Course, Seed, Tracked};
 pub use memory::Memory;
 pub use sam::{Features, Hint, Outline, Sam};

@@ -54,6 +54,23 @@ impl Outline {
         (self.soft.logits, self.visible) = (vec![NO_OBJECT; self.soft.logits.len()].into(), false);
     }
 
+    /// The same object, with each grid point set by how much of its square `mask` covers.
+    pub(super) fn shaped_as(self, mask: &Mask) -> Self {
+        const SUREST: f32 = 10.0;
+        let SoftMask { view, side, .. } = self.soft;
+        let logit = |point: usize| {
+            let is_covered = |part: &usize| {
+                let along =
+                    |cell: usize, third: usize| (cell as f32 + (third as f32 + 0.5) / 3.0) / side as f32;
+                let (x, y) = (along(point % side, part % 3), along(point / side, part / 3));
+                mask.contains((view.x1 + x * view.width()) as u32, (view.y1 + y * view.height()) as u32)
+            };
+            SUREST * ((0..9).filter(is_covered).count() as f32 / 4.5 - 1.0)
+        };
+        let soft = SoftMask { view, side, logits: (0..side * side).map(logit).collect() };
+        Self { soft, visible: true, ..self }
+    }
+
     /// Gives up the pixels of a `rival` that it has run into, and with them the object if little else is left.
     pub fn yield_to(&mut self, rival: &Mask, picture: Size) {
         let (before, left) = (self.soft.inside().count(), self.soft.without(rival, picture));

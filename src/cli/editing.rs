@@ -1,0 +1,134 @@
+//! `fix` and `export`: what can be done with a finished result.
+
+use std::path::PathBuf;
+
+use clap::{ArgGroup, Args};
+use serde_json::json;
+
+use super::Answer;
+use super::tasks::{answer, parse_box};
+use crate::Result;
+use crate::progress::Progress;
+use crate::runtime::Device;
+use crate::tasks::{Engine, Export, Fix, Machine, Recording, Servers, Settings};
+
+type Click = (usize, usize, [f32; 2]);
+
+#[derive(Args)]
+struct Earlier {
+    /// The folder of an earlier task
+    #[arg(value_name = "DIR")]
+    folder: PathBuf,
+    /// Where the video is now, if it has moved
+    #[arg(long, value_name = "VIDEO")]
+    video: Option<PathBuf>,
+}
+
+impl Earlier {
+    fn read(&self) -> Result<Recording> {
+        Recording::read(&self.folder, self.video.as_deref())
+    }
+}
+
+#[derive(Args)]
+#[command(group = ArgGroup::new("fixes").required(true).multiple(true))]
+pub struct Fixes {
+    #[command(flatten)]
+    earlier: Earlier,
+    /// Make an object of the result another candidate of the trace
+    #[arg(long, group = "fixes", value_name = "OBJECT=CANDIDATE", value_parser = parse_pick)]
+    pick: Vec<Fix>,
+    /// Add a candidate of the trace as a new object
+    #[arg(long, group = "fixes", value_name = "CANDIDATE")]
+    add: Vec<usize>,
+    /// Remove an object; the others keep their ids
+    #[arg(long, group = "fixes", value_name = "OBJECT")]
+    drop: Vec<usize>,
+    /// Say where an object is on a frame; without OBJECT, add a new one
+    #[arg(long = "box", group = "fixes", value_name = "[OBJECT=]FRAME:X1,Y1,X2,Y2", value_parser = parse_boxed)]
+    boxes: Vec<Fix>,
+    /// Add the region at a point to an object
+    #[arg(long, group = "fixes", value_name = "OBJECT=FRAME:X,Y", value_parser = parse_click)]
+    include: Vec<Click>,
+    /// Take the region at a point from an object
+    #[arg(long, group = "fixes", value_name = "OBJECT=FRAME:X,Y", value_parser = parse_click)]
+    exclude: Vec<Click>,
+    /// Where networks run
+    #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Machine")]
+    device: Device,
+    #[command(flatten)]
+    machine: Machine,
+}
+
+/// The number before `mark`, and the text after it.
+fn numbered(text: &str, mark: char) -> Option<(usize, &str)> {
+    let (number, rest) = text.split_once(mark)?;
+    Some((number.trim().parse().ok()?, rest))
+}
+
+fn parse_pick(text: &str) -> Result<Fix, &'static str> {
+    let parsed = numbered(text, '=')
+        .and_then(|(object, rest)| Some(Fix::Pick { object, candidate: rest.trim().parse().ok()? }));
+    parsed.ok_or("expected an object's id and a candidate's number, such as 1=3")
+}
+
+fn parse_boxed(text: &str) -> Result<Fix, &'static str> {
+    let (object, rest) = numbered(text, '=').map_or((None, text), |(object, rest)| (Some(object), rest));
+    parse_box(rest).map(|(frame, corners)| Fix::Box { object, frame, corners })
+}
+
+fn parse_click(text: &str) -> Result<Click, &'static str> {
+    let parsed = numbered(text, '=').and_then(|(object, rest)| {
+        let (frame, point) = numbered(rest, ':')?;
+        let (x, y) = point.split_once(',')?;
+        Some((object, frame, [x.trim().parse().ok()?, y.trim().parse().ok()?]))
+    });
+    parsed.ok_or("expected an object's id, a frame number and a pixel, such as 1=12:210,140")
+}
+
+impl Fixes {
+    pub fn run(self, progress: Progress) -> Result<Answer> {
+        let mut fixes = self.pick;
+        fixes.extend(self.drop.into_iter().map(|object| Fix::Drop { object }));
+        fixes.extend(self.add.into_iter().map(|candidate| Fix::Add { candidate }));
+        fixes.extend(self.boxes);
+        fixes.extend(self.include.into_iter().map(|(object, frame, point)| Fix::Include {
+            object,
+            frame,
+            point,
+        }));
+        fixes.extend(self.exclude.into_iter().map(|(object, frame, point)| Fix::Exclude {
+            object,
+            frame,
+            point,
+        }));
+        let recording = self.earlier.read()?;
+        // The tracker is the task's own, and no language model is needed.
+        let Settings { preset, tracker, every_frame, .. } = recording.settings.clone();
+        let settings = Settings { preset, tracker, every_frame, device: self.device, ..Settings::default() };
+        let engine = Engine::watched(settings, &Servers::default(), &self.machine, progress)?;
+        answer(&engine.fix(&recording, &fixes)?, &self.earlier.folder)
+    }
+}
+
+#[derive(Args)]
+pub struct Exporting {
+    #[command(flatten)]
+    earlier: Earlier,
+    #[command(flatten)]
+    export: Export,
+}
+
+impl Exporting {
+    pub fn run(self, progress: Progress) -> Result<Answer> {
+        let warnings = self.export.write(&self.earlier.read()?, &progress)?;
+        let (path, lines) = (
+            self.export.output.to_string_lossy(),
+            warnings.iter().map(|warning| format!("warning: {warning}\n")),
+        );
+        Answer::new(
+            format!("{}wrote {path}", lines.collect::<String>()),
+            json!({ "path": path, "warnings": warnings }),
+        )
+    }
+}

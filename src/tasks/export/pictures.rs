@@ -1,0 +1,96 @@
+//! Mattes and cut-outs, for video editors.
+
+use std::fs;
+use std::path::Path;
+
+use image::buffer::ConvertBuffer;
+use image::{GrayImage, RgbImage, RgbaImage, imageops};
+
+use super::{Form, Source};
+use crate::geometry::Mask;
+use crate::media::{Coding, OverlayWriter, Video};
+use crate::store::FileContext;
+use crate::tasks::outcome::corners;
+use crate::{Error, Result};
+
+/// The opacity of each pixel: `mask`, blurred by a Gaussian of `feather` pixels.
+fn matte(mask: &Mask, feather: f32) -> GrayImage {
+    let mut matte = GrayImage::new(mask.size().width, mask.size().height);
+    mask.paint(&mut matte, u8::MAX);
+    if let Some(bounds) = mask.bounds().filter(|_| feather >= 0.1) {
+        let [x1, y1, x2, y2] = corners(bounds.grown(4.0 * feather + 1.0).intersection(mask.size().rect()));
+        let part = imageops::crop_imm(&matte, x1, y1, x2 - x1, y2 - y1).to_image();
+        imageops::replace(&mut matte, &imageops::blur(&part, feather), x1.into(), y1.into());
+    }
+    matte
+}
+
+impl Source<'_> {
+    fn each_matte(&self, mut take: impl FnMut(usize, GrayImage) -> Result<()>) -> Result<()> {
+        self.each_frame(|frame, masks| {
+            let all = masks.iter().fold(Mask::empty(self.recording.size()), |all, (_, mask)| all.union(mask));
+            take(frame, matte(&all, self.export.feather))
+        })
+    }
+
+    /// Each frame with its matte as straight alpha.
+    fn each_cut_out(
+        &self,
+        video: &Video,
+        mut take: impl FnMut(usize, RgbaImage) -> Result<()>,
+    ) -> Result<()> {
+        let mut frames = video.read(self.recording.frames().collect());
+        self.each_matte(|frame, matte| {
+            let decoded = frames.next().ok_or_else(|| Error::failed("no frame was decoded"))??;
+            let mut picture: RgbaImage = decoded.image.convert();
+            picture.pixels_mut().zip(matte.iter()).for_each(|(pixel, &alpha)| pixel[3] = alpha);
+            take(frame, picture)
+        })
+    }
+
+    pub(super) fn images(&self, folder: &Path) -> Result<()> {
+        let (video, mut times) =
+            (self.recording.open(self.progress)?.0, "file,time_s,duration_s\n".to_owned());
+        fs::create_dir(folder).writing(folder)?;
+        self.each_cut_out(&video, |frame, picture| {
+            let (name, time_s) = (format!("{frame:05}.png"), video.time_s(frame));
+            times += &format!("{name},{time_s:.6},{:.6}\n", video.time_s(frame + 1) - time_s);
+            picture.save(folder.join(name)).writing(&self.export.output)
+        })?;
+        fs::write(folder.join("times.csv"), times).writing(&self.export.output)
+    }
+
+    pub(super) fn movie(&self, path: &Path, coding: Coding) -> Result<Vec<String>> {
+        let (video, range) = self.recording.open(self.progress)?;
+        let mut movie = OverlayWriter::coded(path, &video, range, coding)?;
+        match (self.export.format, coding) {
+            (Form::Matte, Coding::Mp4) => {
+                self.each_matte(|_, matte| movie.push(&ConvertBuffer::<RgbImage>::convert(&matte)))
+            }
+            (Form::Matte, _) => {
+                self.each_matte(|_, matte| movie.push(&ConvertBuffer::<RgbaImage>::convert(&matte)))
+            }
+            _ => self.each_cut_out(&video, |_, picture| movie.push(&picture)),
+        }?;
+        movie.finish()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geometry::Size;
+
+    #[test]
+    fn an_edge_is_soft_where_it_was_and_the_frames_own_edge_is_not() {
+        let mask = Mask::from_fn(Size::new(40, 3), |x, _| x < 20);
+        let row = |feather: f32| matte(&mask, feather).into_raw()[..40].to_vec();
+        assert_eq!(row(0.0), [[255; 20], [0; 20]].concat());
+        let soft = row(1.5);
+        assert!(soft[0] == 255 && soft[39] == 0 && soft.is_sorted_by(|a, b| a >= b), "{soft:?}");
+        assert!((129..230).contains(&soft[19]) && (25..128).contains(&soft[20]), "{soft:?}");
+        for feather in [1e-30, 0.1, 50.0] {
+            assert!(row(feather)[0] > row(feather)[39]);
+        }
+    }
+}

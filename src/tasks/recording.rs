@@ -1,0 +1,135 @@
+//! A finished task's folder, read back.
+
+use std::fs::{self, File};
+use std::io::BufReader;
+use std::ops::Range;
+use std::path::Path;
+
+use clap::ValueEnum;
+use serde::Deserialize;
+
+use super::{Job, Object, Outcome, Output, RLE_FILE, Settings};
+use crate::geometry::{Mask, Rle, Size};
+use crate::media::Video;
+use crate::progress::{Progress, Unit};
+use crate::trace::{self, Event, FORMAT, Line};
+use crate::{Error, Result};
+
+pub struct Recording {
+    /// The task's job, with the outputs that its folder holds.
+    pub(super) job: Job,
+    pub settings: Settings,
+    pub(super) outcome: Outcome,
+    pub(super) lines: Vec<Line>,
+    video_key: String,
+}
+
+impl Recording {
+    /// `video` is where the input is now, if it has moved.
+    pub fn read(folder: &Path, video: Option<&Path>) -> Result<Self> {
+        let path = folder.join("result.json");
+        let bytes = fs::read(&path).map_err(|cause| Error::in_file(&path, cause))?;
+        let outcome: Outcome =
+            serde_json::from_slice(&bytes).map_err(|cause| Error::in_file(&path, cause))?;
+        let ids = || outcome.objects.iter().map(|object| object.id);
+        if !(ids().is_sorted_by(|a, b| a < b)
+            && ids().all(|id| (1..=crate::tools::MOST_OBJECTS).contains(&id)))
+        {
+            return Err(Error::in_file(&path, "the objects' ids must rise, from 1 to at most 255"));
+        }
+        if let Some(name) = [trace::FILE_NAME, RLE_FILE].iter().find(|name| !folder.join(name).exists()) {
+            return Err(Error::in_file(
+                folder,
+                format!("has no {name}; run the task with rle and trace in --outputs"),
+            ));
+        }
+        let lines = trace::read(folder)?;
+        let fault = |cause: String| Error::in_file(&folder.join(trace::FILE_NAME), cause);
+        let Some(Event::Start { format, input, settings, .. }) = lines.first().map(|line| &line.event) else {
+            return Err(fault("it does not begin with a start event".into()));
+        };
+        if *format > FORMAT {
+            return Err(fault(format!("its format, {format}, is from a later release")));
+        }
+        let mut job = Job::deserialize(input).map_err(|cause| fault(cause.to_string()))?;
+        let is_there = |output: &&Output| {
+            let names = output.to_possible_value().unwrap_or_default();
+            names.get_name_and_aliases().any(|name| folder.join(name).exists())
+        };
+        job.outputs = Output::value_variants().iter().filter(is_there).copied().collect();
+        (job.video, job.folder) = (video.unwrap_or(&job.video).to_owned(), folder.to_owned());
+        let settings = Settings::deserialize(settings).map_err(|cause| fault(cause.to_string()))?;
+        let video_key = input["sha256"].as_str().unwrap_or_default().to_owned();
+        Ok(Self { job, settings, outcome, lines, video_key })
+    }
+
+    pub(super) fn open(&self, progress: &Progress) -> Result<(Video, Range<usize>)> {
+        if !self.job.video.exists() {
+            return Err(Error::in_file(
+                &self.job.video,
+                "the video is gone; say where it is now with --video",
+            ));
+        }
+        let opened = self.job.open(progress)?;
+        if opened.0.content_key()? != self.video_key
+            || (opened.0.size(), &opened.1) != (self.size(), &self.frames())
+        {
+            return Err(Error::in_file(&self.job.video, "this is not the video that was recorded"));
+        }
+        Ok(opened)
+    }
+
+    pub(super) fn size(&self) -> Size {
+        Size::new(self.outcome.video.width, self.outcome.video.height)
+    }
+
+    pub(super) fn frames(&self) -> Range<usize> {
+        self.outcome
+            .range
+            .as_ref()
+            .map_or(0..self.outcome.video.frames, |part| part.start_frame..part.end_frame)
+    }
+
+    /// The result's object `id`.
+    pub(super) fn object(&self, id: usize) -> Result<&Object> {
+        let objects = &self.outcome.objects;
+        objects.iter().find(|object| object.id == id).ok_or_else(|| {
+            let known: Vec<usize> = objects.iter().map(|object| object.id).collect();
+            Error::in_file(&self.job.folder, format!("has no object {id}; its objects are {known:?}"))
+        })
+    }
+
+    /// Gives each frame's number to `take` in order, with a mask for each of the result's objects.
+    pub(super) fn each_frame(
+        &self,
+        stage: &str,
+        progress: &Progress,
+        mut take: impl FnMut(usize, Vec<(&Object, Mask)>) -> Result<()>,
+    ) -> Result<()> {
+        #[derive(Deserialize)]
+        struct Row {
+            frame: usize,
+            id: usize,
+            rle: Rle,
+        }
+        let path = self.job.folder.join(RLE_FILE);
+        let file = File::open(&path).map_err(|cause| Error::in_file(&path, cause))?;
+        let mut rows = serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter::<Row>();
+        let mut stage = progress.stage(stage, Unit::Frames, self.frames().len() as u64);
+        for frame in self.frames() {
+            let mut mask =
+                |id: usize| match rows.next().transpose().map_err(|cause| Error::in_file(&path, cause))? {
+                    Some(row) if (row.frame, row.id, row.rle.mask_size()) == (frame, id, self.size()) => {
+                        row.rle.decode().map_err(|cause| Error::in_file(&path, cause))
+                    }
+                    _ => {
+                        Err(Error::in_file(&path, format!("lacks the mask of object {id} on frame {frame}")))
+                    }
+                };
+            let masks = self.outcome.objects.iter().map(|object| Ok((object, mask(object.id)?)));
+            take(frame, masks.collect::<Result<_>>()?)?;
+            stage.advance(1)?;
+        }
+        Ok(())
+    }
+}
