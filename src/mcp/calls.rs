@@ -10,13 +10,15 @@ use serde::Deserialize;
 
 use crate::prompts::Prompts;
 use crate::tasks::{Engine, Job, Outcome};
-use crate::{Error, Result};
+use crate::{Error, Question, Result, Sense};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Call {
     Segment(Task<Segment>),
     Track(Task<Track>),
+    Ask(Task<Ask>),
+    Locate(Task<Locate>),
     Probe(Probe),
     Wait(Wait),
     Cancel(Cancel),
@@ -63,6 +65,29 @@ impl Track {
     pub fn run(self, engine: &Engine, job: &Job) -> Result<Outcome> {
         engine.track(job, &Vec::from_iter(self.boxes.iter().map(|given| (given.frame, given.corners))))
     }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Ask {
+    question: String,
+    #[serde(default)]
+    options: Vec<String>,
+    #[serde(default)]
+    ground: bool,
+}
+
+impl Ask {
+    pub fn run(self, engine: &Engine, job: &Job) -> Result<Outcome> {
+        engine.ask(job, &Question { text: self.question, options: self.options, ground: self.ground })
+    }
+}
+
+#[derive(Deserialize, JsonSchema)]
+pub struct Locate {
+    pub names: Vec<String>,
+    #[serde(default)]
+    #[schemars(with = "String", extend("enum" = <Sense as clap::ValueEnum>::value_variants()))]
+    pub sense: Sense,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -113,6 +138,8 @@ impl Manual {
         vec![
             self.tool::<Task<Segment>>("segment", false),
             self.tool::<Task<Track>>("track", false),
+            self.tool::<Task<Ask>>("ask", false),
+            self.tool::<Task<Locate>>("locate", false),
             self.tool::<Probe>("probe", true),
             self.tool::<Wait>("wait", true),
             self.tool::<Cancel>("cancel", false),

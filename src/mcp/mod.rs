@@ -90,7 +90,7 @@ impl Server {
         let (job, engine) = (Job { folder, from_s, to_s, ..self.job(&input)? }, self.engine.clone());
         let handle = self.jobs.start(id, move |watch| {
             let job = Job { watch, ..job };
-            summary::of_outcome(&work(&engine, &job, own)?, &job.folder, &engine.progress)
+            summary::of_outcome(&work(&engine, &job, own)?, &job, &engine.progress)
         })?;
         let report = await_job(&handle, patience, context).await;
         // Its client will never learn its id.
@@ -106,6 +106,10 @@ impl Server {
                 self.start(task, context, |engine, job, own| engine.segment(job, &own.text)).await
             }
             Call::Track(task) => self.start(task, context, |engine, job, own| own.run(engine, job)).await,
+            Call::Ask(task) => self.start(task, context, |engine, job, own| own.run(engine, job)).await,
+            Call::Locate(task) => {
+                self.start(task, context, |engine, job, own| engine.locate(job, &own.names, own.sense)).await
+            }
             Call::Probe(Probe { input, frame }) => {
                 let (job, progress) = (self.job(&input)?, self.engine.progress.clone());
                 let probe = move || summary::of_video(&job.open(&progress)?.0, frame);

@@ -1,6 +1,6 @@
 //! What a client's model is given of a result: its size does not grow with the video's length.
 
-use std::path::Path;
+use std::collections::BTreeSet;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use rmcp::model::{CallToolResult, ContentBlock};
@@ -12,7 +12,7 @@ use crate::llm::jpeg;
 use crate::media::{Filter, Video, resize};
 use crate::progress::Progress;
 use crate::store::FileContext;
-use crate::tasks::{Object, Outcome, VideoFacts};
+use crate::tasks::{Job, Object, Outcome, VideoFacts};
 
 const PREVIEW: Size = Size::new(1024, 576);
 const MOST_SEGMENTS: usize = 100;
@@ -58,14 +58,14 @@ fn clearest(objects: &[Object]) -> Option<usize> {
     objects
         .iter()
         .flat_map(|object| object.boxes.keys().copied())
-        .collect::<std::collections::BTreeSet<_>>()
+        .collect::<BTreeSet<_>>()
         .into_iter()
         .max_by_key(worth)
 }
 
-pub fn of_outcome(outcome: &Outcome, folder: &Path, progress: &Progress) -> Result<Summary> {
-    let mut facts = json!(outcome);
-    let first = outcome.range.as_ref().map_or(0, |part| part.start_frame);
+pub fn of_outcome(outcome: &Outcome, job: &Job, progress: &Progress) -> Result<Summary> {
+    let (mut facts, folder) = (json!(outcome), &job.folder);
+    let start = outcome.range.as_ref().map_or(0, |part| part.start_frame);
     let (shown, overlay) = (clearest(&outcome.objects), folder.join("overlay.mp4"));
     let object = |Object { id, label, score, boxes, .. }: &Object| {
         let (first, last, on_preview) =
@@ -76,9 +76,9 @@ pub fn of_outcome(outcome: &Outcome, folder: &Path, progress: &Progress) -> Resu
     if let Some(points) = facts.get_mut("points").and_then(Value::as_array_mut) {
         points.iter_mut().filter_map(Value::as_object_mut).for_each(|point| drop(point.remove("track")));
     }
-    if let Some(segments) = facts.get_mut("segments").and_then(Value::as_array_mut) {
-        let left_out = segments.drain(MOST_SEGMENTS.min(segments.len())..).count();
-        facts["segments_left_out"] = left_out.into();
+    if outcome.segments.len() > MOST_SEGMENTS {
+        facts["segments"] = json!(outcome.segments[..MOST_SEGMENTS]);
+        facts["segments_left_out"] = json!(outcome.segments.len() - MOST_SEGMENTS);
     }
     let entries = folder.read_dir().reading(folder)?.flatten();
     let named = entries.map(|entry| {
@@ -86,11 +86,16 @@ pub fn of_outcome(outcome: &Outcome, folder: &Path, progress: &Progress) -> Resu
     });
     facts["files"] = named.filter(|(name, _)| !name.starts_with('.')).collect::<Map<_, _>>().into();
     facts["folder"] = folder.to_string_lossy().into();
-    if !overlay.exists() {
-        return Ok(Summary { facts, preview: None });
-    }
-    let overlay = Video::open(&overlay, &Default::default(), progress)?;
-    let frame = shown.unwrap_or(first + overlay.frame_count() / 2);
+    // An overlay begins at the range's first frame.
+    let (video, first) = match overlay.exists() {
+        true => (Video::open(&overlay, &Default::default(), progress)?, start),
+        false => (job.open(progress)?.0, 0),
+    };
+    let best = outcome.segments.iter().max_by(|a, b| a.score.total_cmp(&b.score));
+    let cited = outcome.evidence.first().map(|cited| (cited.start_s, cited.end_s));
+    let span = best.map(|found| (found.start_s, found.end_s)).or(cited).filter(|_| !overlay.exists());
+    let frame =
+        shown.or(span.map(|(start_s, end_s)| video.frame_at(start_s.midpoint(end_s)))).unwrap_or(start);
     facts["preview_frame"] = frame.into();
-    Ok(Summary { facts, preview: Some(preview(&overlay, frame - first)?) })
+    Ok(Summary { facts, preview: Some(preview(&video, frame - first)?) })
 }

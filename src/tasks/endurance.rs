@@ -37,14 +37,7 @@ fn peak_after(video: &str, to_s: f64) -> (u64, usize) {
             candidate: None,
             boxes: Default::default(),
         }];
-        Ok(Findings {
-            status: Status::Found,
-            stopped: None,
-            warnings: Vec::new(),
-            objects,
-            masks,
-            reasoning: None,
-        })
+        Ok(Findings { objects, ..Findings::new(Status::Found, masks) })
     });
     (peak_kb(), outcome.unwrap().objects[0].boxes.len())
 }

@@ -40,7 +40,7 @@ impl Recording {
         if let Some(name) = [trace::FILE_NAME, RLE_FILE].iter().find(|name| !folder.join(name).exists()) {
             return Err(Error::in_file(
                 folder,
-                format!("has no {name}; run the task with rle and trace in --outputs"),
+                format!("has no {name}: its task must make masks, with rle and trace in --outputs"),
             ));
         }
         let lines = trace::read(folder)?;

@@ -110,6 +110,12 @@ fn bad_calls_and_paths_outside_are_refused_in_words() {
             "{reply}"
         );
     }
+    for (tool, arguments, cause) in [
+        ("ask", json!({ "video": FRAMES, "question": "Which?", "options": ["this"] }), "one option"),
+        ("locate", json!({ "video": FRAMES, "names": ["a bang"], "sense": "sound" }), "no sound"),
+    ] {
+        assert!(client.call(tool, arguments)["structuredContent"]["error"].as_str().unwrap().contains(cause));
+    }
     assert_eq!(client.call("probe", json!({ "video": elsewhere }))["isError"], true);
     assert_eq!(client.call("wait", json!({ "job": "none" }))["isError"], true);
     assert!(files_under(outside.path()).is_empty() && files_under(client.folder.path()).is_empty());

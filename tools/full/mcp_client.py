@@ -23,7 +23,7 @@ async def check(binary: str, folder: str) -> None:
     arguments = ["mcp", folder, str(FRAMES), "--cache-size", "0"]
     async with Client(StdioServerParameters(command=binary, args=arguments, env=dict(os.environ))) as client:
         names = [tool.name for tool in (await client.list_tools()).tools]
-        assert {"segment", "track", "wait", "cancel"} <= set(names), names
+        assert {"segment", "track", "ask", "locate", "wait", "cancel"} <= set(names), names
 
         task = {"video": str(FRAMES), "text": "the stop sign", "to_s": 0.12, "wait_s": 0}
         result, polls = await client.call_tool("segment", task), 0

@@ -98,6 +98,10 @@ impl PictureWriter {
         }
         let mut yuv = frame::Video::empty();
         self.scaler.run(&self.rgb, &mut yuv)?;
+        // ProRes takes these from each frame, not from its encoder.
+        yuv.set_color_space(color::Space::BT709);
+        yuv.set_color_primaries(color::Primaries::BT709);
+        yuv.set_color_transfer_characteristic(color::TransferCharacteristic::BT709);
         yuv.set_pts(Some(self.elapsed_ticks));
         self.elapsed_s += lasts_s;
         let ticks = ((self.elapsed_s / f64::from(self.encoder.time_base())).round() as i64

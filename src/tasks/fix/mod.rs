@@ -142,11 +142,12 @@ impl Engine {
             told.extend(self.remask(order, position, &mut masks, sitting)?);
         }
         let status = match recording.outcome.status {
-            Status::Found | Status::Absent | Status::Undecided if each.is_empty() => Status::Absent,
-            Status::Found | Status::Absent | Status::Undecided => Status::Found,
+            Status::Answered => Status::Answered,
+            _ if each.is_empty() => Status::Absent,
+            _ => Status::Found,
         };
         let objects = each.into_iter().map(|order| order.object).collect();
-        Ok((Findings { status, stopped: None, warnings, objects, masks, reasoning }, told.join("\n")))
+        Ok((Findings { warnings, objects, reasoning, ..Findings::new(status, masks) }, told.join("\n")))
     }
 
     /// Corrects the object at `position` in `masks`, and tracks it from each corrected frame.
