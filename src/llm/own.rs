@@ -101,6 +101,6 @@ impl LanguageModel for Own {
         let (thoughts, text) = split_thoughts(&text);
         let reasoning = (!thoughts.is_empty()).then(|| thoughts.join("\n\n"));
         let tokens = Tokens { prompt_tokens, completion_tokens, cost_usd };
-        Ok(Reply { text, reasoning, truncated, yes_log_odds: None, tokens })
+        Ok(Reply { text, reasoning, truncated, tokens, ..Reply::default() })
     }
 }
