@@ -9,6 +9,9 @@
 //! # Ok::<(), referent::Error>(())
 //! ```
 //!
+//! A job's [`Watch`] hears its events and cancels it. [`Engine::add_tool`] and [`Engine::with_model`] take a
+//! [`Tool`] and a [`Model`] of your own.
+//!
 //! The first task sets the environment variable `ORT_DISABLE_TELEMETRY` unless it is set already. A program
 //! whose other threads may read the environment from C meanwhile should set it itself, at its start.
 
@@ -19,6 +22,7 @@ mod draw;
 mod error;
 mod geometry;
 mod llm;
+mod mcp;
 mod media;
 mod metrics;
 mod perception;
@@ -35,9 +39,13 @@ pub use agent::{Budget, Planning, Question};
 #[doc(hidden)]
 pub use cli::main as command;
 pub use error::{Error, Result};
+pub use llm::Role;
+pub use llm::own::{Content, Model, Prompt, Response, Turn};
 pub use perception::tracker::Preset;
+pub use progress::{Event, Watch};
 pub use runtime::Device;
 pub use tasks::{
-    Engine, Folders, Job, Machine, Object, Outcome, Output, Segment, Servers, Settings, Status, VideoFacts,
+    Engine, Folders, Footage, Job, Machine, Object, Outcome, Output, Segment, Servers, Settings, Status,
+    Tool, VideoFacts,
 };
 pub use tools::{Evidence, Sense};

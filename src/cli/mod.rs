@@ -2,6 +2,10 @@
 
 mod config;
 mod display;
+mod doctor;
+mod editing;
+mod help;
+mod mcp;
 mod models;
 mod probe;
 mod questions;
@@ -61,6 +65,10 @@ enum Command {
     Score(score::Score),
     /// Run a task again from its recorded model replies, and compare
     Replay(tasks::Replay),
+    /// Correct a result without starting again
+    Fix(editing::Fixes),
+    /// Write a result for other programs: COCO, MOT, mattes and cut-outs
+    Export(editing::Exporting),
     /// Show what is understood of a video, and save frames of it
     Probe(probe::Probe),
     /// List the models, or fetch them ahead
@@ -69,6 +77,12 @@ enum Command {
     Cache(models::Cache),
     /// Segment a sample video
     Demo(tasks::Demo),
+    /// Check this machine and the configured model server
+    Doctor(doctor::Doctor),
+    /// Offer the tasks as MCP tools on stdin and stdout
+    Mcp(mcp::Mcp),
+    /// Print a shell's completion script
+    Completions(help::Completions),
 }
 
 /// What a command has to say, for people and for programs.
@@ -98,8 +112,9 @@ fn cancel_on_signal(progress: Progress) {
 }
 
 fn run() -> Result<()> {
-    let matches =
-        config::with_defaults(Arguments::command())?.try_get_matches().map_err(config::usage_error)?;
+    let matches = config::with_defaults(help::with_examples(Arguments::command()))?
+        .try_get_matches()
+        .map_err(config::usage_error)?;
     let Arguments { command, json, quiet } =
         Arguments::from_arg_matches(&matches).map_err(config::usage_error)?;
     let progress =
@@ -117,6 +132,11 @@ fn run() -> Result<()> {
         Command::Models(command) => command.run(progress),
         Command::Cache(command) => command.run(),
         Command::Demo(command) => command.run(progress),
+        Command::Fix(command) => command.run(progress),
+        Command::Export(command) => command.run(progress),
+        Command::Doctor(command) => command.run(progress),
+        Command::Mcp(command) => return command.run(progress),
+        Command::Completions(command) => command.run(),
     }?;
     let text = if json { answer.json.to_string() } else { display::printable(&answer.text) };
     match writeln!(std::io::stdout(), "{text}") {

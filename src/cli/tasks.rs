@@ -63,11 +63,11 @@ impl Destination {
 #[derive(Args)]
 pub struct EngineFlags {
     #[command(flatten)]
-    settings: Settings,
+    pub settings: Settings,
     #[command(flatten)]
-    servers: Servers,
+    pub servers: Servers,
     #[command(flatten)]
-    machine: Machine,
+    pub machine: Machine,
 }
 
 impl EngineFlags {
@@ -139,7 +139,7 @@ pub struct Track {
     flags: EngineFlags,
 }
 
-fn parse_box(text: &str) -> Result<(usize, [f32; 4]), &'static str> {
+pub fn parse_box(text: &str) -> Result<(usize, [f32; 4]), &'static str> {
     let parsed = text.split_once(':').and_then(|(frame, corners)| {
         let corners = corners
             .split([',', ';', ' '])

@@ -23,13 +23,14 @@ mod movie;
 mod overlay;
 mod resize;
 mod shots;
+mod still;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod video;
 
 pub use frames::Frame;
 pub use mask_png::write_mask_png;
-pub use overlay::OverlayWriter;
+pub use overlay::{Coding, OverlayWriter, about_ffmpeg};
 pub use resize::{Filter, resize};
 pub use shots::shots;
 pub use video::{Video, VideoOptions};

@@ -154,6 +154,11 @@ impl Video {
         }
     }
 
+    /// The image that holds `frame`, unless the video is one file.
+    pub fn frame_file(&self, frame: usize) -> Option<&Path> {
+        if let Source::Folder(folder) = self.source() { Some(&folder.files[frame]) } else { None }
+    }
+
     pub fn has_audio(&self) -> bool {
         self.0.soundtrack.is_some()
     }

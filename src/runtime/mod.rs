@@ -1,5 +1,6 @@
 //! Pinned models, and the ONNX Runtime sessions that run them. Nothing here knows what a model is for.
 
+mod about;
 mod checkpoint;
 mod environment;
 pub mod fetch;

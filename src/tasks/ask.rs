@@ -55,7 +55,7 @@ impl Engine {
         // A question takes for granted that what it is about is there.
         context.threshold = None;
         let brief = Brief { question: Some(question.clone()), ..context.brief()? };
-        let toolbox = ask_toolbox(&self.prompts, without, question.ground)?;
+        let toolbox = self.with_own_tools(ask_toolbox(&self.prompts, without, question.ground)?, sitting)?;
         let agent = Agent { planner: &*self.planner, toolbox, counsel: &counsel, brief };
         let (plan, planned) = match agent.plan(self.settings.plan).await {
             Ok(plan) => (plan, Ok(())),

@@ -107,7 +107,7 @@ pub fn replay(
         }
         _ => return Err(fault(&format!("a {task} task cannot be replayed"))),
     };
-    match attempt {
+    match attempt.and_then(|outcome| engine.fix_again(&job.folder, &recorded, outcome)) {
         Ok(outcome) => {
             let masks = [source, &job.folder].map(|folder| std::fs::read(folder.join(RLE_FILE)).ok());
             let masks_differ = (masks[0].is_some() && masks[0] != masks[1])

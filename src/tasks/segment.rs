@@ -75,7 +75,7 @@ impl Engine {
         let brief = context.brief()?;
         let agent = Agent {
             planner: &*self.planner,
-            toolbox: toolbox(&self.prompts, &settings.without)?,
+            toolbox: self.with_own_tools(toolbox(&self.prompts, &settings.without)?, sitting)?,
             counsel: &counsel,
             brief,
         };

@@ -10,7 +10,11 @@ use crate::perception::tracker::{Course, Seed};
 use crate::tools::{MOST_OBJECTS, Masks};
 use crate::{Error, Result};
 
-fn seed(&(frame, corners): &(usize, [f32; 4]), size: Size, frames: &std::ops::Range<usize>) -> Result<Seed> {
+pub(super) fn seed(
+    &(frame, corners): &(usize, [f32; 4]),
+    size: Size,
+    frames: &std::ops::Range<usize>,
+) -> Result<Seed> {
     let (given, [x1, y1, x2, y2]) = (Rect::from(corners), corners);
     let fault = |cause: String| Err(Error::input(format!("the box {frame}:{x1},{y1},{x2},{y2} {cause}")));
     if !frames.contains(&frame) {

@@ -1,6 +1,7 @@
 //! The record of a task: one event a line, written as it happens, with pictures stored once by their hash.
 
 mod event;
+mod resume;
 mod usage;
 
 use std::collections::BTreeMap;
@@ -112,7 +113,10 @@ impl Trace {
         }
         let line =
             serde_json::to_string(&Line { event, step: state.step, at_s: self.seconds() }).writing(&path)?;
-        state.file.write_all(format!("{line}\n").as_bytes()).writing(&path)
+        state.file.write_all(format!("{line}\n").as_bytes()).writing(&path)?;
+        drop(state);
+        self.progress.tell(crate::progress::Event::Traced(&line));
+        Ok(())
     }
 
     /// Stores `bytes` as `blobs/<sha256>` and returns the hash.

@@ -1,8 +1,11 @@
 //! The `referent` command as its users run it, on the real models.
 
+mod editing;
 mod faults;
 mod footage;
+mod mcp;
 mod server;
+mod setup;
 mod tracking;
 
 use std::path::{Path, PathBuf};

@@ -1,4 +1,5 @@
 mod faults;
+mod fuzz;
 mod goldens;
 mod lists;
 mod runs;

@@ -30,7 +30,7 @@ struct Tone {
 }
 
 /// The folder of cases, made once and kept between runs.
-fn folder() -> Option<&'static Path> {
+pub fn folder() -> Option<&'static Path> {
     static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
     let make = || {
         let script = shared("media/make.sh")?;

@@ -1,6 +1,6 @@
 //! Tests on files that the `ffmpeg` command makes, and what they share.
 
-mod cases;
+pub mod cases;
 mod cuts;
 mod guards;
 mod pictures;

@@ -128,6 +128,11 @@ impl ModelStore {
         self.pin(model)?.files.keys().try_for_each(|name| self.file(model, name).map(drop))
     }
 
+    /// Whether ONNX Runtime needs no download.
+    pub fn has_onnx_runtime(&self, cuda: bool) -> Result<bool> {
+        Ok(self.settings.own_runtime.is_some() || self.is_unpacked(self.runtime_pin(cuda)?))
+    }
+
     /// The path of ONNX Runtime's library.
     pub fn onnx_runtime(&self, cuda: bool) -> Result<PathBuf> {
         match &self.settings.own_runtime {
