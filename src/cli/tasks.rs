@@ -63,11 +63,11 @@ impl Destination {
 #[derive(Args)]
 pub struct EngineFlags {
     #[command(flatten)]
-    settings: Settings,
+    pub settings: Settings,
     #[command(flatten)]
-    servers: Servers,
+    pub servers: Servers,
     #[command(flatten)]
-    machine: Machine,
+    pub machine: Machine,
 }
 
 impl EngineFlags {
@@ -150,11 +150,11 @@ fn parse_mark<const N: usize>(text: &str) -> Option<(usize, [f32; N])> {
     Some((frame.trim().parse().ok()?, numbers?.try_into().ok()?))
 }
 
-fn parse_box(text: &str) -> Result<(usize, [f32; 4]), &'static str> {
+pub fn parse_box(text: &str) -> Result<(usize, [f32; 4]), &'static str> {
     parse_mark(text).ok_or("expected a frame number and four pixel coordinates, such as 0:120,80,260,300")
 }
 
-fn parse_point(text: &str) -> Result<(usize, [f32; 2]), &'static str> {
+pub fn parse_point(text: &str) -> Result<(usize, [f32; 2]), &'static str> {
     parse_mark(text).ok_or("expected a frame number and two pixel coordinates, such as 0:120.5,80")
 }
 

@@ -77,7 +77,7 @@ impl Engine {
         without.extend((!self.perception.hears(video)).then(|| AUDIO.to_owned()));
         let agent = Agent {
             planner: &*self.planner,
-            toolbox: toolbox(&self.prompts, &without)?,
+            toolbox: self.with_own_tools(toolbox(&self.prompts, &without)?, sitting)?,
             counsel: &counsel,
             brief,
         };

@@ -46,10 +46,10 @@ pub(super) struct Marks {
 }
 
 #[derive(Serialize, Deserialize)]
-struct BoxMark {
-    frame: usize,
+pub(super) struct BoxMark {
+    pub frame: usize,
     #[serde(rename = "box")]
-    corners: [f32; 4],
+    pub corners: [f32; 4],
 }
 
 #[derive(Serialize, Deserialize)]
@@ -63,7 +63,7 @@ fn off(frames: &Range<usize>) -> String {
 }
 
 impl BoxMark {
-    fn seed(&self, size: Size, frames: &Range<usize>) -> Result<Seed> {
+    pub fn seed(&self, size: Size, frames: &Range<usize>) -> Result<Seed> {
         let (frame, given, [x1, y1, x2, y2]) = (self.frame, Rect::from(self.corners), self.corners);
         let fault = |cause: String| Err(Error::input(format!("the box {frame}:{x1},{y1},{x2},{y2} {cause}")));
         if !frames.contains(&frame) {

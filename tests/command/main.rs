@@ -1,9 +1,12 @@
 //! The `referent` command as its users run it, on the real models.
 
+mod editing;
 mod faults;
 mod footage;
 mod questions;
+mod mcp;
 mod server;
+mod setup;
 mod tracking;
 
 use std::path::{Path, PathBuf};

@@ -1,5 +1,6 @@
 mod challenges;
 mod faults;
+mod fuzz;
 mod goldens;
 mod lists;
 mod runs;
