@@ -79,7 +79,7 @@ pub enum Event {
 
 impl Event {
     /// What to tell someone who is watching.
-    pub(super) fn for_people(&self) -> Option<String> {
+    pub fn for_people(&self) -> Option<String> {
         match self {
             Self::Plan { selector, tools, .. } => {
                 Some(format!("plan     {selector}  =>  {}", tools.join(", ")))

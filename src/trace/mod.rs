@@ -12,6 +12,8 @@ use std::time::Instant;
 
 use image::RgbImage;
 use image::codecs::jpeg::JpegEncoder;
+use serde::de::DeserializeOwned;
+use serde_json::Value;
 
 pub use event::{Event, FORMAT, Line, Shown};
 pub use usage::Usage;
@@ -129,22 +131,30 @@ impl Trace {
     }
 }
 
+/// Each line that is not blank, with its number and whether it has its end.
+fn parse<T: DeserializeOwned>(path: &Path) -> Result<Vec<(usize, bool, serde_json::Result<T>)>> {
+    let bytes = fs::read(path).map_err(|cause| Error::in_file(path, cause))?;
+    let lines = (1..).zip(bytes.split_inclusive(|&byte| byte == b'\n'));
+    let filled = lines.filter(|(_, line)| !line.trim_ascii().is_empty());
+    Ok(filled.map(|(number, line)| (number, line.ends_with(b"\n"), serde_json::from_slice(line))).collect())
+}
+
 /// The events of the trace in `folder`. A last line that was cut short is left out.
 pub fn read(folder: &Path) -> Result<Vec<Line>> {
     let path = folder.join(FILE_NAME);
-    let bytes = fs::read(&path).map_err(|cause| Error::in_file(&path, cause))?;
-    let mut lines = Vec::new();
-    for (number, line) in (1..)
-        .zip(bytes.split_inclusive(|&byte| byte == b'\n'))
-        .filter(|(_, line)| !line.trim_ascii().is_empty())
-    {
-        match serde_json::from_slice(line) {
-            Ok(line) => lines.push(line),
-            Err(cause) if line.ends_with(b"\n") => {
-                return Err(Error::in_file(&path, format!("line {number} is no event: {cause}")));
-            }
-            Err(_) => {}
+    let kept = parse(&path)?.into_iter().filter(|(_, is_whole, line)| *is_whole || line.is_ok());
+    let named = |number, cause| Error::in_file(&path, format!("line {number} is no event: {cause}"));
+    kept.map(|(number, _, line)| line.map_err(|cause| named(number, cause))).collect()
+}
+
+/// Every line of the trace in `folder` that is a JSON object, and the numbers of the others.
+pub fn salvage(folder: &Path) -> Result<(Vec<Value>, Vec<usize>)> {
+    let (mut events, mut damaged) = (Vec::new(), Vec::new());
+    for (number, _, line) in parse(&folder.join(FILE_NAME))? {
+        match line {
+            Ok(event) => events.push(Value::Object(event)),
+            Err(_) => damaged.push(number),
         }
     }
-    Ok(lines)
+    Ok((events, damaged))
 }

@@ -16,13 +16,13 @@ pub use ownership::is_clutter;
 use super::{FileContext, Lock, remove};
 use crate::{Error, Result};
 
-const RESULT: &str = "result.json";
+pub const RESULT: &str = "result.json";
+pub const RLE_FILE: &str = "masks.jsonl";
 /// A result's entries in the order of installing: readers take `result.json` to mean the rest is there.
-const ENTRIES: [&str; 7] =
-    ["masks", "masks.jsonl", "overlay.mp4", "trace.jsonl", "blobs", "report.html", RESULT];
+const ENTRIES: [&str; 7] = ["masks", RLE_FILE, "overlay.mp4", "trace.jsonl", "blobs", "report.html", RESULT];
 
 const LOCK: &str = ".referent-lock";
-const PARTIAL: &str = ".partial";
+pub const PARTIAL: &str = ".partial";
 /// The file that tells our `.partial` from another program's.
 const MARK: &str = ".referent";
 /// The new result, while the earlier one is moved out.

@@ -1,0 +1,156 @@
+// A task's page: the question, the answer and the player above, the reasoning below.
+
+const player = data.player && new Player(data.player);
+const masksOf = ({ id }) => data.player?.objects[id]?.masks ?? {};
+const points = list(data.player?.points);
+const isVisible = (place) => place[2] === true;
+
+function addLayers() {
+  const { truth } = data.player;
+  if (Object.keys(truth).length) player.layers.set("truth", { colour: TRUTH_COLOUR, tint: 0.15, isOn: true, maskOn: (frame) => truth[frame] });
+  for (const candidate of [...candidates.values()].filter((candidate) => trackOf(candidate) && !objectOf(candidate))) {
+    const { frames, masks } = trackOf(candidate);
+    // Candidates are tracked on only some frames.
+    const maskOn = (frame) => frame >= frames[0] && frame <= frames.at(-1) && masks[nearestIndex(frames, frame)];
+    player.layers.set(`#${candidate.number}`, { colour: RIVAL_COLOUR, tint: 0.15, label: `#${candidate.number} ${plain(candidate.label)}`, maskOn });
+  }
+  for (const object of objects.toReversed()) {
+    const layer = { colour: colourOf(object.id), label: `${object.id} ${plain(object.label)}`, isOn: true };
+    player.layers.set(object.id, { ...layer, maskOn: (frame) => masksOf(object)[frame] });
+  }
+  const paintPoints = (context, unit) => {
+    for (const { id, places } of player.showsMasks ? points : []) {
+      const trail = places.slice(Math.max(0, player.at - 12), player.at).filter((place) => place && isVisible(place));
+      trail.forEach((place) => player.dot(context, place, 1.5 * unit, colourOf(id), false));
+      if (places[player.at]) player.dot(context, places[player.at], 6 * unit, colourOf(id), isVisible(places[player.at]));
+    }
+  };
+  if (points.length) player.painters.push(paintPoints);
+}
+
+function clearestOf(candidate) {
+  const track = trackOf(candidate);
+  return track && player?.clearest(track.frames.map((frame, at) => [frame, track.masks[at]]).filter(([, rle]) => rle));
+}
+
+/** A candidate's picture, which shows it in the player. */
+function thumbnail(candidate) {
+  const [best, key] = [clearestOf(candidate), objectOf(candidate)?.id ?? `#${candidate.number}`];
+  const show = () => {
+    if (!player.layers.get(key).isOn || !player.showsMasks) player.toggle(key);
+    player.reveal(best.at);
+  };
+  return best && button(".picture", `Show candidate ${candidate.number}`, show, player.still(best.at, { ...best, colour: colourOfCandidate(candidate) }));
+}
+
+/** An entry of the side panel, which turns a layer on and off. Turned on where it is not seen, it goes to where it is. */
+function layerEntry(key, best, { title, remark, score, actions }) {
+  const layer = player?.layers.get(key);
+  const toggle = () => {
+    player.toggle(key);
+    const here = layer.maskOn(player.frame);
+    if (layer.isOn && best && !(here && areaOf(here))) player.reveal(best.at);
+  };
+  const words = el("div", el("p", el("b", title), isNumber(score) && el("span.score", meter(score), fixed(score))), el("p.hint", remark));
+  const picture = best ? player.still(best.at, { ...best, colour: layer.colour }) : el(".still");
+  const node = layer ? button(".entry", null, toggle, picture, words) : el(".entry", words);
+  if (layer) player.watch(() => press(node, layer.isOn && player.showsMasks));
+  return el("li.layer", { style: { "--colour": layer?.colour ?? "var(--faint)" } }, node, actions && el(".actions", actions));
+}
+
+function spanEntry({ from, to, label, score }) {
+  const words = el("div", el("p", el("b", `${clock(from)} – ${clock(to)}`), isNumber(score) && el("span.score", meter(score), fixed(score))), el("p.hint", label));
+  const at = player?.indexAt((from + to) / 2);
+  return el("li", player ? button(".entry", null, () => player.reveal(at), player.clip && player.still(at), words) : el(".entry", words));
+}
+
+function findings(fix) {
+  const group = (title, entries) => entries.length > 0 && [el("h2", title), el("ul", entries)];
+  const spans = (values) => {
+    const all = spansOf(values);
+    return [...all.slice(0, 24).map(spanEntry), ...(all.length > 24 ? [el("li.hint", `and ${all.length - 24} more, on the timeline`)] : [])];
+  };
+  const object = (object) => {
+    const [frames, source] = [data.player?.objects[object.id]?.frames, candidates.get(object.candidate)];
+    const remark = [source && `Candidate #${source.number}.`, source?.picked && plain(source.reason), isNumber(frames) && `On ${counted(frames, "frame")}.`];
+    const about = { title: `${object.id} ${plain(object.label)}`, remark: remark.filter(Boolean).join(" "), score: object.score };
+    return layerEntry(object.id, player?.clearest(Object.entries(masksOf(object))), { ...about, actions: fix?.ofObject(object) });
+  };
+  const rival = (candidate) => {
+    const about = { title: `#${candidate.number} ${plain(candidate.label)}`, remark: plain(candidate.reason), score: candidate.score };
+    return layerEntry(`#${candidate.number}`, clearestOf(candidate), { ...about, actions: fix?.ofCandidate(candidate) });
+  };
+  const point = ({ id, places }) => {
+    const share = places.filter((place) => place && isVisible(place)).length / places.length;
+    return el("li.entry", el("i.dot", { style: { background: colourOf(id) } }), el("div", el("b", `Point ${plain(id)}`), el("p.hint", `Visible ${whole(100 * share)}% of the time.`)));
+  };
+  const options = list((result.query ?? eventsOf("start")[0]?.query)?.options);
+  const option = (text, at) => el(at === result.option ? "li.option.chosen" : "li.option", el("span.number", at + 1), plain(text));
+  const truth = [
+    player?.layers.has("truth") && layerEntry("truth", player.clearest(Object.entries(data.player.truth)), { title: "True mask", remark: "From the dataset." }),
+    data.expected?.answer && el("li.option", plain(data.expected.answer)),
+  ];
+  const all = [
+    group("Options", options.map(option)),
+    group("Objects", objects.map(object)),
+    group("Points", points.map(point)),
+    group("Segments", spans(result.segments)),
+    group("Evidence", spans(result.evidence)),
+    group("Truth", truth.filter(Boolean)),
+    group(objects.length ? "Other candidates" : "Candidates", [...candidates.values()].filter((one) => !objectOf(one)).map(rival)),
+  ].filter(Boolean);
+  return all.length > 0 && el("aside.card", el(".findings", all));
+}
+
+function headline() {
+  const end = eventsOf("end").at(-1);
+  const usage = result.usage ?? end?.usage;
+  const said = { absent: "Nothing in the video fits.", unfinished: "The task was killed, or is still at work." };
+  const answer = data.answer ?? (Object.hasOwn(said, data.status) && said[data.status]);
+  const reading = result.selector || plan?.selector;
+  const totals = [
+    ["time", clock(result.seconds?.total ?? data.events.at(-1)?.at_s, 1)],
+    steps.length > 0 && ["steps", steps.filter((step) => step.name !== "plan").length],
+    usage?.calls > 0 && ["tokens", whole(tokensOf(usage))],
+    usage?.calls > 0 && usage.cost_usd !== 0 && ["cost", dollars(usage.cost_usd)],
+    isNumber(result.presence) && ["presence", fixed(result.presence)],
+  ];
+  const unchecked = list(result.unchecked).length > 0 && `Not checked: ${result.unchecked.map(plain).join("; ")}`;
+  const stopped = result.stopped ?? end?.stopped;
+  const verdict = el("p.verdict", pill(data.status), el("strong", answer), reading && el("span.hint", "read as ", el("code", plain(reading))));
+  return [
+    el("section.headline", el("div", el(data.question.length > 140 ? "h1.long" : "h1", { dir: "auto" }, data.question || "A task"), verdict), figures(totals.filter(Boolean))),
+    notices([!data.result && end?.error], "bad"),
+    notices([stopped && `Stopped: ${plain(stopped)}`, unchecked, ...list(result.warnings), ...data.notices]),
+  ];
+}
+
+function taskPage() {
+  document.title = `${data.question.slice(0, 80)} · referent`;
+  if (player) addLayers();
+  const isFixable = player && data.result && (objects.length > 0 || data.task === "segment");
+  const fix = isFixable ? new Fix(player) : null;
+  if (player && !fix) player.canvas.onclick = () => player.play();
+  const { frames, count, clip } = data.player ?? {};
+  const abridged = player && [frames.length < count && `${whole(frames.length)} of ${whole(count)} frames`, clip && !clip.has_sound && result.video?.has_audio && "no sound"];
+  const screen = player && el("section.card.screen", el(".theatre", player.stage), player.controls(fix?.opener), fix?.panel, timeline(player));
+  screen?.querySelector(".readout").after(el("span.hint", abridged.filter(Boolean).join(", ")));
+  const [side, { route, list: cards, move }] = [findings(fix), reasoning(thumbnail)];
+  const start = eventsOf("start")[0];
+  const record = [start && folded("Settings", () => shown({ ...start.settings, hashes: start.hashes })), data.result && folded("Result", () => shown(result))];
+  const keys = [[["Space"], "play"], [["←", "→"], "frame"], [["M"], "masks"], [["1", "9"], "object"], [["J", "K"], "step"], fix && [["C"], "correct"]];
+  const main = el("main", headline(), el(screen && side ? ".hero.pair" : ".hero", screen, side), route, cards, el("section.record", record), keyHelp(keys.filter(Boolean)));
+  document.body.append(masthead(data.task, data.name), main, fix?.dock ?? "");
+
+  const stride = (sign) => (event) => player.step(sign * (event.shiftKey ? 10 : 1));
+  const digits = [1, 2, 3, 4, 5, 6, 7, 8, 9].map((id) => [id, () => player.toggle(id)]);
+  const playing = { " ": () => player.play(), ArrowLeft: stride(-1), ArrowRight: stride(1), m: () => player.toggle(), ...Object.fromEntries(digits) };
+  onKeys({ j: () => move(1), k: () => move(-1), ...(player && playing), ...(fix && { c: () => fix.open() }) });
+
+  // The page opens on its answer.
+  const [first] = [...spansOf(result.evidence), ...spansOf(result.segments)];
+  const best = objects.length > 0 && player?.clearest(Object.entries(masksOf(objects[0])));
+  player?.show(best ? best.at : first ? player.indexAt((first.from + first.to) / 2) : 0);
+}
+
+taskPage();

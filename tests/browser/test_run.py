@@ -1,0 +1,146 @@
+"""A run's table."""
+
+import json
+import random
+import runpy
+import shutil
+
+import pytest
+from conftest import HOSTILE, ROOT, overflows, read, referent
+from playwright.sync_api import expect
+
+COUNT = 2000
+KINDS = ["looks", "motion", HOSTILE]
+
+
+@pytest.fixture(scope="module")
+def data(tmp_path_factory):
+    """The drawn data set, with its first expression COUNT times."""
+    root = tmp_path_factory.mktemp("data")
+    runpy.run_path(ROOT / "tools/full/drawn.py")["draw"](root)
+    video = read(root / "meta_expressions.json")["videos"]["blue"]
+    first = video["expressions"]["0"]
+    video["expressions"] = {str(at): first | {"kind": KINDS[at % 3]} for at in range(COUNT)}
+    video["expressions"]["7"]["exp"] = HOSTILE
+    (root / "meta_expressions.json").write_text(json.dumps({"videos": {"blue": video}}))
+    return root
+
+
+@pytest.fixture(scope="module")
+def real(data, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("runs") / "real"
+    referent("run", "mevis", data, "--limit", 1, "--assume-present", "-o", folder)
+    assert not list(folder.rglob("*.html"))
+    return folder
+
+
+def grown(real, name, count, seed):
+    """A run of `count` copies of the real item, with random scores; item N takes N seconds."""
+    folder, rng, result = real.with_name(name), random.Random(seed), read(real / "items/blue_0/result.json")
+    for at in range(count):
+        item = folder / f"items/blue_{at}"
+        item.mkdir(parents=True)
+        own = {
+            "seconds": {"total": at},
+            "status": "found" if at % 10 else "absent",
+            "usage": result["usage"] | {"cost_usd": at / 100},
+        }
+        (item / "result.json").write_text(json.dumps(result | own))
+        for file in ["trace.jsonl", "masks.jsonl"]:
+            (item / file).hardlink_to(real / "items/blue_0" / file)
+    scores = {f"blue_{at}": rng.random() for at in range(count)}
+    (folder / "scores.json").write_text(
+        json.dumps({"items": [{"id": id, "values": {"J&F": score}} for id, score in scores.items()]})
+    )
+    header = read(real / "run.json")
+    header["settings"]["seed"] = seed
+    (folder / "run.json").write_text(json.dumps(header))
+    return folder, scores
+
+
+def ids(page):
+    return page.locator(".item .hint").evaluate_all("(nodes) => nodes.map((node) => node.firstChild.data)")
+
+
+def test_truth_lies_beside_the_prediction(visit, real, data):
+    score = read(real / "scores.json")["items"][0]["values"]["J&F"]
+    # As in a run that has not ended.
+    (real / "scores.json").unlink()
+    page = visit(referent("view", real))
+    expect(page.locator("td[data-name=Score]")).to_have_text(f"{score:.2f}")
+    expect(page.locator(".side canvas[data-frame]")).to_have_count(2)
+    pixel = "(canvas, x) => [...canvas.getContext('2d').getImageData(x, 48, 1, 1).data]"
+    truth, predicted = (page.locator(f"td[data-name={name}] canvas") for name in ["Truth", "Prediction"])
+    assert truth.evaluate(pixel, 54)[1] > 100 and predicted.evaluate(pixel, 54)[0] > 100
+    page.keyboard.press("j")
+    page.keyboard.press("Enter")
+    expect(page.locator(".more code")).to_have_text(f"referent view {real}/items/blue_0")
+    page.get_by_role("link", name="report").click()
+    expect(page.get_by_role("button", name="True mask")).to_have_attribute("aria-pressed", "true")
+    assert "1 finished" in referent("run", "mevis", data, "--limit", 1, "--assume-present", "-o", real)
+
+
+def test_two_thousand_items_are_sorted_and_filtered(visit, real):
+    folder, scores = grown(real, "large", COUNT, 1)
+    (folder / "failures").mkdir()
+    (folder / "failures/blue_7.json").write_text(json.dumps({"error": f"no {HOSTILE}"}))
+    page, worst = visit(referent("view", folder, "--pages", 1)), sorted(scores, key=scores.get)
+    tally = page.locator(".tally")
+    expect(tally).to_have_text("2,000 of 2,000 items, worst first")
+    assert ids(page) == ["blue_7", *worst[:29]]
+    expect(page.locator(".sentence").first).to_have_text(HOSTILE)
+    expect(page.locator(".note")).to_have_text(f"no {HOSTILE}")
+    # What keeps it quick: the page grows only as it is scrolled.
+    assert page.locator("*").count() < 2000 and not page.locator("img").count()
+    page.get_by_role("button", name="Show more").scroll_into_view_if_needed()
+    expect(page.locator(".row")).to_have_count(60)
+
+    for column, first in [
+        ("Score", worst[0]),
+        ("Score", worst[-1]),
+        ("Cost", "blue_1999"),
+        ("Time", "blue_1999"),
+        ("Time", "blue_0"),
+    ]:
+        page.get_by_role("button", name=column).click()
+        assert ids(page)[0] == first
+    page.get_by_role("button", name="Status").click()
+    expect(page.locator(".row .pill").first).to_have_text("absent")
+
+    left = range(COUNT)
+    for label, value, passes in [
+        ("Score ≤", "0.5", lambda at: scores[f"blue_{at}"] <= 0.5),
+        ("Kind", HOSTILE, lambda at: at % 3 == 2),
+        ("Status", "absent", lambda at: at % 10 == 0),
+        ("Cost ≥", "5", lambda at: at >= 500),
+        ("Search", "BALL blue_1", lambda at: str(at).startswith("1")),
+    ]:
+        field, left = page.get_by_label(label, exact=True), list(filter(passes, left))
+        field.select_option(value) if label in ("Kind", "Status") else field.fill(value)
+        expect(tally).to_have_text(f"{len(left):,} of 2,000 items")
+    assert left and set(ids(page)) == {f"blue_{at}" for at in left}
+
+
+def test_two_runs_are_compared(visit, real):
+    (first, before), (second, after) = grown(real, "first", 12, 1), grown(real, "second #2", 12, 2)
+    page = visit(referent("view", first, second, "--pages", 2), width=360)
+    assert ids(page) == sorted(before, key=lambda id: after[id] - before[id]) and not overflows(page)
+    expect(page.locator(".argument")).to_have_text("seed1 → 2")
+    expect(page.locator(".row").first.locator("canvas[data-frame]")).to_have_count(3)
+    assert ids(page)[0] in referent("view", first, second, "--text").splitlines()[4]
+    page.get_by_role("link", name="B report").click()
+    expect(page.locator("h1")).to_have_text("the blue ball")
+
+
+def test_what_cannot_be_viewed_is_refused(real, tmp_path):
+    other = shutil.copytree(real, tmp_path / "other")
+    (other / "run.json").write_text(json.dumps(read(real / "run.json") | {"sentences": "0"}))
+    for arguments, cause in [
+        ([tmp_path], "holds no result"),
+        ([tmp_path / "missing"], "missing"),
+        ([real, tmp_path], "is not a run"),
+        ([real, other], "other data"),
+        ([real, "--root", tmp_path], "holds no split"),
+        ([real, "-o", real / "run.json"], ".html"),
+    ]:
+        assert cause in referent("view", *arguments, code=2)
