@@ -80,8 +80,10 @@ fn of_row(row: &Row, video: &Video, small: Size, count: usize) -> Vec<Still> {
     stills
 }
 
+/// Data URLs by name.
+type Pictures = Map<String, Value>;
 /// The stills of some rows by their position, and the pictures that those name.
-type Share = (Vec<(usize, Vec<Value>)>, Vec<(String, Value)>);
+type Share = (Vec<(usize, Vec<Value>)>, Pictures);
 
 fn of_video(number: usize, own: &[usize], rows: &[Row], open: Opener) -> Option<Share> {
     let mut attempts = own.iter().flat_map(|&at| rows[at].attempts.iter().flatten());
@@ -107,11 +109,7 @@ fn of_video(number: usize, own: &[usize], rows: &[Row], open: Opener) -> Option<
 }
 
 /// The stills of each row, and their pictures by name. A video that cannot be read gives none.
-pub(super) fn of(
-    rows: &[Row],
-    open: Opener,
-    progress: &Progress,
-) -> Result<(Vec<Vec<Value>>, Map<String, Value>)> {
+pub(super) fn of(rows: &[Row], open: Opener, progress: &Progress) -> Result<(Vec<Vec<Value>>, Pictures)> {
     let mut videos = HashMap::<&str, Vec<usize>>::new();
     for (at, row) in rows.iter().enumerate() {
         if let Some(attempt) = row.attempts.iter().flatten().find(|attempt| !attempt.video.is_empty()) {
