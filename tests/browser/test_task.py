@@ -228,7 +228,7 @@ def test_other_tasks_and_unknown_tools_are_shown(visit, copy):
         return {"start_s": start, "end_s": end, **more}
 
     heard = {
-        "events": [span(0.0, 0.1, label="bark"), span(0.2, 0.3, label="horn")],
+        "sounds": [span(0.0, 0.1, labels=[{"label": "bark"}]), span(0.2, 0.3, label="horn")],
         "speech": [span(0.1, 0.2, text="Stop!")],
     }
     with (copy / "trace.jsonl").open("a") as trace:

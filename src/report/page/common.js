@@ -66,6 +66,12 @@ function clock(seconds, digits = 2) {
   return hours ? `${hours}:${String(minutes).padStart(2, "0")}:${rest}` : `${minutes}:${rest}`;
 }
 
+function duration(seconds) {
+  if (!(seconds >= 59.95)) return clock(seconds, 1);
+  const [rounded, minutes] = [Math.round(seconds), Math.round(seconds / 60)];
+  return rounded < 3600 ? `${Math.floor(rounded / 60)} min ${rounded % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
 const TONES = new Map(Object.entries({ found: "good", answered: "good", absent: "calm", failed: "bad", unreadable: "bad" }));
 const pill = (status) => el(`span.pill.${TONES.get(status) ?? "warn"}`, plain(status));
 const meter = (share) => el("span.meter", el("i", { style: { width: percent(share) } }));

@@ -101,7 +101,7 @@ class Player extends EventTarget {
 
   timeOf(frame) {
     const at = floorIndex(this.frames, frame);
-    const share = (frame - this.frames[at]) / ((this.frames[at + 1] ?? Infinity) - this.frames[at]);
+    const share = (frame - this.frames[at]) / ((this.frames[at + 1] ?? this.frames[at] + 1) - this.frames[at]);
     return this.times[at] + share * (this.times[at + 1] - this.times[at]);
   }
 
@@ -191,10 +191,10 @@ class Player extends EventTarget {
   }
 }
 
-/** A view, in shares of the picture, that is square and holds the box with a margin. */
+/** A view, in shares of the picture, that is square and holds the box with a margin as far as the picture lets it. */
 function squareAround([x1, y1, x2, y2], [height, width]) {
-  const side = Math.max(1.2 * (x2 - x1), 1.2 * (y2 - y1), 24);
-  const start = (middle, length) => (side > length ? (length - side) / 2 : clamp(middle - side / 2, 0, length - side));
+  const side = Math.min(Math.max(1.2 * (x2 - x1), 1.2 * (y2 - y1), 24), width, height);
+  const start = (middle, length) => clamp(middle - side / 2, 0, length - side);
   const [across, down] = [start((x1 + x2) / 2, width), start((y1 + y2) / 2, height)];
   return [across / width, down / height, side / width, side / height];
 }

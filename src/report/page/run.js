@@ -41,7 +41,8 @@ function side(row, at, count) {
   const times = strip(row, own?.segments, colour);
   const stills = isWords || times ? [] : row.stills.slice(0, count).filter((one) => at !== null || one.truth);
   const pictures = stills.map((one) => still(one, at === null ? one.truth : one.masks[at], colour));
-  return [times, pictures, !pictures.length && el("p.words", plain(own?.answer) || (times ? "" : "–"))];
+  const isAbsent = at === null ? own?.answer === "absent" : own?.status === "absent";
+  return [times, pictures, pictures.length > 0 && isAbsent && el("span.badge", "absent"), !pictures.length && el("p.words", plain(own?.answer) || (isAbsent ? "absent" : times ? "" : "–"))];
 }
 
 function scoreCell(at) {
@@ -69,7 +70,7 @@ function details(row) {
 }
 
 const isPriced = rows.some((row) => row.attempts.some((attempt) => attempt?.cost > 0));
-const COSTS = [["seconds", "Time", (value) => clock(value, 1)], ["tokens", "Tokens", whole], ["cost", "Cost", dollars]].slice(0, isPriced ? 3 : 2);
+const COSTS = [["seconds", "Time", duration], ["tokens", "Tokens", whole], ["cost", "Cost", dollars]].slice(0, isPriced ? 3 : 2);
 const columns = [
   isPair && hasScores && { name: "Change", key: changeOf, cell: (row) => el(changeOf(row) < -0.005 ? "b.mark.bad" : changeOf(row) > 0.005 ? "b.mark.good" : "b.hint", signed(changeOf(row))) },
   hasScores && runs.map((_, at) => ({ name: `${runName(at)}Score`, key: (row) => row.attempts[at]?.score, cell: scoreCell(at) })),
@@ -102,7 +103,7 @@ function summary() {
     const scores = Object.entries(run.totals ?? {}).filter(([name]) => !["items", "missing"].includes(name)).slice(0, 6);
     const failed = attempts.filter(({ status }) => !["found", "absent", "answered"].includes(status)).length;
     const total = (key) => sum(attempts.map((attempt) => attempt[key] ?? 0));
-    const pairs = [...scores.map(([name, value]) => [name, fixed(value, 3)]), ["items", whole(attempts.length)], ["not done", whole(failed)], ["time", clock(total("seconds"), 0)]];
+    const pairs = [...scores.map(([name, value]) => [name, fixed(value, 3)]), ["items", whole(attempts.length)], ["not done", whole(failed)], ["time", duration(total("seconds"))]];
     if (isPriced) pairs.push(["cost", dollars(total("cost"))]);
     return el("section.headline", el("h1", isPair && el("span.letter", { style: { background: RUN_COLOURS[at] } }, "AB"[at]), run.name), figures(pairs));
   };

@@ -1,7 +1,7 @@
 // The plan beside the path taken, and each step with all that the model saw and said.
 
 const took = ({ seconds, tokens, cost, calls }) =>
-  [clock(seconds, 1), calls.length > 0 && (isNumber(tokens) ? counted(tokens, "token") : "tokens unknown"), cost > 0 && dollars(cost)].filter(Boolean).join(" · ");
+  [duration(seconds), calls.length > 0 && (isNumber(tokens) ? counted(tokens, "token") : "tokens unknown"), cost > 0 && dollars(cost)].filter(Boolean).join(" · ");
 
 function picture({ image, text }) {
   if (!Object.hasOwn(data.pictures, plain(image))) return el("span.hint", `Picture not in this page: blobs/${plain(image)}`);
@@ -11,7 +11,7 @@ function picture({ image, text }) {
     document.body.append(dialog);
     dialog.showModal();
   };
-  return button(".picture", "Enlarge the picture", enlarge, img({ loading: "lazy" }));
+  return button(".picture", "Enlarge the picture", enlarge, img());
 }
 
 function modelCall({ purpose, model, request, reply, usage }) {
@@ -19,30 +19,37 @@ function modelCall({ purpose, model, request, reply, usage }) {
   const message = (part) => el(".message", el("span.role", plain(part.role)), el("div", part.text && el("pre", plain(part.text)), part.image && picture(part)));
   const raw = () => el(".message", el("span.role", "reply"), el("pre", JSON.stringify(reply, null, 2)));
   const cost = took({ seconds: usage?.seconds, tokens: tokensOf(usage), cost: usage?.cost_usd, calls: [0] });
-  const summary = [el("b", spaced(purpose)), el("span.model", plain(model)), el("span.took", cost)];
+  const summary = [el("b", spaced(purpose)), el("span.model", { title: plain(model) }, plain(model).replace(/@[0-9a-f]{40}$/, "")), el("span.took", cost)];
   const pictures = parts.filter((part) => part.image);
-  const odds = isNumber(reply?.yes_log_odds) && el("span.hint", ` ${Math.round(100 / (1 + Math.exp(-reply.yes_log_odds)))}% yes`);
+  const odds = isNumber(reply?.yes_log_odds) && el("span.hint", `  p(yes) = ${fixed(1 / (1 + Math.exp(-reply.yes_log_odds)))}`);
   const asked = pictures.length > 0 && plain(parts.findLast((part) => !part.image)?.text);
   const said = el(".said", asked && el("p.asked", asked), el("pre.reply", plain(reply?.text ?? reply) || "(empty)", odds, reply?.truncated && el("span.hint", " (cut short)")));
   const exchange = el(pictures.length > 2 ? ".exchange.many" : ".exchange", pictures.length > 0 && el(".pictures", pictures.map(picture)), said);
   return el(".call", folded(summary, () => [parts.map(message), raw()]), exchange);
 }
 
-/** The candidates with their facts, and what each cue cost each of them against the best on that cue. */
+/** By candidate number and cue, how far each is behind the best on that cue. */
+function shortfalls(step) {
+  const standings = list(step.found.evidence).flatMap((target) => list(target?.standings));
+  const terms = standings.map((standing) => [standing?.number, list(standing?.terms).filter(Array.isArray)]);
+  const best = (cue) => Math.max(...terms.flatMap(([, own]) => own).filter(([name]) => name === cue).map(([, value]) => value));
+  return new Map(terms.map(([number, own]) => [number, new Map(own.map(([cue, value]) => [cue, best(cue) - value]))]));
+}
+
+function shortfall(behind, cue) {
+  const style = { "--heat": percent(Math.min(0.08 + behind / 10, 0.5)) };
+  const [name, words] = behind < 0.05 ? ["span.heat.best", cue ? "✓" : "best"] : ["span.heat", `−${fixed(behind, 1)}`];
+  return isNumber(behind) && el(name, { style }, cue && `${plain(cue)} `, words);
+}
+
+/** The candidates with their facts, and how each did on each cue. */
 function contest(step, thumbnail) {
-  const evidence = list(step.found.evidence).flatMap((target) => list(target?.standings));
-  const terms = new Map(evidence.map((standing) => [standing?.number, new Map(list(standing?.terms).filter(Array.isArray))]));
-  const cues = [...new Set([...terms.values()].flatMap((own) => [...own.keys()]))];
-  const best = (cue) => Math.max(...[...terms.values()].map((own) => own.get(cue)).filter(isNumber));
+  const behind = shortfalls(step);
+  const cues = [...new Set([...behind.values()].flatMap((own) => [...own.keys()]))];
   const row = (candidate) => {
-    const cell = (cue) => {
-      const behind = best(cue) - terms.get(candidate.number)?.get(cue);
-      if (!isNumber(behind)) return el("td.cue");
-      const isBest = behind < 0.05;
-      return el("td.cue", el(isBest ? "span.best" : "span", { style: { "--heat": percent(Math.min(0.08 + behind / 10, 0.5)) } }, isBest ? "best" : `−${fixed(behind, 1)}`));
-    };
+    const cell = (cue) => el("td.cue", { "data-name": plain(cue) }, shortfall(behind.get(candidate.number)?.get(cue)));
     const name = el("p", el("b", `#${candidate.number} ${plain(candidate.label)}`), " ", el(candidate.picked ? "span.won" : "span", plain(candidate.reason)));
-    return el("tr", el("td", el(".entry", thumbnail(candidate), el("div", name, el("p.hint", plain(candidate.facts))))), cues.map(cell), el("td.cue", fixed(candidate.score)));
+    return el("tr", el("td", el(".entry", thumbnail(candidate), el("div", name, el("p.hint", plain(candidate.facts))))), cues.map(cell), el("td.cue", { "data-name": "fit" }, fixed(candidate.score)));
   };
   const headings = el("tr", el("th", "Candidate"), [...cues, "fit"].map((cue) => el("th.cue", plain(cue))));
   return el(".scroll", el("table.contest", headings, candidatesOf(step).map(row)));
@@ -75,7 +82,7 @@ function stepCard(step, thumbnail) {
   );
 }
 
-/** Gives the section, and `move`, which goes some steps on or back. */
+/** Gives the sections, `go`, which shows a step, and `move`, which goes some steps on or back. */
 function reasoning(thumbnail) {
   const cards = new Map(steps.map((step) => [step, stepCard(step, thumbnail)]));
   const stops = new Map();
@@ -100,6 +107,7 @@ function reasoning(thumbnail) {
   return {
     route: steps.length > 0 && el(plan ? "nav.route.card.with-plan" : "nav.route.card", { "aria-label": "The plan, and the path taken" }, labels, legs),
     list: steps.length > 0 && el("ol.steps", [...cards.values()]),
+    go,
     move: (by) => steps.length && go(steps[clamp(current + by, 0, steps.length - 1)]),
   };
 }

@@ -36,15 +36,18 @@ const candidatesOf = (step) => list(step.found.candidates).filter((candidate) =>
 /** Every candidate, as it was last judged. */
 const candidates = new Map(steps.flatMap(candidatesOf).map((candidate) => [candidate.number, candidate]));
 const trackOf = (candidate) => (Object.hasOwn(data.tracks, plain(candidate?.track)) ? data.tracks[candidate.track] : null);
-const objectOf = (candidate) => objects.find((object) => object.candidate === candidate.number);
+/** A question's steps each number their candidates from 1, so only the last to bear a number can be the object. */
+const objectOf = ({ number, track }) => objects.find((object) => object.candidate === number && candidates.get(number).track === track);
+const keyOf = (candidate) => objectOf(candidate)?.id ?? candidate.track;
 const RIVAL_COLOUR = "#ffd43b";
-const colourOfCandidate = (candidate) => (objectOf(candidate) ? colourOf(objectOf(candidate).id) : RIVAL_COLOUR);
+const colourOfCandidate = (candidate) => (objectOf(candidate) ? colourOf(objectOf(candidate).id) : candidate.picked ? colourOf(2) : RIVAL_COLOUR);
 
 /** A stretch of time, by either of the two ways in which tools name its ends. */
 function spanOf(value) {
   const [from, to] = [value?.start_s ?? value?.from_s, value?.end_s ?? value?.to_s];
-  const label = plain(value?.label ?? value?.text ?? value?.note);
-  return isNumber(from) && isNumber(to) ? { from, to, label, score: value.score } : null;
+  const kind = value?.label ?? value?.labels?.[0]?.label;
+  const label = plain(kind ?? value?.text ?? value?.note);
+  return isNumber(from) && isNumber(to) ? { from, to, label, score: value.score, isKind: Boolean(kind) } : null;
 }
 const spansOf = (values) => list(values).map(spanOf).filter(Boolean);
 

@@ -8,11 +8,13 @@ const isVisible = (place) => place[2] === true;
 function addLayers() {
   const { truth } = data.player;
   if (Object.keys(truth).length) player.layers.set("truth", { colour: TRUTH_COLOUR, tint: 0.15, isOn: true, maskOn: (frame) => truth[frame] });
-  for (const candidate of [...candidates.values()].filter((candidate) => trackOf(candidate) && !objectOf(candidate))) {
+  for (const candidate of steps.flatMap(candidatesOf).filter((candidate) => trackOf(candidate) && !objectOf(candidate))) {
     const { frames, masks } = trackOf(candidate);
     // Candidates are tracked on only some frames.
     const maskOn = (frame) => frame >= frames[0] && frame <= frames.at(-1) && masks[nearestIndex(frames, frame)];
-    player.layers.set(`#${candidate.number}`, { colour: RIVAL_COLOUR, tint: 0.15, label: `#${candidate.number} ${plain(candidate.label)}`, maskOn });
+    const isOn = candidate.picked && data.status !== "absent" && !objects.length && candidates.get(candidate.number) === candidate;
+    const label = `#${candidate.number} ${plain(candidate.label)}`;
+    player.layers.set(candidate.track, { colour: colourOfCandidate(candidate), tint: 0.15, label, maskOn, isOn });
   }
   for (const object of objects.toReversed()) {
     const layer = { colour: colourOf(object.id), label: `${object.id} ${plain(object.label)}`, isOn: true };
@@ -35,23 +37,23 @@ function clearestOf(candidate) {
 
 /** A candidate's picture, which shows it in the player. */
 function thumbnail(candidate) {
-  const [best, key] = [clearestOf(candidate), objectOf(candidate)?.id ?? `#${candidate.number}`];
+  const [best, key] = [clearestOf(candidate), keyOf(candidate)];
   const show = () => {
-    if (!player.layers.get(key).isOn || !player.showsMasks) player.toggle(key);
+    if (!player.layers.get(key)?.isOn || !player.showsMasks) player.toggle(key);
     player.reveal(best.at);
   };
   return best && button(".picture", `Show candidate ${candidate.number}`, show, player.still(best.at, { ...best, colour: colourOfCandidate(candidate) }));
 }
 
 /** An entry of the side panel, which turns a layer on and off. Turned on where it is not seen, it goes to where it is. */
-function layerEntry(key, best, { title, remark, score, actions }) {
+function layerEntry(key, best, { title, remark, score, actions, cues }) {
   const layer = player?.layers.get(key);
   const toggle = () => {
     player.toggle(key);
     const here = layer.maskOn(player.frame);
     if (layer.isOn && best && !(here && areaOf(here))) player.reveal(best.at);
   };
-  const words = el("div", el("p", el("b", title), isNumber(score) && el("span.score", meter(score), fixed(score))), el("p.hint", remark));
+  const words = el("div", el("p", el("b", title), isNumber(score) && el("span.score", meter(score), fixed(score))), el("p.hint", remark), cues);
   const picture = best ? player.still(best.at, { ...best, colour: layer.colour }) : el(".still");
   const node = layer ? button(".entry", null, toggle, picture, words) : el(".entry", words);
   if (layer) player.watch(() => press(node, layer.isOn && player.showsMasks));
@@ -64,7 +66,14 @@ function spanEntry({ from, to, label, score }) {
   return el("li", player ? button(".entry", null, () => player.reveal(at), player.clip && player.still(at), words) : el(".entry", words));
 }
 
-function findings(fix) {
+/** How a candidate did on the sentence's own cues. */
+function cuesOf(candidate) {
+  const step = steps.find((step) => candidatesOf(step).includes(candidate));
+  const cues = [...((step && shortfalls(step).get(candidate.number)) ?? [])].filter(([cue]) => cue !== "the sentence as a whole");
+  return cues.length > 0 && el("p.cues", cues.map(([cue, behind]) => shortfall(behind, cue)));
+}
+
+function findings(fix, go) {
   const group = (title, entries) => entries.length > 0 && [el("h2", title), el("ul", entries)];
   const spans = (values) => {
     const all = spansOf(values);
@@ -73,12 +82,12 @@ function findings(fix) {
   const object = (object) => {
     const [frames, source] = [data.player?.objects[object.id]?.frames, candidates.get(object.candidate)];
     const remark = [source && `Candidate #${source.number}.`, source?.picked && plain(source.reason), isNumber(frames) && `On ${counted(frames, "frame")}.`];
-    const about = { title: `${object.id} ${plain(object.label)}`, remark: remark.filter(Boolean).join(" "), score: object.score };
+    const about = { title: `${object.id} ${plain(object.label)}`, remark: remark.filter(Boolean).join(" "), score: object.score, cues: cuesOf(source) };
     return layerEntry(object.id, player?.clearest(Object.entries(masksOf(object))), { ...about, actions: fix?.ofObject(object) });
   };
   const rival = (candidate) => {
-    const about = { title: `#${candidate.number} ${plain(candidate.label)}`, remark: plain(candidate.reason), score: candidate.score };
-    return layerEntry(`#${candidate.number}`, clearestOf(candidate), { ...about, actions: fix?.ofCandidate(candidate) });
+    const about = { title: `#${candidate.number} ${plain(candidate.label)}`, remark: plain(candidate.reason), score: candidate.score, cues: cuesOf(candidate) };
+    return layerEntry(keyOf(candidate), clearestOf(candidate), { ...about, actions: fix?.ofCandidate(candidate) });
   };
   const point = ({ id, places }) => {
     const share = places.filter((place) => place && isVisible(place)).length / places.length;
@@ -90,6 +99,11 @@ function findings(fix) {
     player?.layers.has("truth") && layerEntry("truth", player.clearest(Object.entries(data.player.truth)), { title: "True mask", remark: "From the dataset." }),
     data.expected?.answer && el("li.option", plain(data.expected.answer)),
   ];
+  const gist = (step) => {
+    const told = plain(step.observation?.text).trim().split("\n")[0];
+    const words = el("div", el("p", plain(step.thought?.text) || spaced(step.name)), told && el("p.hint", told));
+    return el("li", button(".entry.gist", null, () => go(step), el("span.number", plain(step.number)), words));
+  };
   const all = [
     group("Options", options.map(option)),
     group("Objects", objects.map(object)),
@@ -98,6 +112,7 @@ function findings(fix) {
     group("Evidence", spans(result.evidence)),
     group("Truth", truth.filter(Boolean)),
     group(objects.length ? "Other candidates" : "Candidates", [...candidates.values()].filter((one) => !objectOf(one)).map(rival)),
+    group("Reasoning", steps.filter((step) => step.action).map(gist)),
   ].filter(Boolean);
   return all.length > 0 && el("aside.card", el(".findings", all));
 }
@@ -109,7 +124,7 @@ function headline() {
   const answer = data.answer ?? (Object.hasOwn(said, data.status) && said[data.status]);
   const reading = result.selector || plan?.selector;
   const totals = [
-    ["time", clock(result.seconds?.total ?? data.events.at(-1)?.at_s, 1)],
+    ["time", duration(result.seconds?.total ?? data.events.at(-1)?.at_s)],
     steps.length > 0 && ["steps", steps.filter((step) => step.name !== "plan").length],
     usage?.calls > 0 && ["tokens", whole(tokensOf(usage))],
     usage?.calls > 0 && usage.cost_usd !== 0 && ["cost", dollars(usage.cost_usd)],
@@ -135,10 +150,11 @@ function taskPage() {
   const abridged = player && [frames.length < count && `${whole(frames.length)} of ${whole(count)} frames`, clip && !clip.has_sound && result.video?.has_audio && "no sound"];
   const screen = player && el("section.card.screen", el(".theatre", player.stage), player.controls(fix?.opener), fix?.panel, timeline(player));
   screen?.querySelector(".readout").after(el("span.hint", abridged.filter(Boolean).join(", ")));
-  const [side, { route, list: cards, move }] = [findings(fix), reasoning(thumbnail)];
+  const { route, list: cards, go, move } = reasoning(thumbnail);
+  const side = findings(fix, go);
   const start = eventsOf("start")[0];
   const record = [start && folded("Settings", () => shown({ ...start.settings, hashes: start.hashes })), data.result && folded("Result", () => shown(result))];
-  const keys = [[["Space"], "play"], [["←", "→"], "frame"], [["M"], "masks"], [["1", "9"], "object"], [["J", "K"], "step"], fix && [["C"], "correct"]];
+  const keys = [[["Space"], "play"], [["←", "→"], "frame"], [["M"], "masks"], [["1–9"], "object"], [["J", "K"], "step"], fix && [["C"], "correct"]];
   const main = el("main", headline(), el(screen && side ? ".hero.pair" : ".hero", screen, side), route, cards, el("section.record", record), keyHelp(keys.filter(Boolean)));
   document.body.append(masthead(data.task, data.name), main, fix?.dock ?? "");
 

@@ -25,7 +25,12 @@ function lanesOfStep({ name, found }, player) {
     return scored(spansOf(found.windows), ({ from }) => !found.matches || spansOf(found.matches).some((match) => match.from === from));
   }
   const colour = name === "audio" ? "var(--sound)" : "var(--accent)";
-  return Object.entries(found).flatMap(([key, values]) => lanesOfSpans(spaced(key), spansOf(values), colour, values?.[0]?.label));
+  const lanesOfList = ([key, values]) => {
+    const named = list(values).flatMap((one) => spansOf(one?.spans).map((span) => ({ ...span, label: plain(one.name) })));
+    return lanesOfSpans(spaced(key), [...named, ...spansOf(values)], colour, named.length > 0 || spansOf(values).some(({ isKind }) => isKind));
+  };
+  const looks = list(found.frames).filter(isNumber).map((frame) => ({ from: player.timeOf(frame), to: player.timeOf(frame + 1), label: "" }));
+  return [...lanesOfSpans(spaced(name), looks, colour), ...Object.entries(found).flatMap(lanesOfList)];
 }
 
 function lanes(player) {
@@ -39,7 +44,8 @@ function lanes(player) {
     lanesOfSpans("segments", spansOf(result.segments), colourOf(1), true),
     lanesOfSpans("truth", truth, TRUTH_COLOUR, true),
     lanesOfSpans("evidence", spansOf(result.evidence), "var(--good)"),
-    steps.flatMap((step) => lanesOfStep(step, player)),
+    // The steps of `locate` would only repeat its segments.
+    list(result.segments).length && data.task === "locate" ? [] : steps.flatMap((step) => lanesOfStep(step, player)),
   ];
   // A tool that is called again often tells the same.
   return [...new Map(all.flat().map((lane) => [JSON.stringify([lane.name, lane.spans.map(({ from, to }) => [from, to]), lane.isChart && lane.spans]), lane])).values()];
