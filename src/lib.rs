@@ -24,6 +24,7 @@ mod metrics;
 mod perception;
 mod progress;
 mod prompts;
+mod report;
 mod runtime;
 mod selectors;
 mod store;

@@ -8,6 +8,7 @@ mod questions;
 mod run;
 mod score;
 mod tasks;
+mod view;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -59,6 +60,8 @@ enum Command {
     Run(run::Run),
     /// Score predictions against a benchmark's truth
     Score(score::Score),
+    /// Open a task's reasoning, or a run's items, as a page or as text
+    View(view::View),
     /// Run a task again from its recorded model replies, and compare
     Replay(tasks::Replay),
     /// Show what is understood of a video, and save frames of it
@@ -112,6 +115,7 @@ fn run() -> Result<()> {
         Command::Track(command) => command.run(progress),
         Command::Run(command) => command.run(progress),
         Command::Score(command) => command.run(progress),
+        Command::View(command) => command.run(progress),
         Command::Replay(command) => command.run(progress),
         Command::Probe(command) => command.run(progress),
         Command::Models(command) => command.run(progress),

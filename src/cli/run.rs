@@ -10,7 +10,7 @@ use super::tasks::EngineFlags;
 use crate::datasets::Scores;
 use crate::datasets::run::{Benchmark, Counts, Ledger, List, Options, Report, RunFolder, Shard, Source, run};
 use crate::progress::Progress;
-use crate::tasks::{Job, Output};
+use crate::tasks::Output;
 use crate::{Error, Result};
 
 #[derive(Args)]
@@ -34,7 +34,7 @@ pub struct Run {
     /// Work on N videos at once, which helps while a model server is waited for
     #[arg(long, value_name = "N", default_value_t = 1, value_parser = clap::value_parser!(u16).range(1..=256))]
     jobs: u16,
-    /// Which files each item gets [default: masks,rle,trace; all for a list]
+    /// Which files each item gets [default: masks,rle,trace; with overlay for a list]
     #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',', ignore_case = true)]
     outputs: Vec<Output>,
     /// Begin no further item once the run has cost this many US dollars
@@ -60,7 +60,8 @@ impl Run {
         } else if self.split.is_some() {
             Err(Error::input("a list has no splits; leave out --split"))
         } else {
-            Ok((Box::new(List::read(&self.root)?), asked_or(Job::new("", "").outputs)))
+            let usual = vec![Output::Masks, Output::Rle, Output::Overlay, Output::Trace];
+            Ok((Box::new(List::read(&self.root)?), asked_or(usual)))
         }
     }
 

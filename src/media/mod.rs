@@ -29,7 +29,7 @@ mod video;
 
 pub use frames::Frame;
 pub use mask_png::write_mask_png;
-pub use overlay::OverlayWriter;
+pub use overlay::{OverlayWriter, preview};
 pub use resize::{Filter, resize};
 pub use shots::shots;
 pub use video::{Video, VideoOptions};

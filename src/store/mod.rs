@@ -23,7 +23,7 @@ pub use fingerprint::{Checker, Fingerprint, sha256_hex};
 pub use floats::Floats;
 pub use http::{Http, Request};
 pub use lock::Lock;
-pub use output::{OutputFolder, is_clutter};
+pub use output::{OutputFolder, PARTIAL, RESULT, RLE_FILE, is_clutter};
 pub use spool::Spool;
 
 use crate::{Error, Result};
@@ -61,6 +61,6 @@ pub fn beside(path: &Path, role: &str) -> PathBuf {
     path.with_file_name(name)
 }
 
-fn is_sha256(name: &str) -> bool {
+pub fn is_sha256(name: &str) -> bool {
     name.len() == 64 && name.bytes().all(|byte| byte.is_ascii_hexdigit())
 }

@@ -30,6 +30,9 @@ pub enum Output {
     /// `trace.jsonl` and `blobs/`
     #[value(alias = "trace.jsonl")]
     Trace,
+    /// `report.html`
+    #[value(alias = "report.html")]
+    Report,
     /// `result.json`, which is always written
     #[value(alias = "result.json")]
     Result,
@@ -152,10 +155,18 @@ impl Engine {
             usage: trace.usage(),
         });
         let outcome = outcome.and_then(|outcome| ended.map(|()| outcome))?;
-        if !job.outputs.contains(&Output::Trace) {
-            [trace::FILE_NAME, trace::BLOBS].iter().try_for_each(|name| store::remove(&folder.join(name)))?;
-        }
         store::write_json(&folder.join("result.json"), &json!(outcome))?;
+        if job.outputs.contains(&Output::Report) {
+            crate::report::write(folder, &video)?;
+        }
+        // The report is made from these, so they are written even where they are not wanted.
+        let sources = [
+            (Output::Trace, trace::FILE_NAME),
+            (Output::Trace, trace::BLOBS),
+            (Output::Rle, store::RLE_FILE),
+        ];
+        let mut unwanted = sources.iter().filter(|(output, _)| !job.outputs.contains(output));
+        unwanted.try_for_each(|(_, name)| store::remove(&folder.join(name)))?;
         output.install()?;
         Ok(outcome)
     }

@@ -15,7 +15,7 @@ use crate::store::FileContext;
 use crate::tools::Masks;
 use crate::{Result, draw};
 
-pub const RLE_FILE: &str = "masks.jsonl";
+pub use crate::store::RLE_FILE;
 
 fn on_frame(masks: &Masks, objects: usize, frame: usize) -> Result<Vec<Mask>> {
     (0..objects).map(|object| masks.get(object, frame)).collect()
@@ -29,8 +29,7 @@ fn write_masks(
     progress: &Progress,
 ) -> Result<()> {
     let (video, images, lines) = (sitting.video, sitting.folder.join("masks"), sitting.folder.join(RLE_FILE));
-    let mut rle = outputs
-        .contains(&Output::Rle)
+    let mut rle = (outputs.contains(&Output::Rle) || outputs.contains(&Output::Report))
         .then(|| File::create(&lines).map(BufWriter::new))
         .transpose()
         .writing(&lines)?;

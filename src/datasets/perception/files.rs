@@ -42,7 +42,7 @@ pub(super) fn choose(
 }
 
 /// By split: `root` itself if it is a file, or the task's files in it and in its splits' folders.
-fn annotations(key: &str, root: &Path) -> Result<BTreeMap<String, PathBuf>> {
+pub(super) fn annotations(key: &str, root: &Path) -> Result<BTreeMap<String, PathBuf>> {
     let split_of = |path: &Path| {
         let name = name_of(path);
         let split = name.trim_start_matches("challenge_").strip_prefix(key)?.strip_prefix('_')?;

@@ -1,5 +1,6 @@
 //! The Perception Test's six tasks, each one file of annotations and one of predictions.
 
+mod expected;
 mod files;
 mod grounded_qa;
 mod localisation;

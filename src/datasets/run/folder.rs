@@ -21,7 +21,7 @@ pub const SUMMARY: &str = "summary.csv";
 pub const SUBMISSION: &str = "submission";
 const HEADER: &str = "run.json";
 const PREDICTIONS: &str = "predictions";
-const FAILURES: &str = "failures";
+pub const FAILURES: &str = "failures";
 
 pub struct RunFolder(PathBuf);
 
@@ -127,6 +127,7 @@ fn is_archive(name: &str) -> bool {
 fn is_part_of_run(name: &str) -> bool {
     // The last two begin the names of our unfinished files, and of a spreadsheet's locks.
     [HEADER, ITEMS, PREDICTIONS, FAILURES, LEDGER, SCORES, SUMMARY].contains(&name)
+        || [crate::report::PAGE, crate::report::COMPARISON].contains(&name)
         || is_archive(name)
         || name.starts_with(['.', '~'])
 }

@@ -6,6 +6,7 @@ mod benchmark;
 mod folder;
 mod item;
 mod list;
+mod review;
 mod shard;
 mod shift;
 
@@ -16,6 +17,7 @@ pub use benchmark::{Benchmark, complete};
 pub use folder::RunFolder;
 pub use item::Ledger;
 pub use list::List;
+pub use review::Key;
 pub use shard::Shard;
 
 use self::item::{Standing, State};

@@ -2,6 +2,7 @@
 
 mod avs;
 mod davis;
+mod expected;
 mod expressions;
 mod mevis;
 pub(super) mod names;

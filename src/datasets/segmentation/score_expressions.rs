@@ -16,7 +16,7 @@ use crate::{Error, Result};
 pub const J_AND_F: [&str; 3] = ["J", "F", "J&F"];
 
 /// MeViS's masks: for each id, one or none a frame.
-type MaskDict = HashMap<u64, Vec<Option<Rle>>>;
+pub type MaskDict = HashMap<u64, Vec<Option<Rle>>>;
 
 pub fn with_mean([j, f]: [f64; 2]) -> Values {
     named(J_AND_F, [j, f, (j + f) / 2.0])
@@ -72,7 +72,7 @@ fn compare(truth: &Truth, folder: &Path) -> Result<Result<Outcome, String>> {
 }
 
 /// The true masks of one item.
-struct Truth<'a> {
+pub struct Truth<'a> {
     split: &'a Split,
     item: &'a Item,
     ids: &'a [u64],
@@ -82,7 +82,7 @@ struct Truth<'a> {
 }
 
 impl<'a> Truth<'a> {
-    fn of(split: &'a Split, item: &'a Item, dict: Option<&'a MaskDict>) -> Result<Self> {
+    pub fn of(split: &'a Split, item: &'a Item, dict: Option<&'a MaskDict>) -> Result<Self> {
         let ids = item.targets.as_deref().ok_or_else(|| {
             let key = if dict.is_some() { "anno_id" } else { "obj_id" };
             Error::in_file(&split.source, format!("the expression {} has no {key}", item.prediction))
@@ -109,7 +109,7 @@ impl<'a> Truth<'a> {
     }
 
     /// `None` is an empty mask whose size neither a mask nor a photograph tells.
-    fn mask(&self, frame: usize, name: &str) -> Result<Option<Mask>> {
+    pub fn mask(&self, frame: usize, name: &str) -> Result<Option<Mask>> {
         let Some(tracks) = &self.tracks else {
             let picture = Picture::indexed(&self.split.truth.join(&self.item.video_id).join(name))?;
             let indices = self.ids.iter().filter_map(|&id| u8::try_from(id).ok());

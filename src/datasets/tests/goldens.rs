@@ -1,6 +1,6 @@
 use super::*;
 
-const GOLDENS: [&str; 10] = [
+pub const GOLDENS: [&str; 10] = [
     "mevis-v1",
     "mevis-v2",
     "ref-davis17",

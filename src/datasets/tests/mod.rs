@@ -1,6 +1,7 @@
 mod faults;
 mod goldens;
 mod lists;
+mod review;
 mod runs;
 mod tables;
 mod writing;

@@ -1,6 +1,7 @@
 //! Writes drawn frames, with the source's timing and sound, as an MP4 that browsers play.
 
 mod picture;
+mod preview;
 mod sound;
 
 use std::ffi::CString;
@@ -14,6 +15,7 @@ use ffmpeg_next::{self as av, Packet, ffi};
 use image::RgbImage;
 
 use self::picture::PictureWriter;
+pub use self::preview::preview;
 use self::sound::SoundWriter;
 use super::container::start_ffmpeg;
 use super::video::Video;
@@ -39,7 +41,8 @@ impl OverlayWriter {
         start_ffmpeg();
         let (start_s, mut warnings) = (video.time_s(range.start), Vec::new());
         let mut output = create_mp4(path).with_context(|| writing(path))?;
-        let picture = PictureWriter::add(&mut output, video, &mut warnings).with_context(|| writing(path))?;
+        let picture = PictureWriter::add(&mut output, video.size(), video.rate(), &[], &mut warnings)
+            .with_context(|| writing(path))?;
         let sound = video.soundtrack().and_then(|soundtrack| {
             SoundWriter::add(&mut output, soundtrack, start_s)
                 .map_err(|cause| warnings.push(format!("the overlay has no sound: {cause:#}")))

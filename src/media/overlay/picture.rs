@@ -10,7 +10,6 @@ use image::RgbImage;
 
 use super::{add_track, write_packets};
 use crate::geometry::Size;
-use crate::media::Video;
 use crate::media::convert::set_colours;
 
 /// Divides evenly by the common frame rates, and fits MPEG-4's 16 bits.
@@ -35,12 +34,19 @@ pub struct PictureWriter {
 }
 
 impl PictureWriter {
-    pub fn add(output: &mut Output, video: &Video, warnings: &mut Vec<String>) -> anyhow::Result<Self> {
+    /// `own` options replace the encoder's usual ones.
+    pub fn add(
+        output: &mut Output,
+        size: Size,
+        rate: f64,
+        own: &[(&str, &str)],
+        warnings: &mut Vec<String>,
+    ) -> anyhow::Result<Self> {
         // 4:2:0 needs even sides. Padding, unlike scaling, leaves every pixel where it was.
-        let size = Size::new(video.size().width.next_multiple_of(2), video.size().height.next_multiple_of(2));
+        let size = Size::new(size.width.next_multiple_of(2), size.height.next_multiple_of(2));
         let encoder = ENCODERS
             .iter()
-            .find_map(|(name, options)| open_encoder(name, options, size, video.rate()).ok())
+            .find_map(|(name, options)| open_encoder(name, &[*options, own].concat(), size, rate).ok())
             .context("this FFmpeg has no encoder for the overlay")?;
         if encoder.id() != codec::Id::H264 {
             let name = encoder.id().name();
