@@ -28,6 +28,7 @@ mod metrics;
 mod perception;
 mod progress;
 mod prompts;
+mod report;
 mod runtime;
 mod selectors;
 mod store;
@@ -45,7 +46,7 @@ pub use perception::tracker::Preset;
 pub use progress::{Event, Watch};
 pub use runtime::Device;
 pub use tasks::{
-    Engine, Folders, Footage, Job, Machine, Object, Outcome, Output, PointTrack, Segment, Servers, Settings, Status,
-    Tool, VideoFacts,
+    Engine, Folders, Footage, Job, Machine, Object, Outcome, Output, PointTrack, Segment, Servers, Settings,
+    Status, Tool, VideoFacts,
 };
 pub use tools::{Evidence, Sense};

@@ -6,7 +6,7 @@ use clap::{ArgGroup, Args};
 use serde_json::json;
 
 use super::Answer;
-use super::tasks::{answer, parse_box};
+use super::tasks::{answer, parse_box, parse_mark};
 use crate::Result;
 use crate::progress::Progress;
 use crate::runtime::Device;
@@ -78,11 +78,8 @@ fn parse_boxed(text: &str) -> Result<Fix, &'static str> {
 }
 
 fn parse_click(text: &str) -> Result<Click, &'static str> {
-    let parsed = numbered(text, '=').and_then(|(object, rest)| {
-        let (frame, point) = numbered(rest, ':')?;
-        let (x, y) = point.split_once(',')?;
-        Some((object, frame, [x.trim().parse().ok()?, y.trim().parse().ok()?]))
-    });
+    let parsed = numbered(text, '=')
+        .and_then(|(object, rest)| parse_mark(rest).map(|(frame, point)| (object, frame, point)));
     parsed.ok_or("expected an object's id, a frame number and a pixel, such as 1=12:210,140")
 }
 

@@ -143,7 +143,7 @@ pub struct Track {
     flags: EngineFlags,
 }
 
-fn parse_mark<const N: usize>(text: &str) -> Option<(usize, [f32; N])> {
+pub fn parse_mark<const N: usize>(text: &str) -> Option<(usize, [f32; N])> {
     let (frame, numbers) = text.split_once(':')?;
     let numbers = numbers.split([',', ';', ' ']).filter(|number| !number.is_empty());
     let numbers: Option<Vec<f32>> = numbers.map(|number| number.parse().ok()).collect();
@@ -154,7 +154,7 @@ pub fn parse_box(text: &str) -> Result<(usize, [f32; 4]), &'static str> {
     parse_mark(text).ok_or("expected a frame number and four pixel coordinates, such as 0:120,80,260,300")
 }
 
-pub fn parse_point(text: &str) -> Result<(usize, [f32; 2]), &'static str> {
+fn parse_point(text: &str) -> Result<(usize, [f32; 2]), &'static str> {
     parse_mark(text).ok_or("expected a frame number and two pixel coordinates, such as 0:120.5,80")
 }
 

@@ -45,6 +45,8 @@ pub struct Turn {
 pub enum Content {
     Text(String),
     Jpeg(Vec<u8>),
+    /// Only where the settings say that the model hears.
+    Wav(Vec<u8>),
 }
 
 /// What a [`Model`] answers. Counts that are `None` are unknown, and no budget limits them.
@@ -76,6 +78,7 @@ fn turn(Message { role, parts }: Message) -> Result<Turn> {
     for part in parts {
         match part {
             Part::Text(text) => content.push(Content::Text(text)),
+            Part::Sound(wav) => content.push(Content::Wav(wav.to_vec())),
             Part::Image { label, picture } => {
                 content.extend([Content::Text(label), Content::Jpeg(jpeg(&picture)?)])
             }

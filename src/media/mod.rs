@@ -31,7 +31,7 @@ mod video;
 pub use audio::{Samples, Stereo};
 pub use frames::Frame;
 pub use mask_png::write_mask_png;
-pub use overlay::{Coding, OverlayWriter, about_ffmpeg};
+pub use overlay::{Coding, OverlayWriter, about_ffmpeg, preview};
 pub use resize::{Filter, resize};
 pub use shots::shots;
 pub use video::{Video, VideoOptions};

@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 pub use embedder::Embedding;
-pub use hearing::{Ears, Overheard, Sound, Soundtrack, Utterance, Voice};
+pub use hearing::{Ears, Overheard, Sound, Voice};
 pub use nouns::{Kind, head_words};
 pub use overview::Overview;
 pub use scene::{Scene, crop, spread};

@@ -23,7 +23,7 @@ impl Engine {
         check_text(&names.join(" "), "the list of names", "say in words what to locate")?;
         let job = &job.without_masks();
         let opened = job.open(&self.progress)?;
-        if sense == Sense::Sound && (self.settings.no_audio || !opened.0.has_audio()) {
+        if sense == Sense::Sound && !self.perception.hears(&opened.0) {
             return Err(Error::in_file(
                 &job.video,
                 "sounds cannot be located: there is no sound to listen to",
@@ -34,6 +34,21 @@ impl Engine {
         })
     }
 
+    /// A warning for each name that the tagger has no label for. Such a sound is not thereby absent.
+    fn unknown_sounds(&self, names: &[String]) -> Result<Vec<String>> {
+        if let Some(reason) = self.perception.why_untagged()? {
+            return Err(Error::failed(format!("sounds cannot be named: {reason}")));
+        }
+        let mut warnings = Vec::new();
+        for name in names {
+            if self.perception.labels_for(name)?.is_none() {
+                warnings
+                    .push(format!("the tagger knows no sound like \"{name}\", so it was not listened for"));
+            }
+        }
+        if warnings.len() == names.len() { Err(Error::input(&warnings[0])) } else { Ok(warnings) }
+    }
+
     async fn time(&self, sitting: &Sitting<'_>, names: &[String], sense: Sense) -> Result<Findings> {
         let (counsel, trace) = (self.counsel(sitting), sitting.trace);
         let (context, started, tool) = (self.context(sitting, &counsel, "")?, Instant::now(), "locate");
@@ -42,9 +57,8 @@ impl Engine {
             tool: tool.into(),
             arguments: json!({ "descriptions": names, "sense": sense }),
         })?;
-        let mut found = spans(&context, &sitting.range, names, sense)?.ok_or_else(|| {
-            Error::failed("sounds cannot be named without a tagger: give one with --tagger")
-        })?;
+        let warnings = if sense == Sense::Sound { self.unknown_sounds(names)? } else { Vec::new() };
+        let mut found = spans(&context, &sitting.range, names, sense)?;
         let stopped = ending(confirm(&context, names, &mut found).await)?;
         let seen = report(&context, names, &found)?;
         let (usage, seconds) = (trace.usage_of_step(), trace.spent(tool, started));
@@ -69,6 +83,7 @@ impl Engine {
         let told = Told { segments, ..Told::default() };
         Ok(Findings {
             stopped,
+            warnings,
             told,
             ..Findings::new(status, Masks::new(sitting.video.size(), sitting.folder)?)
         })

@@ -16,7 +16,8 @@ use crate::store::FileContext;
 use crate::tools::{MOST_OBJECTS, Masks};
 use crate::{Result, draw};
 
-pub const RLE_FILE: &str = "masks.jsonl";
+pub use crate::store::RLE_FILE;
+
 /// The numbers of more would hide the picture.
 const MOST_NUMBERED_POINTS: usize = 20;
 
@@ -32,8 +33,7 @@ fn write_masks(
     progress: &Progress,
 ) -> Result<()> {
     let (video, images, lines) = (sitting.video, sitting.folder.join("masks"), sitting.folder.join(RLE_FILE));
-    let mut rle = outputs
-        .contains(&Output::Rle)
+    let mut rle = (outputs.contains(&Output::Rle) || outputs.contains(&Output::Report))
         .then(|| File::create(&lines).map(BufWriter::new))
         .transpose()
         .writing(&lines)?;

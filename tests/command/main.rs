@@ -3,8 +3,8 @@
 mod editing;
 mod faults;
 mod footage;
-mod questions;
 mod mcp;
+mod questions;
 mod server;
 mod setup;
 mod tracking;

@@ -19,7 +19,7 @@ from clips import WORK
 from footage import Json, annotations, video_path
 
 STEPS = ("build", "run", "baseline", "report")
-BLIND = ("--without", "inspect,count,compare,identify,coarse_search,fine_search,audio")
+BLIND = ("--without", "inspect,count,compare,locate,coarse_search,fine_search,audio")
 TASKS = {
     "mc-qa": "mc_question",
     "grounded-qa": "grounded_question",

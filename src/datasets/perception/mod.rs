@@ -2,6 +2,7 @@
 
 mod answered;
 mod asked;
+mod expected;
 mod files;
 mod grounded_qa;
 mod localisation;

@@ -8,6 +8,7 @@ mod folder;
 mod item;
 mod list;
 mod request;
+mod review;
 mod shard;
 mod shift;
 
@@ -22,6 +23,7 @@ pub use folder::RunFolder;
 pub use item::Ledger;
 pub use list::List;
 pub use request::Request;
+pub use review::Key;
 pub use shard::Shard;
 
 use self::item::{Standing, State};

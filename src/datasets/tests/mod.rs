@@ -3,6 +3,7 @@ mod faults;
 mod fuzz;
 mod goldens;
 mod lists;
+mod review;
 mod runs;
 mod tables;
 mod writing;

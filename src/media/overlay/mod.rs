@@ -1,6 +1,7 @@
 //! Writes drawn frames, with the source's timing and sound, as an MP4 that browsers play or a MOV for editors.
 
 mod picture;
+mod preview;
 mod sound;
 
 use std::ffi::CString;
@@ -15,6 +16,7 @@ use image::{ImageBuffer, Pixel};
 
 use self::picture::PictureWriter;
 pub use self::picture::about_ffmpeg;
+pub use self::preview::preview;
 use self::sound::SoundWriter;
 use super::container::start_ffmpeg;
 use super::video::Video;
@@ -54,7 +56,8 @@ impl OverlayWriter {
         let (start_s, mut warnings) = (video.time_s(range.start), Vec::new());
         let mut output = create_file(path, coding).with_context(|| writing(path))?;
         let picture =
-            PictureWriter::add(&mut output, video, coding, &mut warnings).with_context(|| writing(path))?;
+            PictureWriter::add(&mut output, (video.size(), video.rate()), coding, &[], &mut warnings)
+                .with_context(|| writing(path))?;
         let sound = video.soundtrack().and_then(|soundtrack| {
             SoundWriter::add(&mut output, soundtrack, start_s)
                 .map_err(|cause| warnings.push(format!("the overlay has no sound: {cause:#}")))

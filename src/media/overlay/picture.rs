@@ -10,7 +10,6 @@ use image::ImageBuffer;
 
 use super::{Coding, add_track, write_packets};
 use crate::geometry::Size;
-use crate::media::Video;
 use crate::media::convert::set_colours;
 
 /// Divides evenly by the common frame rates, and fits MPEG-4's 16 bits.
@@ -44,10 +43,12 @@ pub struct PictureWriter {
 }
 
 impl PictureWriter {
+    /// `own` options replace the encoder's usual ones.
     pub fn add(
         output: &mut Output,
-        video: &Video,
+        (size, rate): (Size, f64),
         coding: Coding,
+        own: &[(&str, &str)],
         warnings: &mut Vec<String>,
     ) -> anyhow::Result<Self> {
         // 4:2:0 needs even sides. Padding, unlike scaling, leaves every pixel where it was.
@@ -55,11 +56,12 @@ impl PictureWriter {
             Coding::Mp4 => (&ENCODERS[..], Pixel::RGB24, Pixel::YUV420P, 2),
             Coding::ProRes => (&PRORES[..], Pixel::RGBA, Pixel::YUVA444P10LE, 1),
         };
-        let size =
-            Size::new(video.size().width.next_multiple_of(step), video.size().height.next_multiple_of(step));
+        let size = Size::new(size.width.next_multiple_of(step), size.height.next_multiple_of(step));
         let encoder = choices
             .iter()
-            .find_map(|(name, options)| open_encoder(name, options, size, stored, video.rate()).ok())
+            .find_map(|(name, options)| {
+                open_encoder(name, &[*options, own].concat(), size, stored, rate).ok()
+            })
             .context("this FFmpeg has no encoder for it")?;
         if coding == Coding::Mp4 && encoder.id() != codec::Id::H264 {
             let name = encoder.id().name();

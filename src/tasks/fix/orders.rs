@@ -9,7 +9,7 @@ use super::{Fix, TOOL};
 use crate::geometry::{Point, Rect, Rle};
 use crate::perception::tracker::Correction;
 use crate::tasks::outcome::{Reasoning, RunnerUp, corners};
-use crate::tasks::track::seed;
+use crate::tasks::track::BoxMark;
 use crate::tasks::{Object, Recording};
 use crate::tools::MOST_OBJECTS;
 use crate::trace::{BLOBS, Event};
@@ -103,7 +103,7 @@ impl Recording {
     }
 
     fn rect(&self, frame: usize, corners: [f32; 4]) -> Result<Rect> {
-        Ok(seed(&(frame, corners), self.size(), &self.frames())?.rect)
+        Ok(BoxMark { frame, corners }.seed(self.size(), &self.frames())?.rect)
     }
 
     fn click(&self, frame: usize, [x, y]: [f32; 2]) -> Result<Point> {

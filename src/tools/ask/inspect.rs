@@ -17,11 +17,13 @@ use crate::geometry::{Size, highest};
 use crate::llm::{LanguageModel, Part};
 use crate::media::{Filter, resize};
 use crate::perception::spread;
+use crate::selectors::words;
 use crate::tools::exhibit::Exhibit;
 use crate::tools::{Context, Eyes};
 
 const STRONG_FRAMES: usize = 16;
 const SMALL_FRAMES: std::ops::RangeInclusive<usize> = 3..=6;
+const MOST_UTTERANCES: usize = 6;
 const SMALL_PIXELS: usize = 768 * 432;
 /// What SigLIP's match of an option with the frames counts for, beside the language model's choice.
 const MATCH_TRUST: f32 = 0.35;
@@ -49,6 +51,20 @@ fn frames(context: &Context, span: &Range<usize>, odd: usize, count: usize) -> R
         BTreeSet::from_iter(context.perception.key_frames(context.video, (&context.range, span), odd)?);
     frames.extend(spread(span.clone(), count - frames.len()));
     Ok(frames.into_iter().collect())
+}
+
+/// What is said in a span, in order; of much talk, what shares most words with the question.
+fn speech(context: &Context, span: &Range<usize>, question: &str) -> Result<String> {
+    let ((start_s, end_s), (from_s, to_s)) = (context.times(&context.range), context.times(span));
+    let mut said = context.perception.speech(context.video, start_s, end_s)?;
+    said.retain(|said| said.from_s < to_s && from_s < said.to_s);
+    let asked = words(question);
+    let shared =
+        |text: &str| words(text).iter().filter(|word| word.len() > 3 && asked.contains(word)).count();
+    said.sort_by_cached_key(|said| std::cmp::Reverse(shared(&said.text)));
+    said.truncate(MOST_UTTERANCES);
+    said.sort_by(|a, b| a.from_s.total_cmp(&b.from_s));
+    Ok(said.into_iter().map(|said| said.text).collect::<Vec<_>>().join(" "))
 }
 
 async fn by_strong(
@@ -100,7 +116,8 @@ impl<'a> Tool<Inquiry<'a>> for Inspect {
         }
         let is_the_question = question == inquiry.question.text.trim();
         let options = if is_the_question { &inquiry.question.options[..] } else { &[] };
-        let speech = String::new();
+        let speech =
+            if inquiry.work.has_listened { speech(context, &span, question)? } else { String::new() };
         let (frames, answer, odds) = match context.eyes {
             Eyes::Strong(model) => {
                 let frames = frames(context, &span, STRONG_FRAMES / 3, STRONG_FRAMES)?;

@@ -107,7 +107,7 @@ impl Inquiry<'_> {
                 return;
             }
             (Approach::Listen, _) => {
-                let heard = |steps: &Vec<String>| of(&steps[0]).first().map_or(0.0, |span| span.score);
+                let heard = |steps: &Vec<String>| of(&steps[0]).first().map_or(0.1, |span| span.score);
                 return self.lean(options.iter().map(|steps| 2.0 * (heard(steps) + 0.02).ln()).collect());
             }
             (Approach::First, _) => 0,
@@ -139,7 +139,7 @@ impl<'a> Tool<Inquiry<'a>> for Locate {
         arguments.descriptions.truncate(MOST_DESCRIPTIONS);
         let (things, within) = (&arguments.descriptions, context.span(arguments.from_s, arguments.to_s)?);
         let sense = if inquiry.approach() == Some(Approach::Listen) { Sense::Sound } else { Sense::Auto };
-        let found = spans(context, &within, things, sense)?.unwrap_or_else(|| vec![Vec::new(); things.len()]);
+        let found = spans(context, &within, things, sense)?;
         for (thing, spans) in things.iter().zip(&found) {
             clear(spans)
                 .filter(|span| span.score >= 0.3)

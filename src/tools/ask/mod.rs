@@ -14,6 +14,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::audio::{AUDIO, Audio};
 use super::coarse_search::CoarseSearch;
 use super::fine_search::FineSearch;
 use super::identify::Identify;
@@ -168,6 +169,9 @@ impl<'a, T: Tool<Workspace<'a>>> Tool<Inquiry<'a>> for Borrowed<T> {
     type Arguments = T::Arguments;
 
     fn offer(&self, inquiry: &Inquiry<'a>) -> Option<Offer> {
+        if T::NAME == AUDIO {
+            return inquiry.offer(AUDIO, json!({}));
+        }
         let mut offer = self.0.offer(&inquiry.work)?;
         if !["identify", "segment"].contains(&T::NAME) {
             if let Some(description) = offer.arguments.get_mut("description") {
@@ -193,6 +197,7 @@ impl<'a, T: Tool<Workspace<'a>>> Tool<Inquiry<'a>> for Borrowed<T> {
 
 pub fn toolbox<'a>(prompts: &Prompts, without: &[String], ground: bool) -> Result<Toolbox<Inquiry<'a>>> {
     let mut toolbox = Toolbox::default();
+    toolbox.add(Borrowed(Audio), prompts, without)?;
     toolbox.add(Borrowed(CoarseSearch), prompts, without)?;
     toolbox.add(Borrowed(FineSearch), prompts, without)?;
     toolbox.add(locate::Locate, prompts, without)?;
