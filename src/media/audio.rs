@@ -57,7 +57,7 @@ impl Video {
     /// A hash of what decides the sound, and when it starts and ends.
     pub fn sound_key(&self) -> Result<String> {
         let file = match self.soundtrack().filter(|sound| sound.path != self.path()) {
-            Some(sound) => Fingerprint::of(&sound.path, "the sound", &self.progress().background())?.sha256,
+            Some(sound) => Fingerprint::of(&sound.path, "the sound", &Progress::default())?.sha256,
             None => self.content_key()?,
         };
         Ok(format!(

@@ -12,6 +12,8 @@ const LEAST_SCORE: f32 = 0.08;
 const LEAST_SHARE: f32 = 0.2;
 /// With no better score than this, the maker may as well be anything.
 const SURE: f32 = 0.25;
+/// Below this score, a maker is ever less surely there.
+const CERTAIN: f32 = 0.35;
 /// An unnamed sound this far below the loudest is the room's own noise.
 const BACKGROUND_DB: f32 = 24.0;
 
@@ -80,7 +82,7 @@ impl Perception {
                     sound,
                     makers: weighed(&things),
                     is_named: true,
-                    certainty: share.sqrt(),
+                    certainty: share.sqrt() * (score / CERTAIN).min(1.0),
                     said: None,
                 });
             }

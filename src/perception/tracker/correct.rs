@@ -74,8 +74,11 @@ impl Sam {
             rests.retain(|rest| include.iter().all(|other| holds(rest, other)));
             let stays =
                 |rest: &Mask| !include.is_empty() || rest.area() as f32 >= LEAST_KEPT * mask.area() as f32;
-            let likeliest = rests.into_iter().next().ok_or_else(|| unclear(point))?;
-            mask = if stays(&likeliest) { likeliest } else { Mask::empty(size) };
+            if rests.is_empty() {
+                return Err(unclear(point));
+            }
+            // The likeliest region may hold a touching neighbour too, so all goes only if no reading spares any.
+            mask = rests.into_iter().find(stays).unwrap_or(Mask::empty(size));
         }
         Ok(mask)
     }
