@@ -56,14 +56,24 @@ struct Boxed {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Pointed {
+    frame: usize,
+    point: [f32; 2],
+}
+
+#[derive(Deserialize, JsonSchema)]
 pub struct Track {
     #[serde(default)]
     boxes: Vec<Boxed>,
+    #[serde(default)]
+    points: Vec<Pointed>,
 }
 
 impl Track {
     pub fn run(self, engine: &Engine, job: &Job) -> Result<Outcome> {
-        engine.track(job, &Vec::from_iter(self.boxes.iter().map(|given| (given.frame, given.corners))))
+        let boxes = Vec::from_iter(self.boxes.iter().map(|given| (given.frame, given.corners)));
+        let points = Vec::from_iter(self.points.iter().map(|given| (given.frame, given.point)));
+        engine.track_with_points(job, &boxes, &points)
     }
 }
 

@@ -59,13 +59,12 @@ fn the_exact_tracker_gives_the_peers_masks_through_an_occlusion() {
 }
 
 #[test]
-fn the_fast_tracker_stays_close_to_them_in_either_direction() {
+fn the_fast_tracker_finds_the_ball_again_after_the_wall_in_either_direction() {
     for marked in [0, 8] {
         let agreement = agreement(&Runtime::for_tests(), "tiny", Preset::Fast, marked);
-        assert!(
-            agreement.iter().filter(|&&iou| iou >= 0.88).count() >= 7,
-            "from frame {marked}: {agreement:?}"
-        );
+        // On frames 4 to 6 the ball is behind the wall or touches it, and the mask may take the wall in.
+        let mut in_the_open = agreement[..4].iter().chain(&agreement[7..]);
+        assert!(in_the_open.all(|&iou| iou >= 0.88), "from frame {marked}: {agreement:?}");
     }
 }
 

@@ -10,6 +10,7 @@ fn frames_of(object: &Value) -> Vec<usize> {
 }
 
 #[test]
+#[ignore = "takes minutes; tools/full/command runs it"]
 fn the_demo_masks_the_cyclist_in_his_own_shot_only() {
     let folder = tempfile::tempdir().unwrap();
     let result = answer(referent().args(["demo", "-o"]).arg(folder.path()));
@@ -47,6 +48,7 @@ fn what_is_not_there_is_absent_unless_the_user_insists() {
 }
 
 #[test]
+#[ignore = "takes minutes; tools/full/command runs it"]
 fn reversing_a_clip_reverses_first_and_last() {
     let folder = tempfile::tempdir().unwrap();
     let drawn = image::open(format!("{FRAMES}/0.png")).unwrap().to_rgb8();

@@ -24,7 +24,8 @@ fn referent() -> Command {
     {
         command.env_remove(name);
     }
-    command.env("REFERENT_CONFIG", "/dev/null");
+    // Tests run side by side, one on each core.
+    command.env("REFERENT_CONFIG", "/dev/null").env("REFERENT_THREADS", "1");
     command
 }
 

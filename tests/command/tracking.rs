@@ -137,6 +137,7 @@ fn probe_saves_frames_by_their_number() {
 }
 
 #[test]
+#[ignore = "takes minutes; tools/full/command runs it"]
 fn a_result_is_the_same_from_an_empty_a_full_and_a_damaged_cache() {
     let folder = tempfile::tempdir().unwrap();
     let (cache, out) = (folder.path().join("cache"), folder.path().join("out"));

@@ -1,7 +1,7 @@
 """How well `run` does the Perception Test's tasks on small sets made from real footage, beside baselines.
 
 A set is built, run, given its baseline and reported; name steps to do only those. A run that was cut short
-goes on where it stopped. Other flags, such as --tagger DIR or --shard I/N, are passed to `referent run`.
+goes on where it stopped. Other flags, such as --sound-tagger DIR or --shard I/N, are passed to `referent run`.
 """
 
 import argparse

@@ -143,11 +143,13 @@ impl Engine {
         }
         let status = match recording.outcome.status {
             Status::Answered => Status::Answered,
-            _ if each.is_empty() => Status::Absent,
+            _ if each.is_empty() && recording.outcome.points.is_empty() => Status::Absent,
             _ => Status::Found,
         };
         let objects = each.into_iter().map(|order| order.object).collect();
-        Ok((Findings { warnings, objects, reasoning, ..Findings::new(status, masks) }, told.join("\n")))
+        let mut findings = Findings { warnings, objects, reasoning, ..Findings::new(status, masks) };
+        findings.told.points.clone_from(&recording.outcome.points);
+        Ok((findings, told.join("\n")))
     }
 
     /// Corrects the object at `position` in `masks`, and tracks it from each corrected frame.
