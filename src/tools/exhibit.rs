@@ -143,6 +143,8 @@ impl Exhibit {
         }
         schema["properties"]["missed"]["maxItems"] = most_missed.into();
         let check = |mut opinion: Opinion| {
+            // Small models fill the list with a box of zeros, to say that it is empty.
+            opinion.missed.retain(|missed| [missed.x1, missed.y1, missed.x2, missed.y2] != [0.0; 4]);
             opinion.missed.truncate(most_missed);
             let is_judged = |number: &usize| opinion.verdicts.iter().any(|ruling| ruling.number == *number);
             let missing: Vec<_> = numbers.iter().filter(|number| !is_judged(number)).collect();

@@ -100,7 +100,7 @@ def test_masks_are_toggled(visit, found):
     page = visit(found / "report.html")
     expect(page.locator(".film canvas[data-frame]")).to_have_count(9)
     for toggle in [
-        page.get_by_role("button", name="Masks").click,
+        page.get_by_role("button", name="Masks", exact=True).click,
         page.locator(".layer > button").first.click,
         lambda: page.keyboard.press("m"),
         lambda: page.keyboard.press("1"),

@@ -157,6 +157,8 @@ def check(url: str) -> None:
         "--temperature",
         0,
         "--assume-present",
+        "--max-images",
+        2,
     ]
     result = product.referent(
         "segment", frames, "the stop sign", "--to", 0.08, "-o", out / "first", *flags

@@ -22,7 +22,7 @@ TIMED_FRAMES = 2
 OUT = WORK / "tracker"
 # The demo's cyclist, and the shot that he is in.
 DEMO_FRAME, DEMO_BOX, DEMO_SHOT = 125, (354, 4, 489, 269), range(76, 137)
-# Multiplications and additions in the tiny encoder's matrix products at 512 pixels, in billions.
+# An estimate of the multiplications and additions in the tiny encoder at 512 pixels, in billions.
 ENCODER_INT8_GOP, ENCODER_F32_GFLOP = 45.0, 7.6
 
 
