@@ -10,6 +10,7 @@ const EXAMPLES: &str = r#"referent segment farm.mp4 "the goat that jumps first" 
 referent segment frames/ "the two people on the left" --fps 10 --outputs masks -o out
 referent segment farm.mp4 "the vet" --model NAME --base-url http://localhost:8080/v1 -o out
 referent ask farm.mp4 "What does the farmer carry?" --option "a bucket" --option "a lamb" -o out
+referent ask farm.mp4 "What is the girl carrying?" --ground -o out
 referent locate farm.mp4 "opening a gate" "pouring water" -o out
 referent track farm.mp4 --box 0:120,80,260,300 --box 40:400,90,520,310 -o out
 referent track farm.mp4 --box 75:120,80,260,300 --from 2 --to 8 --preset exact -o out

@@ -8,11 +8,6 @@ use crate::progress::Progress;
 use crate::{Question, Result, Sense};
 
 #[derive(Args)]
-#[command(after_help = "\
-Examples:
-  referent ask farm.mp4 \"How many goats are there?\" -o out
-  referent ask farm.mp4 \"Which way does the tractor go?\" --option left --option right -o out
-  referent ask farm.mp4 \"What is the girl carrying?\" --ground -o out")]
 pub struct Ask {
     #[command(flatten)]
     input: Input,
@@ -38,7 +33,6 @@ impl Ask {
 }
 
 #[derive(Args)]
-#[command(after_help = "Example:\n  referent locate farm.mp4 \"a goat jumping\" \"a door slamming\" -o out")]
 pub struct Locate {
     #[command(flatten)]
     input: Input,

@@ -91,8 +91,7 @@ impl Run {
             settings: json!(engine.settings),
             hashes: engine.hashes()?,
         };
-        let work =
-            |job: &Job, request: &Request| request.perform(&engine, job, &progress.background()).map(drop);
+        let work = |job: &Job, request: &Request| request.perform(&engine, job).map(drop);
         answer(run(&*source, &folder, &options, &work, &progress)?)
     }
 }

@@ -61,12 +61,8 @@ fn video_of(record: &Record, moved: Option<&Path>, progress: &Progress) -> Resul
         input["video"] = moved.to_string_lossy().into();
     }
     let video = record.open(&input, &|input| open_input(input, progress))?;
-    match input["sha256"].as_str() {
-        Some(hash) if hash != video.content_key()? => {
-            Err(Error::in_file(video.path(), "this is not the video that was recorded"))
-        }
-        _ => Ok(video),
-    }
+    video.check_recorded(input["sha256"].as_str(), None)?;
+    Ok(video)
 }
 
 fn save(record: &Record, html: String) -> Result<()> {

@@ -20,3 +20,8 @@ pub fn sigmoid(log_odds: f32) -> f32 {
 pub fn highest(values: impl IntoIterator<Item = f32>) -> f32 {
     values.into_iter().fold(f32::NEG_INFINITY, f32::max)
 }
+
+/// The logarithm of the summed odds of some `logits`; of none, it is finite and far below any.
+pub fn log_sum_exp(logits: impl IntoIterator<Item = f32>) -> f32 {
+    logits.into_iter().map(|logit| f64::from(logit).exp()).sum::<f64>().max(f64::MIN_POSITIVE).ln() as f32
+}

@@ -9,14 +9,14 @@ use schemars::generate::SchemaSettings;
 use serde::Deserialize;
 
 use crate::prompts::Prompts;
-use crate::tasks::{Engine, Job, Outcome};
+use crate::tasks::{Engine, Job, Marks, Outcome};
 use crate::{Error, Question, Result, Sense};
 
 #[derive(Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Call {
     Segment(Task<Segment>),
-    Track(Task<Track>),
+    Track(Task<Marks>),
     Ask(Task<Ask>),
     Locate(Task<Locate>),
     Probe(Probe),
@@ -46,35 +46,6 @@ pub struct Task<T> {
 #[derive(Deserialize, JsonSchema)]
 pub struct Segment {
     pub text: String,
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Boxed {
-    frame: usize,
-    #[serde(rename = "box")]
-    corners: [f32; 4],
-}
-
-#[derive(Deserialize, JsonSchema)]
-struct Pointed {
-    frame: usize,
-    point: [f32; 2],
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Track {
-    #[serde(default)]
-    boxes: Vec<Boxed>,
-    #[serde(default)]
-    points: Vec<Pointed>,
-}
-
-impl Track {
-    pub fn run(self, engine: &Engine, job: &Job) -> Result<Outcome> {
-        let boxes = Vec::from_iter(self.boxes.iter().map(|given| (given.frame, given.corners)));
-        let points = Vec::from_iter(self.points.iter().map(|given| (given.frame, given.point)));
-        engine.track_with_points(job, &boxes, &points)
-    }
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -147,7 +118,7 @@ impl Manual {
     pub fn tools(&self) -> Vec<Tool> {
         vec![
             self.tool::<Task<Segment>>("segment", false),
-            self.tool::<Task<Track>>("track", false),
+            self.tool::<Task<Marks>>("track", false),
             self.tool::<Task<Ask>>("ask", false),
             self.tool::<Task<Locate>>("locate", false),
             self.tool::<Probe>("probe", true),

@@ -105,7 +105,9 @@ impl Server {
             Call::Segment(task) => {
                 self.start(task, context, |engine, job, own| engine.segment(job, &own.text)).await
             }
-            Call::Track(task) => self.start(task, context, |engine, job, own| own.run(engine, job)).await,
+            Call::Track(task) => {
+                self.start(task, context, |engine, job, own| engine.track_marks(job, &own)).await
+            }
             Call::Ask(task) => self.start(task, context, |engine, job, own| own.run(engine, job)).await,
             Call::Locate(task) => {
                 self.start(task, context, |engine, job, own| engine.locate(job, &own.names, own.sense)).await

@@ -3,6 +3,7 @@
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
 use std::ptr;
+use std::sync::OnceLock;
 
 use ffmpeg_next::{self as av, Packet, ffi, frame, media};
 
@@ -25,6 +26,22 @@ pub struct Soundtrack {
     pub path: PathBuf,
     /// The file's clock at the first displayed frame.
     pub origin_s: f64,
+    /// The hash of a separate file.
+    hash: OnceLock<String>,
+}
+
+impl Soundtrack {
+    pub fn new(path: &Path, origin_s: f64) -> Self {
+        Self { path: path.to_owned(), origin_s, hash: OnceLock::new() }
+    }
+
+    fn hash(&self) -> Result<String> {
+        if let Some(hash) = self.hash.get() {
+            return Ok(hash.clone());
+        }
+        let hash = Fingerprint::of(&self.path, "the sound", &Progress::default())?.sha256;
+        Ok(self.hash.get_or_init(|| hash).clone())
+    }
 }
 
 /// A separate sound file, and its length in seconds.
@@ -43,7 +60,7 @@ pub fn measure(path: &Path, progress: &Progress) -> Result<(Soundtrack, f64)> {
     if end_s <= origin_s {
         return Err(Error::in_file(path, "the sound is empty"));
     }
-    Ok((Soundtrack { path: path.to_owned(), origin_s }, end_s - origin_s))
+    Ok((Soundtrack::new(path, origin_s), end_s - origin_s))
 }
 
 fn open_track(path: &Path) -> Result<(Container, usize)> {
@@ -57,7 +74,7 @@ impl Video {
     /// A hash of what decides the sound, and when it starts and ends.
     pub fn sound_key(&self) -> Result<String> {
         let file = match self.soundtrack().filter(|sound| sound.path != self.path()) {
-            Some(sound) => Fingerprint::of(&sound.path, "the sound", &Progress::default())?.sha256,
+            Some(sound) => sound.hash()?,
             None => self.content_key()?,
         };
         Ok(format!(

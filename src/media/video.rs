@@ -81,7 +81,7 @@ impl Video {
         let (rate, own_sound) = match &source {
             Source::Movie(Movie { index, has_audio, .. }) => {
                 let count = index.times_s.len() - 1;
-                let sound = has_audio.then(|| Soundtrack { path: path.to_owned(), origin_s: index.origin_s });
+                let sound = has_audio.then(|| Soundtrack::new(path, index.origin_s));
                 (count as f64 / index.times_s[count], sound)
             }
             Source::Folder(folder) => {
@@ -205,15 +205,20 @@ impl Video {
         Ok(self.0.content_key.get_or_init(|| hex::encode(all.finalize())).clone())
     }
 
+    /// Refuses this video unless it is the one of a recording, of which the key or the shape may be known.
+    pub fn check_recorded(&self, key: Option<&str>, shape: Option<(Size, usize)>) -> Result<()> {
+        let is_other = shape.is_some_and(|shape| shape != (self.size(), self.frame_count()))
+            || key.map(|key| self.content_key().map(|own| own != key)).transpose()? == Some(true);
+        if is_other {
+            Err(Error::in_file(self.path(), "this is not the video that was recorded"))
+        } else {
+            Ok(())
+        }
+    }
+
     /// Decodes `frames` on another thread, in exactly that order.
     pub fn read(&self, frames: Vec<usize>) -> Frames {
         Frames::start(self.clone(), frames, self.size())
-    }
-
-    #[cfg(test)]
-    pub fn frame(&self, index: usize) -> Result<image::RgbImage> {
-        let frame = self.read(vec![index]).next().ok_or_else(|| Error::failed("no frame was decoded"))?;
-        Ok(frame?.image)
     }
 
     fn frames_started_before(&self, time_s: f64) -> usize {

@@ -23,7 +23,7 @@ use serde::de::DeserializeOwned;
 use serde_json::json;
 
 pub use embedder::Embedding;
-pub use hearing::{Ears, Overheard, Sound, Voice};
+pub use hearing::{Ears, Overheard, Sound, Utterance, Voice};
 pub use nouns::{Kind, head_words};
 pub use overview::Overview;
 pub use scene::{Scene, crop, spread};
@@ -80,7 +80,7 @@ impl Perception {
     pub fn tracker_identity(&self) -> Result<String> {
         match &self.tracker {
             (Weights::Published(size), preset) => {
-                Ok(format!("{}-{preset:?}", self.runtime.identity(&format!("sam2.1-{size}"))?))
+                Ok(preset.identity(&self.runtime.identity(&format!("sam2.1-{size}"))?))
             }
             _ => Ok(self.sam()?.identity()),
         }

@@ -7,6 +7,7 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::Embedding;
+use crate::geometry::{highest, log_sum_exp};
 use crate::{Error, Result};
 
 const PERSON: usize = 1;
@@ -111,10 +112,6 @@ pub struct Kind {
     bearings: Vec<Bearing>,
 }
 
-fn log_sum_exp(logits: impl Iterator<Item = f32>) -> f32 {
-    logits.map(|logit| f64::from(logit).exp()).sum::<f64>().max(f64::MIN_POSITIVE).ln() as f32
-}
-
 impl Kind {
     pub(super) fn new(
         nouns: Arc<Nouns>,
@@ -165,7 +162,7 @@ impl Kind {
 
     /// The logit of the listed noun that suits `picture` best.
     pub fn best_logit(&self, picture: &Embedding) -> f32 {
-        crate::geometry::highest(self.nouns.embeddings.iter().map(|noun| picture.logit(noun)))
+        highest(self.nouns.embeddings.iter().map(|noun| picture.logit(noun)))
     }
 
     /// Whether it is the kind that takes in all objects, as "thing" and "one" name it.

@@ -139,9 +139,7 @@ impl Record {
     /// Opens `input`, and refuses a video that has another shape than the result's.
     pub fn open(&self, input: &Value, open: Opener) -> Result<Video> {
         let video = open(input)?;
-        if self.shape().is_some_and(|shape| shape != (video.size(), video.frame_count())) {
-            return Err(Error::in_file(video.path(), "this is not the video that was recorded"));
-        }
+        video.check_recorded(None, self.shape())?;
         Ok(video)
     }
 

@@ -5,7 +5,6 @@ use std::ops::Range;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine as _};
-use serde::{Deserialize, Serialize};
 use serde_json::{Map, Value, json};
 
 use super::record::place;
@@ -13,6 +12,7 @@ use super::{Expected, Record, list, page, some_of};
 use crate::geometry::{Rle, Size};
 use crate::media::{Video, preview};
 use crate::perception::spread;
+use crate::trace::CandidateTrack;
 use crate::{Error, Result};
 
 const FRAMES: Range<usize> = 24..400;
@@ -24,18 +24,9 @@ const MOST_TRACK_BYTES: usize = 2 << 20;
 const LONGEST_LIST: usize = 2000;
 const LONGEST_TEXT: usize = 50_000;
 
-/// A candidate's masks, as `identify` stores them.
-#[derive(Serialize, Deserialize)]
-struct Track {
-    frames: Vec<usize>,
-    masks: Vec<Rle>,
-}
-
-impl Track {
-    fn clearest(&self) -> Option<usize> {
-        let area = |rle: &Rle| rle.decode().map_or(0, |mask| mask.area());
-        Some(*self.frames.iter().zip(&self.masks).max_by_key(|(_, rle)| area(rle))?.0)
-    }
+fn clearest(track: &CandidateTrack) -> Option<usize> {
+    let area = |rle: &Rle| rle.decode().map_or(0, |mask| mask.area());
+    Some(*track.frames.iter().zip(&track.masks).max_by_key(|(_, rle)| area(rle))?.0)
 }
 
 /// The blobs that `names` name, each once, as far as they fit into `room` bytes.
@@ -53,7 +44,7 @@ fn blobs<'a>(
     names.filter_map(Value::as_str).filter(|name| seen.insert(*name)).filter_map(fitting).collect()
 }
 
-fn tracks(record: &Record) -> Vec<(String, Track)> {
+fn tracks(record: &Record) -> Vec<(String, CandidateTrack)> {
     let candidates = record.events("observation").flat_map(|event| list(&event["data"]["candidates"]));
     let found = blobs(record, candidates.map(|candidate| &candidate["track"]), MOST_TRACK_BYTES);
     found.into_iter().filter_map(|(name, bytes)| Some((name, serde_json::from_slice(&bytes).ok()?))).collect()
@@ -88,7 +79,12 @@ impl<'a> Reel<'a> {
     }
 
     /// All frames of a short range. Of a long one, an overview, and more of wherever something was found.
-    fn chosen(&self, record: &Record, tracks: &[(String, Track)], expected: Option<&Expected>) -> Vec<usize> {
+    fn chosen(
+        &self,
+        record: &Record,
+        tracks: &[(String, CandidateTrack)],
+        expected: Option<&Expected>,
+    ) -> Vec<usize> {
         let sightings = record.sightings();
         let followed = sightings.len() + list(&record.result["points"]).len() / 8;
         let most = (MOST_MASKS / followed.max(1)).clamp(FRAMES.start, FRAMES.end);
@@ -103,7 +99,7 @@ impl<'a> Reel<'a> {
         let mut notable: BTreeSet<usize> = spans.filter_map(inside).flatten().collect();
         notable.extend(sightings.into_iter().flat_map(|(_, frames)| frames));
         let mut chosen = BTreeSet::from_iter(some_of(&Vec::from_iter(notable), most * 2 / 3));
-        chosen.extend(tracks.iter().filter_map(|(_, track)| track.clearest()).take(most / 8));
+        chosen.extend(tracks.iter().filter_map(|(_, track)| clearest(track)).take(most / 8));
         chosen.extend(
             expected.and_then(|it| it.frames.as_ref()).into_iter().flat_map(|all| some_of(all, most / 8)),
         );

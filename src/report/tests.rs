@@ -79,7 +79,7 @@ fn the_clip_of_a_long_video_holds_just_the_chosen_frames() {
     assert_eq!(clip.frame_count(), list(&player["frames"]).len());
     for at in [0, 150, clip.frame_count() - 1] {
         assert!((clip.time_s(at) - player["clip"]["times"][at].as_f64().unwrap()).abs() < 1e-4);
-        let grey = u64::from(clip.frame(at).unwrap()[(8, 6)][1]);
+        let grey = u64::from(clip.still(at).unwrap().image[(8, 6)][1]);
         assert!(grey.abs_diff(player["frames"][at].as_u64().unwrap() / 2) <= 6, "{at}: {grey}");
     }
 }

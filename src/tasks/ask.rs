@@ -6,7 +6,7 @@ use super::engine::block_on;
 use super::job::Sitting;
 use super::outcome::{Findings, Told};
 use super::segment::{check_text, ending, findings};
-use super::{Engine, Job, Outcome, Output, Status};
+use super::{Engine, Job, Outcome, Output, Status, unheard};
 use crate::agent::{Agent, Approach, Brief, Question};
 use crate::store::sha256_hex;
 use crate::tools::{Inquiry, ask_toolbox, make_masks};
@@ -77,7 +77,11 @@ impl Engine {
 
         let ((answer, option), mut evidence) = (inquiry.best().unzip(), inquiry.evidence);
         evidence.dedup();
+        let has_listened = inquiry.work.has_listened && self.perception.hears(sitting.video);
         let mut findings = findings(inquiry.work, plan, stopped)?;
+        if has_listened {
+            findings.warnings.extend(unheard::hindrances(&context)?);
+        }
         findings.status = if answer.is_some() || !findings.objects.is_empty() {
             Status::Answered
         } else {

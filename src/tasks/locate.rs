@@ -1,16 +1,13 @@
 //! `locate`: when each of some named actions or sounds happens.
 
-use std::time::Instant;
-
 use serde_json::json;
 
 use super::engine::block_on;
 use super::job::Sitting;
 use super::outcome::{Findings, Told};
 use super::segment::{check_text, ending};
-use super::{Engine, Job, Outcome, Segment, Status};
+use super::{Engine, Job, Outcome, Segment, Status, unheard};
 use crate::tools::{Masks, Sense, Span, confirm, report, spans};
-use crate::trace::Event;
 use crate::{Error, Result};
 
 /// Of a name that is found at all, spans down to this share of the threshold are given, since scores rank them.
@@ -49,21 +46,22 @@ impl Engine {
         if warnings.len() == names.len() { Err(Error::input(&warnings[0])) } else { Ok(warnings) }
     }
 
+    fn names_a_sound(&self, names: &[String]) -> Result<bool> {
+        names.iter().try_fold(false, |any, name| Ok(any || self.perception.may_be_heard(name)?))
+    }
+
     async fn time(&self, sitting: &Sitting<'_>, names: &[String], sense: Sense) -> Result<Findings> {
         let (counsel, trace) = (self.counsel(sitting), sitting.trace);
-        let (context, started, tool) = (self.context(sitting, &counsel, "")?, Instant::now(), "locate");
-        trace.next_step();
-        trace.record(Event::Action {
-            tool: tool.into(),
-            arguments: json!({ "descriptions": names, "sense": sense }),
-        })?;
-        let warnings = if sense == Sense::Sound { self.unknown_sounds(names)? } else { Vec::new() };
+        let (context, tool) = (self.context(sitting, &counsel, "")?, "locate");
+        let started = trace.act(tool, json!({ "descriptions": names, "sense": sense }))?;
+        let mut warnings = if sense == Sense::Sound { self.unknown_sounds(names)? } else { Vec::new() };
         let mut found = spans(&context, &sitting.range, names, sense)?;
-        let stopped = ending(confirm(&context, names, &mut found).await)?;
+        let mut stopped = ending(confirm(&context, names, &mut found).await)?;
         let seen = report(&context, names, &found)?;
-        let (usage, seconds) = (trace.usage_of_step(), trace.spent(tool, started));
-        let (tool, text, data) = (Some(tool.into()), seen.text, seen.data);
-        trace.record(Event::Observation { tool, text, mistake: false, data, usage, seconds })?;
+        trace.observe(tool, started, seen.text, seen.data)?;
+        if sense != Sense::Sight && self.perception.hears(sitting.video) && self.names_a_sound(names)? {
+            warnings.extend(unheard::hindrances(&context)?);
+        }
 
         let mut segments = Vec::new();
         for (name, spans) in names.iter().zip(found) {
@@ -75,6 +73,9 @@ impl Engine {
             segments.extend(spans.into_iter().filter(|span| is_there && span.score >= least).map(segment));
         }
         segments.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+        if segments.is_empty() && warnings.iter().any(|warning| warning == unheard::DAMAGED) {
+            stopped.get_or_insert_with(|| unheard::DAMAGED.into());
+        }
         let status = match (segments.is_empty(), &stopped) {
             (false, _) => Status::Found,
             (true, None) => Status::Absent,

@@ -15,9 +15,11 @@ mod recording;
 mod replay;
 mod segment;
 mod settings;
+mod start;
 #[cfg(test)]
 mod tests;
 mod track;
+mod unheard;
 mod writer;
 
 pub use checkup::{Finding, checkup};
@@ -30,5 +32,6 @@ pub use own_tool::{Footage, Tool};
 pub use recording::Recording;
 pub use replay::replay;
 pub use settings::{Folders, Machine, Servers, Settings};
+pub(crate) use track::Marks;
 pub use track::PointTrack;
 pub use writer::RLE_FILE;

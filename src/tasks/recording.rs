@@ -8,11 +8,12 @@ use std::path::Path;
 use clap::ValueEnum;
 use serde::Deserialize;
 
+use super::start::Start;
 use super::{Job, Object, Outcome, Output, RLE_FILE, Settings};
 use crate::geometry::{Mask, Rle, Size};
 use crate::media::Video;
 use crate::progress::{Progress, Unit};
-use crate::trace::{self, Event, FORMAT, Line};
+use crate::trace::{self, Line};
 use crate::{Error, Result};
 
 pub struct Recording {
@@ -44,22 +45,13 @@ impl Recording {
             ));
         }
         let lines = trace::read(folder)?;
-        let fault = |cause: String| Error::in_file(&folder.join(trace::FILE_NAME), cause);
-        let Some(Event::Start { format, input, settings, .. }) = lines.first().map(|line| &line.event) else {
-            return Err(fault("it does not begin with a start event".into()));
-        };
-        if *format > FORMAT {
-            return Err(fault(format!("its format, {format}, is from a later release")));
-        }
-        let mut job = Job::deserialize(input).map_err(|cause| fault(cause.to_string()))?;
+        let Start { mut job, settings, video_key, .. } = Start::read(folder, &lines)?;
         let is_there = |output: &&Output| {
             let names = output.to_possible_value().unwrap_or_default();
             names.get_name_and_aliases().any(|name| folder.join(name).exists())
         };
         job.outputs = Output::value_variants().iter().filter(is_there).copied().collect();
         (job.video, job.folder) = (video.unwrap_or(&job.video).to_owned(), folder.to_owned());
-        let settings = Settings::deserialize(settings).map_err(|cause| fault(cause.to_string()))?;
-        let video_key = input["sha256"].as_str().unwrap_or_default().to_owned();
         Ok(Self { job, settings, outcome, lines, video_key })
     }
 
@@ -71,10 +63,9 @@ impl Recording {
             ));
         }
         let opened = self.job.open(progress)?;
-        if opened.0.content_key()? != self.video_key
-            || (opened.0.size(), &opened.1) != (self.size(), &self.frames())
-        {
-            return Err(Error::in_file(&self.job.video, "this is not the video that was recorded"));
+        opened.0.check_recorded(Some(&self.video_key), Some((self.size(), self.outcome.video.frames)))?;
+        if opened.1 != self.frames() {
+            return Err(Error::in_file(&self.job.folder, "its result and its trace cover different frames"));
         }
         Ok(opened)
     }

@@ -5,11 +5,12 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::start::Start;
 use super::writer::RLE_FILE;
-use super::{Engine, Job, Machine, Outcome, Settings};
+use super::{Engine, Job, Machine, Outcome};
 use crate::llm::{Replay, Reply};
 use crate::progress::Progress;
-use crate::trace::{self, Event, FORMAT, Line};
+use crate::trace::{self, Event, Line};
 use crate::{Error, Result};
 
 /// What of an event must come out the same, with a name for it. Times and costs need not.
@@ -45,35 +46,19 @@ pub fn replay(
     machine: &Machine,
     progress: Progress,
 ) -> Result<(Outcome, Option<String>)> {
-    let (recorded, fault) = (trace::read(source)?, |cause: &dyn std::fmt::Display| {
-        Error::in_file(&source.join(trace::FILE_NAME), cause)
-    });
-    let Some(Event::Start { format, task, query, input, settings, .. }) =
-        recorded.first().map(|line| &line.event)
-    else {
-        return Err(fault(&"it does not begin with a start event"));
-    };
-    if *format > FORMAT {
-        return Err(fault(&format!("its format, {format}, is from a later release")));
-    } else if folder
-        .canonicalize()
-        .is_ok_and(|folder| source.canonicalize().is_ok_and(|source| source == folder))
-    {
+    let recorded = trace::read(source)?;
+    let start = Start::read(source, &recorded)?;
+    if folder.canonicalize().is_ok_and(|folder| source.canonicalize().is_ok_and(|source| source == folder)) {
         return Err(Error::in_file(folder, "this is the recording; replay into another folder"));
     }
-    let recorded_job: Job = serde_json::from_value(input.clone()).map_err(|cause| fault(&cause))?;
-    let Job { video, folder, outputs, .. } = Job::new(video.unwrap_or(&recorded_job.video), folder);
-    let job = Job { video, folder, outputs, ..recorded_job };
-    if job.open(&progress)?.0.content_key()? != input["sha256"] {
-        return Err(Error::in_file(&job.video, "this is not the video that was recorded"));
-    }
+    let Job { video, folder, outputs, .. } = Job::new(video.unwrap_or(&start.job.video), folder);
+    let job = Job { video, folder, outputs, ..start.job.clone() };
+    job.open(&progress)?.0.check_recorded(Some(&start.video_key), None)?;
 
     let calls = recorded.iter().filter_map(|line| {
-        if let Event::ModelCall { reply, .. } = &line.event { Some(reply.clone()) } else { None }
+        if let Event::ModelCall { reply, .. } = &line.event { Some(start.parse(reply)) } else { None }
     });
-    let replies: Vec<Reply> =
-        calls.map(serde_json::from_value).collect::<Result<_, _>>().map_err(|cause| fault(&cause))?;
-    let mut settings: Settings = serde_json::from_value(settings.clone()).map_err(|cause| fault(&cause))?;
+    let (replies, mut settings) = (calls.collect::<Result<Vec<Reply>>>()?, start.settings.clone());
     // A clock cannot be replayed, so the work stops where the recording did.
     if settings.budget.max_seconds.take().is_some() {
         (settings.budget.max_calls, settings.budget.max_steps) =
@@ -81,20 +66,15 @@ pub fn replay(
     }
     let model = Arc::new(Replay::new(replies));
     let engine = Engine::with_models(settings, machine, progress, |_| Ok([model.clone(), model]))?;
-    let attempt = match (task.as_str(), query) {
-        ("segment", Value::String(sentence)) => engine.segment(&job, sentence),
-        ("ask", query) => {
-            engine.ask(&job, &serde_json::from_value(query.clone()).map_err(|cause| fault(&cause))?)
+    let query = &start.query;
+    let attempt = match start.task.as_str() {
+        "segment" => engine.segment(&job, &start.parse::<String>(query)?),
+        "ask" => engine.ask(&job, &start.parse(query)?),
+        "locate" => {
+            engine.locate(&job, &start.parse::<Vec<String>>(&query["names"])?, start.parse(&query["sense"])?)
         }
-        ("locate", query) => {
-            let given = serde_json::from_value(json!([query["names"], query["sense"]]));
-            let (names, sense): (Vec<String>, _) = given.map_err(|cause| fault(&cause))?;
-            engine.locate(&job, &names, sense)
-        }
-        ("track", query) => {
-            engine.track_marks(&job, &serde_json::from_value(query.clone()).map_err(|cause| fault(&cause))?)
-        }
-        _ => return Err(fault(&format!("a {task} task cannot be replayed"))),
+        "track" => engine.track_marks(&job, &start.parse(query)?),
+        task => return Err(Error::in_file(source, format!("a {task} task cannot be replayed"))),
     };
     match attempt.and_then(|outcome| engine.fix_again(&job.folder, &recorded, outcome)) {
         Ok(outcome) => {

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::engine::block_on;
 use super::job::Sitting;
 use super::outcome::{Findings, Reasoning, RunnerUp, corners};
-use super::{Engine, Job, Object, Outcome, Status};
+use super::{Engine, Job, Object, Outcome, Status, unheard};
 use crate::agent::{Agent, Counsel, Failure, Plan};
 use crate::selectors::{Selector, words};
 use crate::tools::{AUDIO, Context, Judged, Masks, Workspace, make_masks, toolbox};
@@ -92,31 +92,10 @@ impl Engine {
         if let Some(picks) = work.unsegmented().filter(|_| stopped.is_some()) {
             work.segmented = Some(trace.timed("segment", || make_masks(&work, picks))?);
         }
-        let about_sound = self.sound_warnings(&work)?;
+        let about_sound = unheard::about_selector(&work)?;
         let mut findings = findings(work, plan, stopped)?;
         findings.warnings.extend(about_sound);
         Ok(findings)
-    }
-
-    /// What kept a sentence about sound from being heard in full.
-    fn sound_warnings(&self, work: &Workspace) -> Result<Vec<String>> {
-        let Context { perception, video, range, .. } = work.context;
-        let cause = match (work.selector.speaks_of_sound(), video.has_audio()) {
-            (false, _) => return Ok(Vec::new()),
-            (true, false) => "the video has none",
-            (true, true) if !perception.hears(video) => "hearing is turned off",
-            (true, true) if work.verdict.is_none() => return Ok(Vec::new()),
-            (true, true) => {
-                let (from_s, to_s) = work.context.times(range);
-                let damaged = perception.listen(video, from_s, to_s)?.has_gaps;
-                let untagged =
-                    perception.why_untagged()?.map(|why| format!("there is no sound tagger: {why}"));
-                let damaged =
-                    damaged.then(|| "some of the sound cannot be decoded, and was not heard".to_owned());
-                return Ok(untagged.into_iter().chain(damaged).collect());
-            }
-        };
-        Ok(vec![format!("the sentence speaks of sound, and {cause}")])
     }
 }
 

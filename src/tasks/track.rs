@@ -2,6 +2,7 @@
 
 use std::ops::Range;
 
+use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
@@ -37,25 +38,33 @@ impl std::fmt::Display for PointTrack {
     }
 }
 
-/// What is to be followed, as a trace records it.
-#[derive(Serialize, Deserialize)]
-pub(super) struct Marks {
+// What is to be followed, as a trace records it and an MCP client gives it. A doc comment would enter the schema.
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub(crate) struct Marks {
+    #[serde(default)]
     boxes: Vec<BoxMark>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     points: Vec<PointMark>,
 }
 
-#[derive(Serialize, Deserialize)]
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(super) struct BoxMark {
     pub frame: usize,
     #[serde(rename = "box")]
     pub corners: [f32; 4],
 }
 
-#[derive(Serialize, Deserialize)]
-struct PointMark {
-    frame: usize,
-    point: [f32; 2],
+#[derive(Clone, Serialize, Deserialize, JsonSchema)]
+pub(super) struct PointMark {
+    pub frame: usize,
+    pub point: [f32; 2],
+}
+
+impl Marks {
+    pub fn new(boxes: &[(usize, [f32; 4])], points: &[(usize, [f32; 2])]) -> Self {
+        let boxes = boxes.iter().map(|&(frame, corners)| BoxMark { frame, corners }).collect();
+        Self { boxes, points: points.iter().map(|&(frame, point)| PointMark { frame, point }).collect() }
+    }
 }
 
 fn off(frames: &Range<usize>) -> String {
@@ -79,7 +88,7 @@ impl BoxMark {
 }
 
 impl PointMark {
-    fn start(&self, size: Size, frames: &Range<usize>) -> Result<(usize, Point)> {
+    pub fn start(&self, size: Size, frames: &Range<usize>) -> Result<(usize, Point)> {
         let &Self { frame, point: [x, y] } = self;
         let fault = |cause: String| Err(Error::input(format!("the point {frame}:{x},{y} {cause}")));
         if !frames.contains(&frame) {
@@ -106,12 +115,17 @@ impl Engine {
         boxes: &[(usize, [f32; 4])],
         points: &[(usize, [f32; 2])],
     ) -> Result<Outcome> {
-        let boxes = boxes.iter().map(|&(frame, corners)| BoxMark { frame, corners }).collect();
-        let points = points.iter().map(|&(frame, point)| PointMark { frame, point }).collect();
-        self.track_marks(job, &Marks { boxes, points })
+        self.track_marks(job, &Marks::new(boxes, points))
     }
 
-    pub(super) fn track_marks(&self, job: &Job, marks: &Marks) -> Result<Outcome> {
+    pub(crate) fn track_marks(&self, job: &Job, marks: &Marks) -> Result<Outcome> {
+        self.track_sized(job, |_| marks.clone())
+    }
+
+    /// Follows the `marks` that are made for a picture of the video's size.
+    pub(crate) fn track_sized(&self, job: &Job, marks: impl FnOnce(Size) -> Marks) -> Result<Outcome> {
+        let (video, range) = job.open(&self.progress)?;
+        let marks = marks(video.size());
         let (boxes, points) = (marks.boxes.len(), marks.points.len());
         if boxes + points == 0 {
             return Err(Error::input("give a box or a point to follow"));
@@ -120,7 +134,6 @@ impl Engine {
         } else if points > MOST_POINTS {
             return Err(Error::input(format!("give at most {MOST_POINTS} points, not {points}")));
         }
-        let (video, range) = job.open(&self.progress)?;
         let seeds: Vec<_> =
             marks.boxes.iter().map(|mark| mark.seed(video.size(), &range)).collect::<Result<_>>()?;
         let starts: Vec<_> =

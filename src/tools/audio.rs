@@ -11,7 +11,8 @@ use super::{Context, Eyes, Workspace};
 use crate::Result;
 use crate::agent::{Failure, Observation, Offer, Tool, schema_of};
 use crate::llm::{Message, Part, Role};
-use crate::perception::{Overheard, Sound};
+use crate::perception::{Overheard, Sound, Utterance};
+use crate::selectors::words;
 
 pub const AUDIO: &str = "audio";
 /// A model is told of no more sounds and utterances than this; the trace has them all.
@@ -51,6 +52,20 @@ pub fn account(context: &Context, heard: &Overheard, impression: Option<Value>) 
         "most": MOST_TOLD,
     });
     Observation::of(context.counsel.prompts, AUDIO, data)
+}
+
+/// What is said in a span, each with how many words it shares with `text`; those that share most come first.
+pub fn said_about(context: &Context, span: &Range<usize>, text: &str) -> Result<Vec<(Utterance, usize)>> {
+    let ((start_s, end_s), (from_s, to_s)) = (context.times(&context.range), context.times(span));
+    let (mut said, wanted) = (context.perception.speech(context.video, start_s, end_s)?, words(text));
+    said.retain(|said| said.from_s < to_s && from_s < said.to_s);
+    let shared = |said: Utterance| {
+        let count = words(&said.text).iter().filter(|word| word.len() > 3 && wanted.contains(word)).count();
+        (said, count)
+    };
+    let mut said: Vec<_> = said.into_iter().map(shared).collect();
+    said.sort_by_key(|(_, shared)| std::cmp::Reverse(*shared));
+    Ok(said)
 }
 
 /// What a server's model makes of the sound itself, where the user says that it can hear.

@@ -7,6 +7,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
+use super::audio::said_about;
 use super::{Context, Workspace};
 use crate::Result;
 use crate::agent::{Failure, Observation, Offer, Tool};
@@ -41,19 +42,21 @@ pub fn rank(
     wanted: &Embedding,
 ) -> Result<Vec<(Range<usize>, f32)>> {
     let Context { perception, video, range, .. } = context;
-    let best_of = |frames: &[usize]| -> Result<f32> {
-        Ok(highest(perception.index(video, frames)?.iter().map(|frame| frame.logit(wanted))))
-    };
     let by_score = |a: &(Range<usize>, f32), b: &(Range<usize>, f32)| b.1.total_cmp(&a.1);
     let whole = windows.first().map_or(0, |first| first.start)..windows.last().map_or(0, |last| last.end);
     let mut ranked: Vec<(Range<usize>, f32)> = Vec::new();
     if context.seconds(&whole) <= LONG_S {
-        for window in windows {
-            let count = ((context.seconds(&window) / SECONDS_A_SAMPLE) as usize).max(LEAST_SAMPLES);
+        let samples = |window: &Range<usize>| {
+            let count = ((context.seconds(window) / SECONDS_A_SAMPLE) as usize).max(LEAST_SAMPLES);
             // The middles of equal parts: the frames beside a cut are often blurred or faded.
-            let frames =
-                spread(window.clone(), 2 * count + 1).into_iter().skip(usize::from(window.len() > 1));
-            ranked.push((window, best_of(&Vec::from_iter(frames.step_by(2)))?));
+            spread(window.clone(), 2 * count + 1).into_iter().skip(usize::from(window.len() > 1)).step_by(2)
+        };
+        let frames: Vec<usize> = windows.iter().flat_map(samples).collect();
+        let pictures = perception.index(video, &frames)?;
+        for window in windows {
+            let inside = frames.iter().zip(&pictures).filter(|(frame, _)| window.contains(frame));
+            let score = highest(inside.map(|(_, picture)| picture.logit(wanted)));
+            ranked.push((window, score));
         }
     } else {
         let Overview { keys, runs } = perception.overview(video, range, &whole)?;
@@ -68,7 +71,8 @@ pub fn rank(
         }
         ranked.sort_by(by_score);
         for (window, score) in ranked.iter_mut().take(CHECKED) {
-            *score = best_of(&perception.key_frames(video, (range, window), LEAST_SAMPLES)?)?;
+            let frames = perception.key_frames(video, (range, window), LEAST_SAMPLES)?;
+            *score = highest(perception.index(video, &frames)?.iter().map(|picture| picture.logit(wanted)));
         }
     }
     ranked.sort_by(by_score);
@@ -96,7 +100,14 @@ impl<'a> Tool<Workspace<'a>> for CoarseSearch {
         let matches: Vec<_> =
             ranked.iter().take(MOST_MATCHES).filter(|(_, score)| *score >= least).map(entry).collect();
         work.searches.push((Self::NAME, (!matches.is_empty()).then(|| ranked[0].0.clone())));
-        let data = json!({ "matches": matches, "windows": ranked.iter().take(MOST_RECORDED).map(entry).collect::<Vec<_>>() });
+        let mut said = if work.has_listened {
+            said_about(context, &context.range, &arguments.description)?
+        } else {
+            Vec::new()
+        };
+        said.retain(|(_, shared)| *shared > 0);
+        let said: Vec<_> = said.into_iter().take(MOST_MATCHES).map(|(said, _)| said).collect();
+        let data = json!({ "matches": matches, "said": said, "windows": ranked.iter().take(MOST_RECORDED).map(entry).collect::<Vec<_>>() });
         Ok(Observation::of(context.counsel.prompts, Self::NAME, data)?)
     }
 }

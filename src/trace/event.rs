@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Usage;
+use crate::geometry::Rle;
 
 /// The version of traces and results.
 pub const FORMAT: u32 = 1;
@@ -15,6 +16,13 @@ pub struct Line {
     pub step: usize,
     /// Seconds since the task began.
     pub at_s: f64,
+}
+
+/// The blob that holds a candidate's masks on the frames that were looked at.
+#[derive(Serialize, Deserialize)]
+pub struct CandidateTrack {
+    pub frames: Vec<usize>,
+    pub masks: Vec<Rle>,
 }
 
 /// One part of a message to a model.

@@ -16,7 +16,7 @@ use image::codecs::jpeg::JpegEncoder;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use event::{Event, FORMAT, Line, Shown};
+pub use event::{CandidateTrack, Event, FORMAT, Line, Shown};
 pub use usage::Usage;
 
 use crate::progress::Progress;
@@ -119,6 +119,26 @@ impl Trace {
         drop(state);
         self.progress.tell(crate::progress::Event::Traced(&line));
         Ok(())
+    }
+
+    /// Begins a step that no planner chose. Gives the time to pass to [`Self::observe`].
+    pub fn act(&self, tool: &str, arguments: Value) -> Result<Instant> {
+        self.next_step();
+        self.record(Event::Action { tool: tool.into(), arguments })?;
+        Ok(Instant::now())
+    }
+
+    /// Ends a step with what its `tool` saw, and counts the time since `started` towards that tool.
+    pub fn observe(&self, tool: &str, started: Instant, text: String, data: Value) -> Result<()> {
+        let (usage, seconds) = (self.usage_of_step(), self.spent(tool, started));
+        self.record(Event::Observation {
+            tool: Some(tool.into()),
+            text,
+            mistake: false,
+            data,
+            usage,
+            seconds,
+        })
     }
 
     /// Stores `bytes` as `blobs/<sha256>` and returns the hash.

@@ -111,11 +111,6 @@ def test_masks_are_toggled(visit, found):
         assert page.evaluate(TINTED)
 
 
-def rounded(text):
-    """The last of a number's seventeen digits may change on its way to the page."""
-    return json.loads(text, parse_float=lambda number: round(float(number), 6))
-
-
 def test_steps_show_what_the_model_saw_and_said(visit, found):
     page, actions = visit(found / "report.html"), events(found, "action")
     names = ["plan", *(action["tool"].replace("_", " ") for action in actions)]
@@ -134,9 +129,9 @@ def test_steps_show_what_the_model_saw_and_said(visit, found):
         node.locator("summary").click()
         expect(node.locator(".message")).to_have_count(len(call["request"]) + 1)
         *texts, reply = node.locator(".message pre").all_text_contents()
-        assert (texts, rounded(reply)) == (
+        assert (texts, json.loads(reply)) == (
             [part["text"] for part in call["request"] if part["text"]],
-            rounded(json.dumps(call["reply"])),
+            call["reply"],
         )
         seen = [(found / "blobs" / part["image"]).read_bytes() for part in call["request"] if "image" in part]
         assert [

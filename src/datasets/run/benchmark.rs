@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::folder::SUBMISSION;
-use super::item::{Answer, Standing};
+use super::item::Answer;
 use super::{
     Conclusion, Counts, Entry, Request, RunFolder, Source, digest, record_scores, standings, without_truth,
 };
@@ -148,15 +148,7 @@ impl Source for Benchmark {
         self.splits.iter().try_for_each(|split| split.assemble(&folder.predictions(), masks_of))
     }
 
-    fn conclude(
-        &self,
-        folder: &RunFolder,
-        standings: &[Standing],
-        progress: &Progress,
-    ) -> Result<Conclusion> {
-        if Counts::of(standings).pending > 0 {
-            return Ok(Conclusion::default());
-        }
+    fn conclude(&self, folder: &RunFolder, progress: &Progress) -> Result<Conclusion> {
         let mut conclusion = Conclusion { scores: None, notes: self.pack(folder, progress)? };
         let scored: Vec<_> =
             self.splits.iter().filter(|split| split.has_truth).map(|split| &*split.name).collect();

@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde_json::{Value, json};
 
 use super::folder::SCORES;
-use super::item::{Answer, Standing};
-use super::{Conclusion, Counts, Entry, Request, RunFolder, Source, digest};
+use super::item::Answer;
+use super::{Conclusion, Entry, Request, RunFolder, Source, digest};
 use crate::datasets::json;
 use crate::datasets::perception::{Agenda, Asked, Classes, Task};
 use crate::datasets::segmentation::names::{Ids, portable};
@@ -114,15 +114,7 @@ impl Source for Challenge {
         Vec::from_iter((!self.agenda.has_truth).then(|| super::without_truth(&self.agenda.split)))
     }
 
-    fn conclude(
-        &self,
-        folder: &RunFolder,
-        standings: &[Standing],
-        progress: &Progress,
-    ) -> Result<Conclusion> {
-        if Counts::of(standings).pending > 0 {
-            return Ok(Conclusion::default());
-        }
+    fn conclude(&self, folder: &RunFolder, progress: &Progress) -> Result<Conclusion> {
         let notes = vec![format!("Submission: {}", self.gather(folder)?.display())];
         let score =
             || super::record_scores(self.task.dataset, &self.root, folder, &self.agenda.split, progress);

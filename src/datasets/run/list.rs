@@ -6,10 +6,9 @@ use serde_json::{Value, json};
 
 use super::folder::{ITEMS, SUMMARY};
 use super::item::{Standing, State};
-use super::{Conclusion, Entry, Request, RunFolder, Source};
+use super::{Entry, Request, RunFolder, Source};
 use crate::datasets::segmentation::names::{Ids, portable};
 use crate::datasets::sheet::{self, Sheet};
-use crate::progress::Progress;
 use crate::tasks::Job;
 use crate::{Error, Question, Result, Sense, store};
 
@@ -106,7 +105,7 @@ impl Source for List {
         json!({ "dataset": Self::NAME })
     }
 
-    fn conclude(&self, folder: &RunFolder, standings: &[Standing], _: &Progress) -> Result<Conclusion> {
+    fn summarise(&self, folder: &RunFolder, standings: &[Standing]) -> Result<Vec<String>> {
         let mut rows = vec![[self.sheet.header.as_slice(), &ADDED_COLUMNS.map(str::to_owned)].concat()];
         for (position, ((_, cells), entry)) in self.sheet.rows.iter().zip(&self.entries).enumerate() {
             let state = standings.get(position).map_or(&State::Pending, |standing| &standing.state);
@@ -115,6 +114,6 @@ impl Source for List {
         // Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
         let path = folder.file(SUMMARY);
         store::write_atomic(&path, format!("\u{feff}{}", sheet::write(&rows, self.sheet.separator)))?;
-        Ok(Conclusion { scores: None, notes: vec![format!("Summary: {}", path.display())] })
+        Ok(vec![format!("Summary: {}", path.display())])
     }
 }

@@ -68,9 +68,14 @@ pub trait Source: Sync {
     fn close_video(&self, _folder: &RunFolder, _video: &str) -> Result<()> {
         Ok(())
     }
-    /// Writes what is made of the whole run, given how each of its entries stands.
-    fn conclude(&self, folder: &RunFolder, standings: &[Standing], progress: &Progress)
-    -> Result<Conclusion>;
+    /// Writes how each entry stands so far, and gives a line about each file.
+    fn summarise(&self, _folder: &RunFolder, _standings: &[Standing]) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+    /// Writes what is made of the whole run, once no entry is pending.
+    fn conclude(&self, _folder: &RunFolder, _progress: &Progress) -> Result<Conclusion> {
+        Ok(Conclusion::default())
+    }
 }
 
 #[derive(Default)]
@@ -155,7 +160,9 @@ pub fn run(
         _ => None,
     };
     let failures = videos.iter().flatten().filter_map(failure).collect();
-    let conclusion = source.conclude(folder, &standings, progress)?;
+    let mut conclusion =
+        if counts.pending == 0 { source.conclude(folder, progress)? } else { Conclusion::default() };
+    conclusion.notes.extend(source.summarise(folder, &standings)?);
     Ok(Report { counts, ledger, failures, stopped, conclusion })
 }
 

@@ -2,8 +2,7 @@
 
 use serde::Serialize;
 
-use crate::progress::Progress;
-use crate::tasks::{Engine, Job, Outcome};
+use crate::tasks::{Engine, Job, Marks, Outcome};
 use crate::{Question, Result, Sense};
 
 /// Its JSON is hashed to tell whether a run's items have changed.
@@ -24,14 +23,13 @@ pub enum Request {
 }
 
 impl Request {
-    pub fn perform(&self, engine: &Engine, job: &Job, progress: &Progress) -> Result<Outcome> {
+    pub fn perform(&self, engine: &Engine, job: &Job) -> Result<Outcome> {
         match self.clone() {
             Self::Segment(text) => engine.segment(job, &text),
             Self::Ask(question) => engine.ask(job, &question),
             Self::Locate { names, sense } => engine.locate(job, &names, sense),
-            Self::Track { mut boxes, mut points } => {
+            Self::Track { mut boxes, mut points } => engine.track_sized(job, |size| {
                 // Annotations reach a little beyond the picture, and some boxes are thinner than a pixel.
-                let size = job.open(progress)?.0.size();
                 for (axis, side) in [size.width as f32, size.height as f32].into_iter().enumerate() {
                     for (_, corners) in &mut boxes {
                         corners[axis] = (corners[axis] * side).min(side - 2.0).max(0.0);
@@ -41,8 +39,8 @@ impl Request {
                         point[axis] = (point[axis] * side).clamp(0.0, side.next_down());
                     }
                 }
-                engine.track_with_points(job, &boxes, &points)
-            }
+                Marks::new(&boxes, &points)
+            }),
         }
     }
 }

@@ -120,7 +120,7 @@ fn overlays_keep_timing_and_sound() {
                 assert!(drift_s.abs() < 0.001, "{name}: frame {frame} is off by {drift_s} s");
             }
             if start == 0 {
-                assert_square(&overlay.frame(0).unwrap(), case.square.unwrap()[0], name);
+                assert_square(&overlay.still(0).unwrap().image, case.square.unwrap()[0], name);
             }
             let Some(tone) = &case.tone else { continue };
             for (side, span) in loud_spans(&path).into_iter().enumerate() {

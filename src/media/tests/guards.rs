@@ -116,7 +116,7 @@ fn ranges_hold_the_frames_on_show() {
     for (from_s, to_s) in [(1.01, 1.01), (2.0, 1.0), (4.0, 5.0), (-1.0, 1.0), (f64::NAN, 1.0), (0.0, 0.0)] {
         refusal(video.frames_between(Some(from_s), Some(to_s)));
     }
-    assert!(refusal(video.frame(100)).contains("the last is 99"));
+    assert!(refusal(video.still(100).map(drop)).contains("the last is 99"));
     progress.cancel();
-    assert!(matches!(video.frame(50), Err(Error::Interrupted)));
+    assert!(matches!(video.still(50), Err(Error::Interrupted)));
 }

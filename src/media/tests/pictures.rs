@@ -12,14 +12,14 @@ use crate::media::{Filter, resize, write_mask_png};
 fn all_eight_display_matrices_are_applied() {
     let studio = Studio::new();
     let path = studio.make(&format!("{PATTERN} -frames:v 1 -movflags +faststart"), "a.mp4");
-    let (stored, mut bytes) = (open(&path).unwrap().frame(0).unwrap(), std::fs::read(&path).unwrap());
+    let (stored, mut bytes) = (open(&path).unwrap().still(0).unwrap().image, std::fs::read(&path).unwrap());
     let matrix = bytes.windows(4).position(|name| name == b"tkhd").unwrap() + 44;
     for (p, q) in [(1, 1), (1, -1), (-1, 1), (-1, -1_i32)] {
         for [a, b, c, d] in [[p, 0, 0, q], [0, p, q, 0]] {
             for (at, value) in [(0, a), (4, b), (12, c), (16, d)] {
                 bytes[matrix + at..][..4].copy_from_slice(&(value << 16).to_be_bytes());
             }
-            let shown = open(&studio.write("b.mp4", &bytes)).unwrap().frame(0).unwrap();
+            let shown = open(&studio.write("b.mp4", &bytes)).unwrap().still(0).unwrap().image;
             let place = |p: i32, q: i32, x: u32, y: u32| {
                 (p * x as i32 + q * y as i32 - p.min(0) * 159 - q.min(0) * 95) as u32
             };
@@ -41,7 +41,7 @@ fn tagged_colours_come_back() {
         let tags = format!("-colorspace {matrix} -color_range {range}");
         let path =
             studio.make(&format!("-f lavfi -i color=0x1ec85a:64x64:d=0.1 -vf {convert} {tags}"), "a.mp4");
-        let pixel = open(&path).unwrap().frame(0).unwrap()[(9, 9)];
+        let pixel = open(&path).unwrap().still(0).unwrap().image[(9, 9)];
         assert!(mean_difference(&pixel.0, &[30, 200, 90]) < 3.0, "{matrix} {range}: {pixel:?}");
     }
 }
@@ -55,7 +55,7 @@ fn hdr_paper_white_is_bright_and_leaves_room_for_highlights() {
             let fill = format!("format=yuv420p10le,geq={}:512:512", (64.0 + 876.0 * level).round());
             let tags = format!("-colorspace bt2020nc -color_primaries bt2020 -color_trc {transfer}");
             let path = studio.make(&format!("-f lavfi -i color=s=64x64:d=0.04 -vf {fill} {tags}"), "a.mkv");
-            open(&path).unwrap().frame(0).unwrap()[(9, 9)][1]
+            open(&path).unwrap().still(0).unwrap().image[(9, 9)][1]
         });
         assert!(
             (90..120).contains(&grey) && (220..240).contains(&white) && peak > 245,

@@ -104,7 +104,7 @@ fn the_overlay_suits_browsers_and_keeps_colours() {
     let bytes = std::fs::read(&path).unwrap();
     let find = |name: &[u8]| bytes.windows(4).position(|bytes| bytes == name).unwrap();
     assert!(find(b"moov") < find(b"mdat"));
-    assert!(mean_difference(&open(&path).unwrap().frame(0).unwrap(), &colour.repeat(34 * 18)) < 3.0);
+    assert!(mean_difference(&open(&path).unwrap().still(0).unwrap().image, &colour.repeat(34 * 18)) < 3.0);
     assert!(OverlayWriter::create(&studio.path("missing/overlay.mp4"), &video, 0..1).is_err());
     assert!(OverlayWriter::create(&path, &video, 0..1).unwrap().finish().is_err());
 }

@@ -3,10 +3,11 @@
 //! Its best guess is often wrong, but among the few things in view it mostly prefers the right one.
 
 use super::spectrum::RATE;
-use super::whisper::{ENGLISH, MODEL, NO_TIMES, Past, START, TRANSCRIBE, VOCABULARY, Whisper, log_sum_exp};
+use super::whisper::{ENGLISH, MODEL, NO_TIMES, Past, START, TRANSCRIBE, VOCABULARY, Whisper};
 use super::{Voice, mono};
 use crate::Result;
 use crate::geometry::highest;
+use crate::geometry::log_sum_exp;
 use crate::media::{Samples, Video};
 use crate::perception::Perception;
 use crate::progress::Unit;
@@ -27,7 +28,7 @@ fn likelihoods(whisper: &Whisper, samples: &[f32], captions: &[&str]) -> Result<
         let logits = whisper.read(&heard, &mut past, &tokens)?.logits;
         for ((total, text), logits) in totals.iter_mut().zip(&texts).zip(logits.chunks(VOCABULARY)) {
             if let Some(&token) = text.get(next).filter(|_| next >= opening.len()) {
-                *total += logits[token as usize] - log_sum_exp(logits);
+                *total += logits[token as usize] - log_sum_exp(logits.iter().copied());
             }
         }
     }

@@ -91,6 +91,7 @@ pub(super) struct Hearing {
     /// The tagger, or why there is none.
     tagger: Lazy<Result<Tagger, String>>,
     whisper: Lazy<Whisper>,
+    glossary: Lazy<Glossary>,
 }
 
 fn mono(samples: &[Stereo], right_share: f32) -> Vec<f32> {
@@ -147,8 +148,8 @@ impl Perception {
         self.hearing.whisper.get(|| Whisper::load(&self.runtime))
     }
 
-    fn glossary(&self) -> Result<Glossary> {
-        Glossary::parse(self.prompts.source("sounds.txt"))
+    fn glossary(&self) -> Result<Arc<Glossary>> {
+        self.hearing.glossary.get(|| Glossary::parse(self.prompts.source("sounds.txt")))
     }
 
     /// A network's answer, kept by the samples themselves so that an interrupted hour is not heard twice.
@@ -258,6 +259,12 @@ impl Perception {
             joins
         });
         Ok(Some(bursts))
+    }
+
+    /// Whether `words` name a sound, be there a tagger for it or not.
+    pub fn may_be_heard(&self, words: &str) -> Result<bool> {
+        let glossary = self.glossary()?;
+        Ok(!glossary.named(words, &glossary.labels()).is_empty() || self.labels_for(words)?.is_some())
     }
 
     /// The tagger's labels for the sound that `words` name, if it has any.

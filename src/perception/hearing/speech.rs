@@ -4,10 +4,9 @@ use serde::{Deserialize, Serialize};
 
 use super::BLOCK;
 use super::spectrum::{RATE, STEPS, Spectrum};
-use super::whisper::{
-    END, LANGUAGES, NO_SPEECH, NO_TIMES, PLACES, Past, START, TRANSCRIBE, Whisper, log_sum_exp,
-};
+use super::whisper::{END, LANGUAGES, NO_SPEECH, NO_TIMES, PLACES, Past, START, TRANSCRIBE, Whisper};
 use crate::Result;
+use crate::geometry::log_sum_exp;
 use crate::progress::Progress;
 
 const MOST_TOKENS: usize = 224;
@@ -67,7 +66,7 @@ fn places(focus: &[Vec<f32>]) -> Vec<usize> {
 pub fn transcribe(whisper: &Whisper, samples: &[f32], progress: &Progress) -> Result<Vec<Token>> {
     let (heard, mut past) = (whisper.hear(samples)?, Past::default());
     let first = whisper.read(&heard, &mut past, &[START])?.logits;
-    if (first[NO_SPEECH as usize] - log_sum_exp(&first)).exp() > SILENT {
+    if (first[NO_SPEECH as usize] - log_sum_exp(first.iter().copied())).exp() > SILENT {
         return Ok(Vec::new());
     }
     for token in [best(&first, LANGUAGES), TRANSCRIBE] {
@@ -85,7 +84,7 @@ pub fn transcribe(whisper: &Whisper, samples: &[f32], progress: &Progress) -> Re
             .for_each(|&token| logits[token as usize] = f32::MIN);
         let token = best(&logits, 0..=END);
         // Against all tokens: where it would rather write "(music)", its words are doubtful.
-        log_odds.push(logits[token as usize] - log_sum_exp(&step.logits));
+        log_odds.push(logits[token as usize] - log_sum_exp(step.logits.iter().copied()));
         if token == END {
             break;
         }

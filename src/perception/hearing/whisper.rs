@@ -56,11 +56,6 @@ pub struct Step {
     pub focus: Tensor,
 }
 
-pub fn log_sum_exp(logits: &[f32]) -> f32 {
-    let most = crate::geometry::highest(logits.iter().copied());
-    most + logits.iter().map(|logit| (logit - most).exp()).sum::<f32>().ln()
-}
-
 impl Whisper {
     pub fn load(runtime: &Runtime) -> Result<Self> {
         let checkpoint = runtime.checkpoint(MODEL)?;

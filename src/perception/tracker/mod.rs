@@ -30,6 +30,13 @@ pub enum Preset {
     Exact,
 }
 
+impl Preset {
+    /// Names the function that some weights compute under this preset.
+    pub(crate) fn identity(self, weights: &str) -> String {
+        format!("{weights}-{self:?}")
+    }
+}
+
 /// Which SAM 2.1 weights to track with.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Weights {

@@ -124,7 +124,7 @@ impl Sam {
 
     /// Changes whenever this tracker could give other masks.
     pub fn identity(&self) -> String {
-        format!("{}-{:?}", self.checkpoint.identity(), self.preset)
+        self.preset.identity(self.checkpoint.identity())
     }
 
     fn network(&self, part: Part) -> Result<Arc<Network>> {

@@ -4,7 +4,6 @@ mod orders;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
-use std::time::Instant;
 
 use serde::{Deserialize, Serialize};
 use serde_json::json;
@@ -75,22 +74,13 @@ impl Engine {
             Trace::resume(folder, &job.folder, so_far, progress)
         };
         self.fill_folder(job, opened, resume, |sitting| {
-            let (trace, started) = (sitting.trace, Instant::now());
-            trace.next_step();
-            trace.record(Event::Action { tool: TOOL.into(), arguments: json!({ "fixes": fixes }) })?;
+            let trace = sitting.trace;
+            let started = trace.act(TOOL, json!({ "fixes": fixes }))?;
             let marked: BTreeMap<_, _> =
                 orders.each.iter().map(|order| (order.object.id, &order.marked)).collect();
             let data = json!({ "marked": marked });
             let (findings, text) = self.carry_out(orders, recording, sitting)?;
-            let (usage, seconds) = (trace.usage_of_step(), trace.spent(TOOL, started));
-            trace.record(Event::Observation {
-                tool: Some(TOOL.into()),
-                text,
-                mistake: false,
-                data,
-                usage,
-                seconds,
-            })?;
+            trace.observe(TOOL, started, text, data)?;
 
             let (findings, mut outcome) = (self.written(job, sitting, findings)?, earlier.clone());
             let mut said = BTreeSet::new();

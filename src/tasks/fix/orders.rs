@@ -6,13 +6,14 @@ use serde::Deserialize;
 use serde_json::Value;
 
 use super::{Fix, TOOL};
-use crate::geometry::{Point, Rect, Rle};
+use crate::geometry::{Point, Rect};
 use crate::perception::tracker::Correction;
+use crate::store::is_sha256;
 use crate::tasks::outcome::{Reasoning, RunnerUp, corners};
-use crate::tasks::track::BoxMark;
+use crate::tasks::track::{BoxMark, PointMark};
 use crate::tasks::{Object, Recording};
 use crate::tools::MOST_OBJECTS;
-use crate::trace::{BLOBS, Event};
+use crate::trace::{BLOBS, CandidateTrack, Event};
 use crate::{Error, Result};
 
 /// One object of the fixed result.
@@ -55,11 +56,6 @@ impl Recording {
 
     /// A candidate with a box to track it from: the agent's own if the result has it, else one of typical size.
     fn candidate(&self, number: usize) -> Result<RunnerUp> {
-        #[derive(Deserialize)]
-        struct Track {
-            frames: Vec<usize>,
-            masks: Vec<Rle>,
-        }
         let mut runners_up = self.outcome.reasoning.iter().flat_map(|reasoning| &reasoning.runners_up);
         if let Some(known) = runners_up.find(|known| known.candidate == number) {
             return Ok(known.clone());
@@ -73,10 +69,10 @@ impl Recording {
                 format!("has no candidate {number}; its candidates are {known:?}"),
             )
         })?;
-        let blob = entry["track"].as_str().filter(|name| name.bytes().all(|byte| byte.is_ascii_hexdigit()));
+        let blob = entry["track"].as_str().filter(|name| is_sha256(name));
         let path = self.job.folder.join(BLOBS).join(blob.unwrap_or_default());
         let bytes = std::fs::read(&path).map_err(|cause| Error::in_file(&path, cause))?;
-        let Track { frames, masks } =
+        let CandidateTrack { frames, masks } =
             serde_json::from_slice(&bytes).map_err(|cause| Error::in_file(&path, cause))?;
         let mut seen = Vec::new();
         for (frame, rle) in frames.into_iter().zip(masks) {
@@ -106,19 +102,8 @@ impl Recording {
         Ok(BoxMark { frame, corners }.seed(self.size(), &self.frames())?.rect)
     }
 
-    fn click(&self, frame: usize, [x, y]: [f32; 2]) -> Result<Point> {
-        let (size, frames) = (self.size(), self.frames());
-        if frames.contains(&frame)
-            && (0.0..size.width as f32).contains(&x)
-            && (0.0..size.height as f32).contains(&y)
-        {
-            return Ok((x, y));
-        }
-        let last = frames.end - 1;
-        Err(Error::input(format!(
-            "the click {frame}:{x},{y} is outside the {size} frames {} to {last}",
-            frames.start
-        )))
+    fn click(&self, frame: usize, point: [f32; 2]) -> Result<Point> {
+        Ok(PointMark { frame, point }.start(self.size(), &self.frames())?.1)
     }
 }
 

@@ -87,3 +87,26 @@ fn a_model_that_hears_is_played_the_sound_and_others_are_not() {
         assert!(seen.contains("on the left") && seen.ends_with("says: A beep.") == model_hears, "{seen}");
     }
 }
+
+#[test]
+fn a_sound_on_a_track_that_cannot_be_decoded_is_not_absent() {
+    let folder = tempfile::tempdir().unwrap();
+    let (good, bad) = (folder.path().join("good.mkv"), folder.path().join("bad.mkv"));
+    let arguments = "-v error -f lavfi -i testsrc2=s=64x48 -f lavfi -i anullsrc -t 1 -c:a ac3".split(' ');
+    assert!(std::process::Command::new("ffmpeg").args(arguments).arg(&good).status().unwrap().success());
+    let mut bytes = std::fs::read(&good).unwrap();
+    let codec = bytes.windows(5).position(|bytes| bytes == b"A_AC3").unwrap();
+    bytes[codec..codec + 5].copy_from_slice(b"A_XYZ");
+    std::fs::write(&bad, bytes).unwrap();
+
+    let settings = tagged_by(in_project("tests/data/pitch_tagger").to_str().unwrap());
+    let engine = Engine::new(settings, &Servers::default(), &Machine::default()).unwrap();
+    let locate = |video: &Path, sense| {
+        engine.locate(&Job::new(video, folder.path().join("out")), &["a dog barking".into()], sense).unwrap()
+    };
+    assert_eq!(locate(&good, crate::Sense::Sound).status, Status::Absent);
+    for sense in [crate::Sense::Sound, crate::Sense::Auto] {
+        let outcome = locate(&bad, sense);
+        assert_eq!((outcome.status, outcome.stopped.as_deref()), (Status::Undecided, Some(unheard::DAMAGED)));
+    }
+}

@@ -17,7 +17,7 @@ use crate::geometry::{Size, highest};
 use crate::llm::{LanguageModel, Part};
 use crate::media::{Filter, resize};
 use crate::perception::spread;
-use crate::selectors::words;
+use crate::tools::audio::said_about;
 use crate::tools::exhibit::Exhibit;
 use crate::tools::{Context, Eyes};
 
@@ -55,14 +55,11 @@ fn frames(context: &Context, span: &Range<usize>, odd: usize, count: usize) -> R
 
 /// What is said in a span, in order; of much talk, what shares most words with the question.
 fn speech(context: &Context, span: &Range<usize>, question: &str) -> Result<String> {
-    let ((start_s, end_s), (from_s, to_s)) = (context.times(&context.range), context.times(span));
-    let mut said = context.perception.speech(context.video, start_s, end_s)?;
-    said.retain(|said| said.from_s < to_s && from_s < said.to_s);
-    let asked = words(question);
-    let shared =
-        |text: &str| words(text).iter().filter(|word| word.len() > 3 && asked.contains(word)).count();
-    said.sort_by_cached_key(|said| std::cmp::Reverse(shared(&said.text)));
-    said.truncate(MOST_UTTERANCES);
+    let mut said: Vec<_> = said_about(context, span, question)?
+        .into_iter()
+        .take(MOST_UTTERANCES)
+        .map(|(said, _)| said)
+        .collect();
     said.sort_by(|a, b| a.from_s.total_cmp(&b.from_s));
     Ok(said.into_iter().map(|said| said.text).collect::<Vec<_>>().join(" "))
 }

@@ -1,6 +1,7 @@
 //! The tools for questions, and what they have learnt so far.
 
 mod answer;
+mod borrowed;
 mod compare;
 mod count;
 mod inspect;
@@ -10,11 +11,11 @@ mod poll;
 use std::collections::VecDeque;
 use std::ops::Range;
 
-use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::audio::{AUDIO, Audio};
+use self::borrowed::Borrowed;
+use super::audio::Audio;
 use super::coarse_search::CoarseSearch;
 use super::fine_search::FineSearch;
 use super::identify::Identify;
@@ -158,41 +159,6 @@ async fn identify<'c>(
     let arguments = serde_json::from_value(json!({ "selector": selector, "from_s": from_s, "to_s": to_s }));
     let seen = Identify.call(arguments.map_err(crate::Error::failed)?, &mut work).await?;
     Ok((work, seen))
-}
-
-/// A tool of `segment`, at work on a question.
-struct Borrowed<T>(T);
-
-#[async_trait]
-impl<'a, T: Tool<Workspace<'a>>> Tool<Inquiry<'a>> for Borrowed<T> {
-    const NAME: &'static str = T::NAME;
-    type Arguments = T::Arguments;
-
-    fn offer(&self, inquiry: &Inquiry<'a>) -> Option<Offer> {
-        if T::NAME == AUDIO {
-            return inquiry.offer(AUDIO, json!({}));
-        }
-        let mut offer = self.0.offer(&inquiry.work)?;
-        if !["identify", "segment"].contains(&T::NAME) {
-            if let Some(description) = offer.arguments.get_mut("description") {
-                let options = inquiry.question.options.join(", ");
-                *description = json!(if inquiry.topic().is_empty() { &options } else { inquiry.topic() });
-            }
-            return (inquiry.due() == Some(T::NAME)).then_some(offer);
-        }
-        // Where the question does not describe the thing, its answer names it.
-        let is_described =
-            inquiry.approach().is_none_or(|approach| (Approach::Count..=Approach::Which).contains(&approach));
-        if let Some((answer, _)) = inquiry.best().filter(|_| T::NAME == "identify" && !is_described) {
-            offer.arguments["selector"] = json!(Selector::verbatim(&answer));
-        }
-        (inquiry.question.ground && inquiry.due().is_none()).then_some(offer)
-    }
-
-    async fn call(&self, arguments: T::Arguments, inquiry: &mut Inquiry<'a>) -> Result<Observation, Failure> {
-        inquiry.begin(T::NAME);
-        self.0.call(arguments, &mut inquiry.work).await
-    }
 }
 
 pub fn toolbox<'a>(prompts: &Prompts, without: &[String], ground: bool) -> Result<Toolbox<Inquiry<'a>>> {

@@ -18,6 +18,7 @@ use crate::agent::{Failure, Observation, Offer, Tool};
 use crate::geometry::{Rle, Spot, Trajectory};
 use crate::perception::{Overheard, Scene, spread};
 use crate::selectors::{Selector, events};
+use crate::trace::CandidateTrack;
 
 /// With more windows in the span, only those that match best are looked at.
 const MOST_WINDOWS: usize = 8;
@@ -140,8 +141,9 @@ fn report(work: &Workspace, verdict: &Verdict) -> Result<Value> {
     let (context, paths) = (work.context, work.survey.trajectories()?);
     let entry = |judged: &Judged| {
         let candidate = &work.survey.candidates[judged.candidate];
-        let masks: Vec<Rle> = candidate.masks.iter().map(Rle::encode).collect();
-        let track = json!({ "frames": work.survey.scenes[candidate.scene].frames, "masks": masks });
+        let frames = work.survey.scenes[candidate.scene].frames.clone();
+        let track =
+            json!(CandidateTrack { frames, masks: candidate.masks.iter().map(Rle::encode).collect() });
         let mut entry = json!(judged);
         entry["number"] = json!(judged.candidate + 1);
         entry["facts"] = json!(facts(context, &paths[judged.candidate])?);
