@@ -117,7 +117,10 @@ impl Trajectory {
                 let middle = low.travelled.1 - top.travelled.1;
                 let edge =
                     |of: fn(&Spot) -> f32| middle + (of(low) - low.centre.1) - (of(top) - top.centre.1);
-                middle.min(edge(|spot| spot.rect.y2)).max(0.7 * middle.min(edge(|spot| spot.rect.y1)))
+                // Where it has come nearer, its middle stands higher without having left the ground.
+                let swelling = (low.rect.y2 - low.centre.1) * (1.0 - top.length() / low.length()).max(0.0);
+                let reared = (middle + swelling).min(edge(|spot| spot.rect.y1));
+                middle.min(edge(|spot| spot.rect.y2)).max(0.7 * reared)
             };
             lows.iter().map(above).reduce(f32::max).map(|lift| lift.max(0.0) / (top.length() + self.jitter()))
         };

@@ -35,7 +35,11 @@ impl Candidate {
             }
             return true;
         }
-        inside.is_none_or(|inside| inside >= 0.7)
+        // Two things of a size that stand apart where it was proposed are two, although their tracks run together.
+        let (new, own) = (&masks[start.0], &self.masks[start.0]);
+        let stands_apart =
+            new.overlap(own) * 10 < new.area() && (own.area() / 2..own.area() * 2).contains(&new.area());
+        !stands_apart && inside.is_none_or(|inside| inside >= 0.7)
     }
 
     /// Gives up what it found again, after losing its own object, where another track never lost sight of it.
@@ -90,5 +94,33 @@ pub fn end_at_leaps(track: &mut [Mask], origin: usize) {
                 last = Some(to);
             }
         }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::geometry::Size;
+    use crate::store::Floats;
+
+    #[test]
+    fn a_part_is_absorbed_but_not_an_equal_that_first_stood_apart() {
+        let square = |x: f32, side| Rect::around((x, 50.0), side, side);
+        let track = |first: Rect, then: Rect| {
+            let mask =
+                |at| Mask::from_fn_within(Size::square(200), if at == 0 { first } else { then }, |_, _| true);
+            Vec::from_iter((0..8).map(mask))
+        };
+        let mut lump = Candidate {
+            scene: 0,
+            origin: (7, square(60.0, 80.0)),
+            restarts: Vec::new(),
+            masks: track(square(60.0, 40.0), square(60.0, 80.0)),
+            class: None,
+            confidence: 1.0,
+            first_look: Embedding(Floats(Vec::new())),
+        };
+        assert!(lump.absorb((0, square(90.0, 10.0)), &track(square(90.0, 10.0), square(70.0, 10.0))));
+        assert!(!lump.absorb((0, square(120.0, 40.0)), &track(square(120.0, 40.0), square(70.0, 40.0))));
     }
 }

@@ -87,7 +87,7 @@ pub fn choose<'t>(
             let offset = |contender: &Contender| {
                 measure::rank(side, contender.path, cue.period, &[]).mean().unwrap_or(0.0)
             };
-            let least = if sides_filter || matches!(cue.test, Test::Relation(..)) { 0.05 } else { 0.4 };
+            let least = if sides_filter || matches!(cue.test, Test::Relation(..)) { 0.05 } else { 0.15 };
             terms.push(each(&cue.to_string(), true, &|contender| {
                 (least + (1.0 - least) * sigmoid(offset(contender) / 3.0 + 1.0)).ln()
             }));

@@ -105,6 +105,31 @@ fn reversing_time_reverses_first_and_last() {
 }
 
 #[test]
+fn rearing_and_landing_nearer_is_a_jump_but_coming_nearer_is_not() {
+    // A camera at the level of the ground: feet keep their height in the picture.
+    let grounded = |shape: fn(usize) -> (f32, f32)| {
+        let mask = |moment| {
+            let (width, height) = shape(moment);
+            Mask::from_fn_within(
+                PICTURE,
+                Rect::around((200.0, 200.0 - height / 2.0), width, height),
+                |_, _| true,
+            )
+        };
+        let times: Vec<f32> = (0..MOMENTS).map(|moment| moment as f32).collect();
+        Trajectory::new(
+            PICTURE,
+            &times,
+            &Vec::from_iter((0..MOMENTS).map(mask)),
+            &[Affine::IDENTITY; MOMENTS - 1],
+        )
+    };
+    let jumps = |shape| grounded(shape).jumping(crate::geometry::Period::Whole).happened();
+    assert!(jumps(|moment| [(60.0, 50.0), (50.0, 110.0), (150.0, 90.0)][(moment / 4).min(2)]));
+    assert!(!jumps(|moment| (60.0 + 5.0 * moment as f32, 50.0 + 4.0 * moment as f32)));
+}
+
+#[test]
 fn each_event_picks_the_object_that_does_it() {
     let paths = [
         filmed(0.0, |time| (200.0 - 200.0 * (0.5 - (time - 0.5).abs()), 60.0, 30.0)),

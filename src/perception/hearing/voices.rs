@@ -16,6 +16,7 @@ const SURE: f32 = 0.25;
 const CERTAIN: f32 = 0.35;
 /// An unnamed sound this far below the loudest is the room's own noise.
 const BACKGROUND_DB: f32 = 24.0;
+const FRINGE_S: f64 = 1.0;
 
 /// A guess against a sound leaves it this likely.
 const MISGUESSED: f32 = 0.3;
@@ -46,6 +47,13 @@ fn overlap_s(sound: &Sound, said: &Utterance) -> f64 {
     (sound.to_s.min(said.to_s) - sound.from_s.max(said.from_s)).max(0.0)
 }
 
+/// Whether `sound` is merely how `other` sets in or dies away: brief, from its side, and with no pause between.
+fn is_fringe_of(sound: &Sound, other: &Sound) -> bool {
+    let pause_s = (sound.from_s - other.to_s).abs().min((other.from_s - sound.to_s).abs());
+    let is_beside = sound.side.zip(other.side).is_none_or(|(own, theirs)| (own - theirs).abs() < 0.5);
+    sound.to_s - sound.from_s < FRINGE_S && pause_s < 0.05 && is_beside
+}
+
 /// The part of a sound that an utterance takes up.
 fn spoken(sound: &Sound, said: &Utterance, makers: Vec<(String, f32)>, label: &str) -> Voice {
     let Utterance { from_s, to_s, .. } = *said;
@@ -68,6 +76,9 @@ impl Perception {
             if track.sounds.iter().any(has_speech) { self.speech(video, from_s, to_s)? } else { Vec::new() };
 
         let (loudest_db, mut voices) = (highest(track.sounds.iter().map(|sound| sound.level_db)), Vec::new());
+        let is_named =
+            |sound: &&Sound| glossary.makers(&sound.labels).iter().any(|maker| maker.score >= SURE);
+        let named: Vec<&Sound> = track.sounds.iter().filter(is_named).collect();
         for sound in &track.sounds {
             let makers = glossary.makers(&sound.labels);
             let best = highest(makers.iter().map(|maker| maker.score)).max(LEAST_SCORE);
@@ -87,8 +98,11 @@ impl Perception {
                 });
             }
             let spoken_s: f64 = speech.iter().map(|said| overlap_s(sound, said)).sum();
-            if best < SURE && spoken_s < 0.5 * (sound.to_s - sound.from_s) {
-                let certainty = sigmoid((sound.level_db - loudest_db + BACKGROUND_DB) / 2.5);
+            let is_fringe = named.iter().any(|named| is_fringe_of(sound, named));
+            if best < SURE && spoken_s < 0.5 * (sound.to_s - sound.from_s) && !is_fringe {
+                // The nearer the tagger comes to naming it, the less it may be anything.
+                let doubt = (SURE - best) / (SURE - LEAST_SCORE);
+                let certainty = doubt * sigmoid((sound.level_db - loudest_db + BACKGROUND_DB) / 2.5);
                 let sound = Sound { labels: Vec::new(), ..sound.clone() };
                 voices.push(Voice {
                     sound,

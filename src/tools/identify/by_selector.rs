@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::json;
 
+use super::presence::Likeness;
 use super::{Judged, Scope, Verdict, presence, sources};
 use crate::Result;
 use crate::agent::Failure;
@@ -143,11 +144,19 @@ async fn judge_target(
     verdict.unchecked.extend(heard.iter().flat_map(|(_, unchecked)| unchecked.clone()));
     let is_checked = heard.as_ref().is_some_and(|(_, unchecked)| unchecked.is_empty());
     let mut sounds = heard.into_iter().flat_map(|(sounds, _)| sounds);
-    let contenders = seen
+    let mut contenders = seen
         .iter()
         .map(|seen| contender(work, target, &kind, seen, &paths[seen.candidate], sounds.next()))
         .collect::<Result<Vec<_>>>()?;
-    let (standings, unchecked) = choose(target, &contenders, &others);
+    // A scrap that happens to move as described must not win, and then make the target absent for being a scrap.
+    let is_one: Vec<bool> =
+        seen.iter().map(|seen| Likeness::of(work, &kind, seen).log_odds() > 0.0).collect();
+    let (mut standings, unchecked) = choose(target, &contenders, &others);
+    if standings.first().is_some_and(|best| !is_one[best.contender]) && is_one.contains(&true) {
+        let scraps = contenders.iter_mut().zip(&is_one).filter(|(_, is_one)| !**is_one);
+        scraps.for_each(|(scrap, _)| scrap.kind = 0.0);
+        standings = choose(target, &contenders, &others).0;
+    }
     verdict.unchecked.extend(unchecked.iter().map(ToString::to_string));
 
     let presence = match standings.first() {

@@ -15,15 +15,37 @@ use crate::tools::Workspace;
 
 const CROP_SIDE: u32 = 512;
 
-/// Each measure is a difference of logits, which a dark or grey picture changes little.
+/// What speaks for a candidate being of a kind. Logits count only as differences, which a dark or grey picture
+/// changes little.
 #[derive(Serialize)]
-pub struct Evidence {
+pub struct Likeness {
     /// SigLIP: its kind against all other kinds.
     kind: f32,
     /// DETR: the probability of a category of that kind.
     vouched: f32,
     /// How sure it is that the candidate is a whole object. Among many scraps, one resembles anything.
     whole: f32,
+}
+
+impl Likeness {
+    pub fn of(work: &Workspace, kind: &Kind, seen: &Seen) -> Self {
+        let candidate = &work.survey.candidates[seen.candidate];
+        Self {
+            kind: seen.mean(|look| kind.log_odds(look)) + work.survey.hint(kind),
+            vouched: kind.vouched(candidate.class),
+            whole: candidate.confidence,
+        }
+    }
+
+    pub fn log_odds(&self) -> f32 {
+        self.kind + 1.5 * (self.vouched + self.whole.ln()) + 2.2
+    }
+}
+
+#[derive(Serialize)]
+pub struct Evidence {
+    #[serde(flatten)]
+    likeness: Likeness,
     /// SigLIP: what the words for its looks and doings add to the bare noun.
     words: f32,
     /// The language model: yes against no, asked whether its best picture shows what is described.
@@ -34,9 +56,8 @@ impl Evidence {
     /// It must be the right kind of thing, and be as described. The language model is no judge of the first:
     /// it agrees to most nouns that are near the truth.
     pub fn score(&self) -> f32 {
-        let of_the_kind = self.kind + 1.5 * (self.vouched + self.whole.ln()) + 2.2;
         let as_described = self.asked + 0.5 * self.words.min(2.0) + 1.0;
-        sigmoid(1.5 * of_the_kind.min(as_described))
+        sigmoid(1.5 * self.likeness.log_odds().min(as_described))
     }
 }
 
@@ -72,11 +93,5 @@ pub async fn weigh(
         .yes_log_odds
         .ok_or_else(|| context.counsel.mistake("no_usable_reply", json!({ "cause": "" })))?;
     let words = best.logit(&described) - best.logit(&kind.embedding);
-    Ok(Evidence {
-        kind: seen.mean(|look| kind.log_odds(look)) + work.survey.hint(kind),
-        vouched: kind.vouched(candidate.class),
-        whole: candidate.confidence,
-        words,
-        asked,
-    })
+    Ok(Evidence { likeness: Likeness::of(work, kind, seen), words, asked })
 }

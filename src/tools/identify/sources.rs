@@ -147,7 +147,7 @@ pub fn attribute(
             // Movement only chooses among objects. The wrong kind or side speaks for a source out of sight.
             let is_kind = if *is_named { of_the_kind / (of_the_kind + UNSEEN) } else { 1.0 };
             let visible = is_kind * place.unwrap_or(0.0).min(0.0).exp();
-            (visible, of_the_kind * (place.unwrap_or(HIDDEN) + timing + 0.3 * path.prominence()).exp())
+            (visible, of_the_kind * (place.unwrap_or(HIDDEN) + timing + path.prominence()).exp())
         };
         let weights: Vec<(f32, f32)> = (0..seen.len()).map(weight).collect();
         let best = highest(weights.iter().map(|weight| weight.1)).max(1e-20);
