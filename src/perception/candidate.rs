@@ -3,6 +3,7 @@
 use std::ops::Range;
 
 use super::Embedding;
+use super::tracker::Seed;
 use crate::geometry::{Mask, Rect, distance, mean};
 
 /// One tracked object.
@@ -56,6 +57,12 @@ impl Candidate {
         for moment in (0..theirs.len()).filter(is_theirs).collect::<Vec<_>>() {
             self.masks[moment] = Mask::empty(theirs[moment].size());
         }
+    }
+
+    /// One of its starts as a seed. A box that DETR did not draw may fit something else better, so the mask goes too.
+    pub(super) fn start(&self, (moment, rect): (usize, Rect)) -> Seed {
+        let shape = Some(&self.masks[moment]).filter(|mask| self.class.is_none() && !mask.is_empty());
+        Seed { frame: moment, rect, shape: shape.cloned() }
     }
 
     /// Each start, with the moments that are nearer to it than to any other.

@@ -9,11 +9,13 @@ use super::pieces::Pieces;
 use crate::Result;
 use crate::geometry::Size;
 use crate::media::{Filter, resize};
-use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
+use crate::runtime::{Checkpoint, Lazy, Network, Runtime, Tensor};
 use crate::store::Floats;
 
 pub const MODEL: &str = "siglip2";
 pub const SIDE: u32 = 224;
+/// Along each side of a picture.
+pub const PATCHES: u32 = 14;
 const TEXT_TOKENS: usize = 64;
 const WIDTH: usize = 768;
 /// The pinned checkpoint's `exp(logit_scale)` and `logit_bias`, kept here so that cached vectors need no model.
@@ -40,25 +42,37 @@ pub struct Embedder {
     checkpoint: Lazy<Checkpoint>,
     pieces: Lazy<Pieces>,
     image_tower: Lazy<Network>,
+    patch_head: Lazy<Network>,
     text_tower: Lazy<Network>,
 }
 
 impl Embedder {
     pub fn new(runtime: &Runtime) -> Self {
-        let (checkpoint, pieces, image_tower, text_tower) = Default::default();
-        Self { runtime: runtime.clone(), checkpoint, pieces, image_tower, text_tower }
+        let (checkpoint, pieces, image_tower, patch_head, text_tower) = Default::default();
+        Self { runtime: runtime.clone(), checkpoint, pieces, image_tower, patch_head, text_tower }
     }
 
     fn checkpoint(&self) -> Result<Arc<Checkpoint>> {
         self.checkpoint.get(|| self.runtime.checkpoint(MODEL))
     }
 
-    pub fn picture(&self, picture: &RgbImage) -> Result<Embedding> {
+    fn see(&self, picture: &RgbImage, output: &str) -> Result<Tensor> {
         let tower = self.image_tower.get(|| self.runtime.load("siglip-image", &*self.checkpoint()?))?;
         let whole = Size::new(picture.width(), picture.height()).rect();
         let pixels = resize(picture, whole, Size::square(SIDE), Filter::Bilinear);
-        let call = tower.call().shaped("pixels", &[SIDE as usize, SIDE as usize, 3], pixels.as_raw());
-        Ok(Embedding(Floats(call.run()?.take("embedding")?.to_vec())))
+        tower.call().shaped("pixels", &[SIDE as usize, SIDE as usize, 3], pixels.as_raw()).run()?.take(output)
+    }
+
+    pub fn picture(&self, picture: &RgbImage) -> Result<Embedding> {
+        Ok(Embedding(Floats(self.see(picture, "embedding")?.to_vec())))
+    }
+
+    /// An embedding for each patch, row by row.
+    pub fn patches(&self, picture: &RgbImage) -> Result<Vec<Embedding>> {
+        let head = self.patch_head.get(|| self.runtime.load("siglip-patches", &*self.checkpoint()?))?;
+        let all =
+            head.call().rows("tokens", WIDTH, &self.see(picture, "tokens")?).run()?.take("embeddings")?;
+        Ok(all.chunks(WIDTH).map(|patch| Embedding(Floats(patch.to_vec()))).collect())
     }
 
     pub fn text(&self, text: &str) -> Result<Embedding> {

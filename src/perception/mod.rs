@@ -5,6 +5,7 @@ mod detector;
 mod embedder;
 mod flow;
 mod hearing;
+mod heat;
 mod nouns;
 mod overview;
 #[cfg(test)]

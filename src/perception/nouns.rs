@@ -120,6 +120,10 @@ impl Kind {
     ) -> Result<Self> {
         let (noun, name) =
             nouns.find(subject).map_or((None, subject.to_owned()), |(noun, name)| (Some(noun), name));
+        Ok(Self::of(nouns, noun, describe(&name)?, name))
+    }
+
+    fn of(nouns: Arc<Nouns>, noun: Option<usize>, embedding: Embedding, name: String) -> Self {
         let family = noun.map(|noun| {
             nouns.nouns[noun].parent.filter(|&parent| nouns.nouns[parent].children_overlap).unwrap_or(noun)
         });
@@ -131,7 +135,32 @@ impl Kind {
             _ => Bearing::Against,
         };
         let bearings = (0..nouns.nouns.len()).map(bearing).collect();
-        Ok(Self { embedding: describe(&name)?, name, nouns, noun, bearings })
+        Self { embedding, name, nouns, noun, bearings }
+    }
+
+    /// Up to `most` narrower kinds that many of the `pictures` show. None if it has no distinct ones.
+    pub(super) fn members_among(&self, pictures: &[&Embedding], most: usize) -> Vec<Self> {
+        let Nouns { nouns, embeddings } = &*self.nouns;
+        let is_member = |at: &usize| {
+            let is_distinct = nouns[*at].parent.is_some_and(|parent| !nouns[parent].children_overlap);
+            is_distinct
+                && self.bearings[*at] == Bearing::For
+                && !nouns.iter().any(|noun| noun.parent == Some(*at))
+        };
+        let mut members: Vec<(usize, usize)> = (0..nouns.len()).filter(is_member).map(|at| (0, at)).collect();
+        if members.len() < 2 {
+            return Vec::new();
+        }
+        for picture in pictures {
+            let cosines: Vec<f32> = embeddings.iter().map(|noun| picture.cosine(noun)).collect();
+            let best = highest(cosines.iter().copied());
+            members.iter_mut().for_each(|(votes, at)| *votes += usize::from(cosines[*at] == best));
+        }
+        members.sort_by(|a, b| b.cmp(a));
+        let kind = |(_, at): (usize, usize)| {
+            Self::of(self.nouns.clone(), Some(at), embeddings[at].clone(), nouns[at].names[0].clone())
+        };
+        members.into_iter().take(most).filter(|(votes, _)| *votes > 0).map(kind).collect()
     }
 
     fn weight(&self, picture: &Embedding, bearing: Bearing) -> impl Iterator<Item = f32> {
@@ -216,6 +245,16 @@ mod tests {
         assert!(kind("ponies").log_odds(&only("hen")) < -5.0);
         assert!(kind("women").log_odds(&only("man")) > 5.0);
         assert!(kind("hen").log_odds(&only("bird")) > -2.0);
+    }
+
+    #[test]
+    fn a_broad_kind_is_split_into_the_members_on_show() {
+        let (hen, pony, man) = (only("hen"), only("pony"), only("man"));
+        let members = |subject| {
+            kind(subject).members_among(&[&pony, &man, &hen, &hen], 3).into_iter().map(|kind| kind.name)
+        };
+        assert_eq!(Vec::from_iter(members("animals")), ["hen", "pony"]);
+        assert_eq!(members("hen").count() + members("person").count(), 0);
     }
 
     #[test]

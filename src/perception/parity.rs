@@ -8,7 +8,7 @@ use serde_json::{Value, from_value};
 use super::detector::Detector;
 use super::embedder::{CALIBRATION, Embedder, Embedding, MODEL};
 use super::tracker::{Course, Preset, Sam, Seed, Weights};
-use crate::geometry::{Mask, Rect, Rle};
+use crate::geometry::{Mask, Rect, Rle, mean};
 use crate::media::Video;
 use crate::progress::Progress;
 use crate::runtime::Runtime;
@@ -44,7 +44,7 @@ fn agreement(runtime: &Runtime, weights: &str, preset: Preset, marked: usize) ->
     let course = Course { video: &video, frames: 0..expected.len(), every_frame: true, rivals: &[] };
     let (sam, mut agreement) =
         (Sam::new(runtime, &Weights::named(weights), preset).unwrap(), vec![f64::NAN; expected.len()]);
-    sam.follow(&course, &[Seed { frame: marked, rect }], &progress, &mut |found| {
+    sam.follow(&course, &[Seed::boxed(marked, rect)], &progress, &mut |found| {
         agreement[found.frame] = found.mask.iou(&expected[found.frame]);
         Ok(())
     })
@@ -115,6 +115,19 @@ fn siglip_gives_the_peers_embeddings() {
     assert!(
         (value("logit_scale").exp() - CALIBRATION.0).abs() < 1e-3 && value("logit_bias") == CALIBRATION.1
     );
+}
+
+#[test]
+fn siglip_gives_the_peers_view_of_each_patch() {
+    let (embedder, reference) = (Embedder::new(&Runtime::for_tests()), reference("siglip"));
+    let text = embedder.text(reference["texts"].as_object().unwrap().keys().next().unwrap()).unwrap();
+    let expected: Vec<f32> = from_value(reference["patch_cosines"].clone()).unwrap();
+    let patches = embedder.patches(&picture()).unwrap();
+    assert_eq!(patches.len(), expected.len());
+    let (errors, middle) = (patches.iter().zip(&expected), mean(expected.iter().copied()).unwrap());
+    let error = mean(errors.map(|(patch, expected)| (patch.cosine(&text) - expected).abs())).unwrap();
+    let spread = mean(expected.iter().map(|expected| (expected - middle).abs())).unwrap();
+    assert!(error < 0.3 * spread, "{error} against a spread of {spread}");
 }
 
 #[test]

@@ -8,7 +8,7 @@ use serde::Serialize;
 use serde::de::DeserializeOwned;
 
 use super::flow::{Pyramid, grid};
-use super::tracker::{Features, Hint, Seed};
+use super::tracker::{Features, Seed};
 use super::{Embedding, Perception};
 use crate::Result;
 use crate::geometry::{Affine, Mask, Point, Rect, Size, Trajectory, distance};
@@ -101,9 +101,11 @@ impl<'a> Scene<'a> {
         self.features.fill_with(Lazy::default);
     }
 
-    /// Where full-rate tracking starts for the object in `rect` at `moment`.
-    pub fn seed(&self, moment: usize, rect: Rect) -> Seed {
-        Seed { frame: self.frames[moment], rect: rect.rescaled(self.size, self.video.size()) }
+    /// Where full-rate tracking starts, given a `start` in this scene's own moments and pixels.
+    pub fn seed(&self, start: &Seed) -> Seed {
+        let size = self.video.size();
+        let shape = start.shape.as_ref().map(|shape| shape.resized(size));
+        Seed { frame: self.frames[start.frame], rect: start.rect.rescaled(self.size, size), shape }
     }
 
     pub(super) fn cached<T>(
@@ -127,10 +129,6 @@ impl<'a> Scene<'a> {
         self.features[moment].get(|| self.cached("frame-features", self.frames[moment], encode))
     }
 
-    pub(super) fn whole_look(&self, moment: usize) -> Result<Embedding> {
-        Ok(self.perception.index(self.video, &self.frames[moment..=moment])?.swap_remove(0))
-    }
-
     /// The embedding of the object under `mask` at `moment`. Surroundings help to recognise a `sure` object;
     /// a doubtful one is shown almost alone, or a wall would pass for whatever stands before it.
     pub fn look(&self, moment: usize, mask: &Mask, sure: bool) -> Result<Embedding> {
@@ -146,10 +144,10 @@ impl<'a> Scene<'a> {
         self.cached("object-embeddings", (self.frames[moment], mask, dim), embed)
     }
 
-    /// Follows the object in `rect` at `moment` through every moment, keeping off the tracks of its `rivals`.
-    pub(super) fn track(&self, moment: usize, rect: Rect, rivals: &[&[Mask]]) -> Result<Vec<Mask>> {
+    /// Follows the object at `start` through every moment, keeping off the tracks of its `rivals`.
+    pub(super) fn track(&self, start: &Seed, rivals: &[&[Mask]]) -> Result<Vec<Mask>> {
         // Most tracks meet no rival, and one made alone is found in the cache whatever else is tracked.
-        let alone = self.track_among(moment, rect, &[])?;
+        let (alone, moment) = (self.track_among(start, &[])?, start.frame);
         let runs_into = |rival: &&[Mask]| {
             let mut steps = (0..alone.len())
                 .filter(|&now| now != moment)
@@ -159,19 +157,19 @@ impl<'a> Scene<'a> {
             })
         };
         let met: Vec<&[Mask]> = rivals.iter().copied().filter(runs_into).collect();
-        if met.is_empty() { Ok(alone) } else { self.track_among(moment, rect, &met) }
+        if met.is_empty() { Ok(alone) } else { self.track_among(start, &met) }
     }
 
-    fn track_among(&self, moment: usize, rect: Rect, rivals: &[&[Mask]]) -> Result<Vec<Mask>> {
-        self.cached("candidate-tracks", (&self.frames, moment, rect, rivals), || {
-            let (sam, count) = (self.perception.sam()?, self.frames.len());
+    fn track_among(&self, start: &Seed, rivals: &[&[Mask]]) -> Result<Vec<Mask>> {
+        self.cached("candidate-tracks", (&self.frames, start, rivals), || {
+            let (sam, count, moment) = (self.perception.sam()?, self.frames.len(), start.frame);
             let mut stage =
                 self.perception.progress().stage("tracking a candidate", Unit::Frames, count as u64 - 1);
-            let marked = sam.outline(&*self.features(moment)?, Hint::Box(rect))?;
-            let start = sam.start(&*self.features(moment)?, &marked, count)?;
+            let marked = sam.outline_seed(&*self.features(moment)?, start)?;
+            let first = sam.start(&*self.features(moment)?, &marked, count)?;
             let mut track = vec![marked.soft.to_mask(self.size); count];
             for order in [(moment + 1..count).collect::<Vec<_>>(), (0..moment).rev().collect()] {
-                let (mut memory, mut previous) = (start.clone(), moment);
+                let (mut memory, mut previous) = (first.clone(), moment);
                 for now in order {
                     let features = self.features(now)?;
                     let mut outline = sam.find(&features, &memory)?;

@@ -4,26 +4,32 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 
 use super::candidate::{Candidate, end_at_leaps};
+use super::heat::Heat;
 use super::proposals::{Proposal, SURE};
 use super::tracker::Seed;
 use super::{Embedding, Kind, Scene, spread};
 use crate::Result;
-use crate::geometry::{Mask, Rect, Trajectory, highest, sigmoid};
+use crate::geometry::{Mask, Rect, Trajectory, highest, mean, sigmoid};
 
 /// How many proposals of one moment are looked at closely.
 const MOST_LOOKED_AT: usize = 12;
-/// Less likely proposals than this are not worth tracking, and with no likelier one the grid is tried.
+/// Less likely proposals than this are not worth tracking.
 const PLAUSIBLE: f32 = 0.15;
 const CONVINCING: f32 = 0.5;
-const MOST_HINT: f32 = 3.0;
+/// A detection of another category must be this confident to be more than a part of what is wanted.
+const WHOLE: f32 = 0.98;
+/// At how many moments a kind that DETR misses is looked for patch by patch.
+const MOST_HEATED: usize = 3;
+/// The logits that a mask gains for each unit of heat under it.
+const GLOW: f32 = 10.0;
 
 /// The scenes looked at so far and the candidates in them. Both only grow, so positions are stable names.
 #[derive(Default)]
 pub struct Survey<'a> {
     pub scenes: Vec<Scene<'a>>,
     pub candidates: Vec<Candidate>,
-    /// For kinds that no proposal looked like, the logits by which a whole frame says that one is there.
-    hints: BTreeMap<String, f32>,
+    /// For each kind that no detection looked like, where it is seen at some scenes and moments.
+    heats: BTreeMap<String, BTreeMap<(usize, usize), Vec<Heat>>>,
 }
 
 struct Lead {
@@ -37,7 +43,12 @@ struct Lead {
 
 /// SigLIP's word, which DETR can strengthen: it knows small, blurred examples of its categories better.
 fn likelihood(kind: &Kind, log_odds: f32, class: Option<(usize, f32)>) -> f32 {
-    sigmoid(log_odds + 3.0 * kind.vouched(class))
+    if is_ruled_out(kind, class) { 0.0 } else { sigmoid(log_odds + 3.0 * kind.vouched(class)) }
+}
+
+/// To SigLIP, a drummer is much like a drum.
+fn is_ruled_out(kind: &Kind, class: Option<(usize, f32)>) -> bool {
+    class.is_some_and(|(class, probability)| probability > 0.9 && kind.excludes(class))
 }
 
 impl<'a> Survey<'a> {
@@ -61,7 +72,7 @@ impl<'a> Survey<'a> {
         for &(scene, moment) in places {
             let mut proposals = self.scenes[scene].detections(moment)?;
             let promise = |proposal: &Proposal| match proposal.class {
-                Some((class, probability)) if probability > 0.9 && kind.excludes(class) => 0.0,
+                class if is_ruled_out(kind, class) => 0.0,
                 Some((class, _)) if kind.includes(class) => {
                     10.0 * proposal.confidence.powi(2) * proposal.rect.area().sqrt()
                 }
@@ -72,17 +83,20 @@ impl<'a> Survey<'a> {
             proposals.truncate(MOST_LOOKED_AT);
             leads.extend(self.leads(scene, moment, proposals, kind)?);
         }
-        if leads.iter().all(|lead| lead.likelihood < CONVINCING) {
-            // Cut out of its surroundings, a thing may pass for anything although the frame plainly shows it.
-            let frames = places.iter().take(2).map(|&(scene, moment)| self.scenes[scene].whole_look(moment));
-            let odds = highest(frames.collect::<Result<Vec<_>>>()?.iter().map(|frame| kind.log_odds(frame)));
-            self.hints.insert(kind.name.clone(), (1.5 * odds).clamp(0.0, MOST_HINT));
-            for Lead { scene, moment, proposal, .. } in std::mem::take(&mut leads) {
-                leads.extend(self.leads(scene, moment, vec![proposal], kind)?);
+        let is_whole =
+            |proposal: &Proposal| kind.vouched(proposal.class) > 0.0 || proposal.confidence >= WHOLE;
+        if !leads.iter().any(|lead| lead.likelihood >= CONVINCING && is_whole(&lead.proposal)) {
+            let heated = &places[..places.len().min(MOST_HEATED)];
+            let detected = std::mem::take(&mut leads);
+            for &(scene, moment) in heated {
+                let heats = self.scenes[scene].heats(moment, kind)?;
+                let mut proposals = self.scenes[scene].regions(moment, &heats)?;
+                let here = detected.iter().filter(|lead| (lead.scene, lead.moment) == (scene, moment));
+                proposals.extend(here.map(|lead| lead.proposal.clone()));
+                self.heats.entry(kind.name.clone()).or_default().insert((scene, moment), heats);
+                leads.extend(self.leads(scene, moment, proposals, kind)?);
             }
-            for &(scene, moment) in places.iter().take(2) {
-                leads.extend(self.leads(scene, moment, self.scenes[scene].regions(moment)?, kind)?);
-            }
+            leads.extend(detected.into_iter().filter(|lead| !heated.contains(&(lead.scene, lead.moment))));
         }
         // The words count only when not all can be tracked, so that other sentences find the same tracks cached.
         let is_crowded =
@@ -107,7 +121,7 @@ impl<'a> Survey<'a> {
     /// The candidate for an object that someone else has boxed.
     pub fn adopt(&mut self, scene: usize, moment: usize, rect: Rect) -> Result<usize> {
         let view = &self.scenes[scene];
-        let mask = view.track(moment, rect, &[])?.swap_remove(moment);
+        let mask = view.track(&Seed::boxed(moment, rect), &[])?.swap_remove(moment);
         let look = view.look(moment, &mask, true)?;
         self.follow(scene, moment, Proposal { rect, mask, confidence: 1.0, class: None }, look, &[])
     }
@@ -116,8 +130,9 @@ impl<'a> Survey<'a> {
         let view = &self.scenes[scene];
         let lead = |proposal: Proposal| {
             let look = view.look(moment, &proposal.mask, proposal.confidence >= SURE)?;
-            let likelihood = likelihood(kind, kind.log_odds(&look) + self.hint(kind), proposal.class)
-                * proposal.confidence;
+            let mask = |at| (at == moment).then_some(&proposal.mask);
+            let log_odds = self.with_heat(kind, kind.log_odds(&look), scene, mask);
+            let likelihood = likelihood(kind, log_odds, proposal.class) * proposal.confidence;
             let is_cut = view.size.rect().grown(-2.0).hull(proposal.rect) != view.size.rect().grown(-2.0);
             let size = 0.35 * (proposal.mask.area() as f32).ln() - if is_cut { 0.5 } else { 0.0 };
             let worth = likelihood.min(CONVINCING).ln() + proposal.confidence.ln() + size;
@@ -151,7 +166,9 @@ impl<'a> Survey<'a> {
         let rivals: Vec<usize> =
             rivals.iter().copied().filter(|&rival| self.candidates[rival].scene == scene).collect();
         let tracks: Vec<&[Mask]> = rivals.iter().map(|&rival| &self.candidates[rival].masks[..]).collect();
-        let mut masks = self.scenes[scene].track(moment, proposal.rect, &tracks)?;
+        let shape = proposal.class.is_none().then(|| proposal.mask.clone());
+        let mut masks =
+            self.scenes[scene].track(&Seed { frame: moment, rect: proposal.rect, shape }, &tracks)?;
         end_at_leaps(&mut masks, moment);
         let (origin, class) = ((moment, proposal.rect), proposal.class);
         for &rival in &rivals {
@@ -194,21 +211,44 @@ impl<'a> Survey<'a> {
         moments.into_iter().map(|moment| Ok((moment, look(moment)?))).collect()
     }
 
-    /// What whole frames add to the log-odds that a candidate is of a `kind`.
-    pub fn hint(&self, kind: &Kind) -> f32 {
-        self.hints.get(&kind.name).copied().unwrap_or(0.0)
+    /// Weighs in the heat under an object's `mask` at each moment, where there is any for this `kind`. Cut out of
+    /// its surroundings, a thing may pass for anything although the frame plainly shows what it is.
+    fn with_heat<'m>(
+        &self,
+        kind: &Kind,
+        log_odds: f32,
+        scene: usize,
+        mask: impl Fn(usize) -> Option<&'m Mask>,
+    ) -> f32 {
+        let heats = self.heats.get(&kind.name).into_iter().flatten().filter(|((its, _), _)| *its == scene);
+        let by = |heat: &Heat, mask: &Mask| {
+            let under = heat.under(mask)?;
+            // A thing too small for patches is cold wherever it is, so cold counts only beside something hot.
+            let with_crop = log_odds + (GLOW * (under - 0.5 * heat.peak())).max(-2.0);
+            Some(if under > 0.3 { with_crop.max(GLOW * (under - 0.5)) } else { with_crop })
+        };
+        let weighed = heats.filter_map(|((_, moment), heats)| {
+            heats.iter().filter_map(|heat| by(heat, mask(*moment)?)).reduce(f32::max)
+        });
+        mean(weighed).unwrap_or(log_odds)
+    }
+
+    /// The log-odds that a candidate is of a `kind`, given their mean by SigLIP on its crops.
+    pub fn log_odds(&self, candidate: usize, kind: &Kind, of_crops: f32) -> f32 {
+        let Candidate { scene, masks, .. } = &self.candidates[candidate];
+        self.with_heat(kind, of_crops, *scene, |moment| masks.get(moment))
     }
 
     /// The probability that a candidate with these mean `log_odds` by SigLIP is of a `kind`.
     pub fn likelihood(&self, candidate: usize, kind: &Kind, log_odds: f32) -> f32 {
         let Candidate { class, confidence, .. } = self.candidates[candidate];
-        likelihood(kind, log_odds + self.hint(kind), class) * confidence
+        likelihood(kind, self.log_odds(candidate, kind, log_odds), class) * confidence
     }
 
     /// Where full-rate tracking of a candidate starts.
     pub fn seed(&self, candidate: usize) -> Seed {
-        let Candidate { scene, origin: (moment, rect), .. } = self.candidates[candidate];
-        self.scenes[scene].seed(moment, rect)
+        let candidate = &self.candidates[candidate];
+        self.scenes[candidate.scene].seed(&candidate.start(candidate.origin))
     }
 
     /// Each seed of a candidate, with the frames of its shot that are to be tracked from it.
@@ -218,8 +258,8 @@ impl<'a> Survey<'a> {
         let frame = |moment: usize| {
             if moment == 0 { scene.shot.start } else { *scene.frames.get(moment).unwrap_or(&scene.shot.end) }
         };
-        let course = |((moment, rect), moments): ((usize, Rect), Range<usize>)| {
-            (scene.seed(moment, rect), frame(moments.start)..frame(moments.end))
+        let course = |(start, moments): (_, Range<usize>)| {
+            (scene.seed(&candidate.start(start)), frame(moments.start)..frame(moments.end))
         };
         candidate.pieces().into_iter().map(course).collect()
     }

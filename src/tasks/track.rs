@@ -82,7 +82,7 @@ impl BoxMark {
         } else if given.intersection(size.rect()).area() < 1.0 {
             fault(format!("covers no pixel of the {size} picture"))
         } else {
-            Ok(Seed { frame, rect: given.intersection(size.rect()) })
+            Ok(Seed::boxed(frame, given.intersection(size.rect())))
         }
     }
 }

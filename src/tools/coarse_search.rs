@@ -59,7 +59,7 @@ pub fn rank(
             ranked.push((window, score));
         }
     } else {
-        let Overview { keys, runs } = perception.overview(video, range, &whole)?;
+        let Overview { keys, runs } = context.overview(&whole)?;
         let logits: Vec<f32> = keys.iter().map(|(_, frame)| frame.logit(wanted)).collect();
         for window in windows {
             let inside = runs[runs.partition_point(|(run, _)| run.end <= window.start)..].iter();

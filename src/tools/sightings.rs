@@ -78,7 +78,7 @@ impl Gauge<'_> {
                 .extend(shots.iter().map(|shot| (shot.start + shot.end) / 2).filter(|at| span.contains(at)));
             frames.extend(perception.key_frames(video, (range, span), 6)?);
         } else {
-            let overview = perception.overview(video, range, span)?;
+            let overview = self.context.overview(span)?;
             let strengths: Vec<_> =
                 overview.keys.iter().map(|(_, picture)| self.strengths(picture)).collect();
             for description in 0..self.wanted.len() {

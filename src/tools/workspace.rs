@@ -10,7 +10,7 @@ use crate::Result;
 use crate::agent::{Brief, Counsel, Failure};
 use crate::llm::LanguageModel;
 use crate::media::Video;
-use crate::perception::{Embedding, Overheard, Perception, Survey, spread};
+use crate::perception::{Embedding, Overheard, Overview, Perception, Survey, spread};
 use crate::selectors::{Selector, Sight, Target, Test};
 
 /// A longer shot is looked at in parts.
@@ -80,6 +80,11 @@ impl Context<'_> {
         let frames = frames.map(|frames| frames.start.max(self.range.start)..frames.end.min(self.range.end));
         let outside = || self.counsel.mistake("span", json!({ "from_s": start_s, "to_s": end_s }));
         frames.filter(|frames| !frames.is_empty()).ok_or_else(outside)
+    }
+
+    /// The index of a long video, for the parts that hold `span`.
+    pub fn overview(&self, span: &Range<usize>) -> Result<Overview> {
+        self.counsel.trace.timed("indexing", || self.perception.overview(self.video, &self.range, span))
     }
 
     pub fn times(&self, frames: &Range<usize>) -> (f64, f64) {

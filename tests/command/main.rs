@@ -7,6 +7,7 @@ mod mcp;
 mod questions;
 mod server;
 mod setup;
+mod stored;
 mod tracking;
 
 use std::path::{Path, PathBuf};

@@ -162,12 +162,13 @@ def report_index(trials: Sequence[Trial]) -> None:
     logs = [log for trial in trials for log in trial.folder.glob("product.jsonl")]
     turns = [json.loads(line) for log in logs for line in log.read_text().splitlines()]
     results = [path for trial in trials for path in sorted(trial.folder.glob("product/items/*/result.json"))]
-    totals = [json.loads(path.read_text())["seconds"]["total"] for path in results]
+    stages = [json.loads(path.read_text())["seconds"] for path in results]
     if embedding := [seconds for turn in turns for seconds in turn["embedding"]]:
         print(f"\nPeak memory: {max(turn['peak_mib'] for turn in turns):.0f} MiB")
         print(f"Embedding one frame a second would take {3600 * np.median(embedding):.0f} s")
         print(f"Frames embedded by each command: {[len(turn['embedding']) for turn in turns]}")
-        print("Seconds for each item, indexing included: " + " ".join(f"{total:.1f}" for total in totals))
+        print("Seconds of indexing for each item:", *(f"{it['shots'] + it.get('indexing', 0):.1f}" for it in stages))
+        print("Seconds in all for each item:", *(f"{it['total']:.1f}" for it in stages))
 
 
 # Each set's builder, and the datasets that are run on it.

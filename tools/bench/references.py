@@ -65,12 +65,16 @@ def siglip(picture: Image.Image) -> Any:
     processor = load(transformers.AutoProcessor, "siglip2")
     texts = [text.lower() for text in TEXTS]
     inputs = processor(text=texts, images=picture, padding="max_length", max_length=64, return_tensors="pt")
-    outputs = load(transformers.AutoModel, "siglip2")(**inputs)
+    model = load(transformers.AutoModel, "siglip2")
+    outputs = model(**inputs)
+    # Each patch goes through the pooling head as if it were a whole picture.
+    patches = model.vision_model.head(outputs.vision_model_output.last_hidden_state.transpose(0, 1))
     embeddings = dict(zip(TEXTS, map(rounded, outputs.text_embeds), strict=True))
     return {
         "picture": rounded(outputs.image_embeds),
         "texts": embeddings,
         "logits": rounded(outputs.logits_per_image),
+        "patch_cosines": rounded(torch.cosine_similarity(patches, outputs.text_embeds[:1])),
     }
 
 

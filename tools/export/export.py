@@ -32,6 +32,7 @@ def graphs() -> Iterator[Graph]:
     yield detr.detector("detr", "f32")
     yield siglip.image_encoder("siglip-image", "int8")
     yield siglip.image_encoder("siglip-image-cuda", "f16")
+    yield siglip.patch_encoder("siglip-patches", "f32")
     yield siglip.text_encoder("siglip-text", "blocks")
     yield siglip.text_encoder("siglip-text-cuda", "f16")
     yield smolvlm.picture_encoder("smolvlm-picture", "blocks")

@@ -6,6 +6,7 @@ from layers import attend, attention, layer_norm
 WIDTH = 768
 HEADS = 12
 TEXT_LENGTH = 64
+HEAD = "vision_model.head"
 
 
 def _feed_forward(x: Value, name: str, norm: str) -> Value:
@@ -39,15 +40,29 @@ def vision_tower(graph: Graph, tower: str, side: int) -> Value:
     return layer_norm(_layers(x, tower), f"{tower}.post_layernorm", WIDTH, 1e-6)
 
 
+def _embedding(attended: Value) -> Value:
+    pooled = attended.graph.linear(attended, f"{HEAD}.attention.out_proj", WIDTH, WIDTH)
+    return _feed_forward(pooled, f"{HEAD}.mlp", f"{HEAD}.layernorm").op("LpNormalization")
+
+
 def image_encoder(name: str, precision: Precision) -> Graph:
-    graph, head = Graph(name, precision), "vision_model.head"
+    graph = Graph(name, precision)
     x = vision_tower(graph, "vision_model", 224)
-    matrices = graph.weight(f"{head}.attention.in_proj_weight", 3, WIDTH, WIDTH).permute(0, 2, 1)
-    offsets = graph.weight(f"{head}.attention.in_proj_bias", 3, WIDTH)
-    sources = graph.weight(f"{head}.probe", 1, 1, WIDTH), x, x
+    matrices = graph.weight(f"{HEAD}.attention.in_proj_weight", 3, WIDTH, WIDTH).permute(0, 2, 1)
+    offsets = graph.weight(f"{HEAD}.attention.in_proj_bias", 3, WIDTH)
+    sources = graph.weight(f"{HEAD}.probe", 1, 1, WIDTH), x, x
     q, k, v = (source @ matrices.take(part) + offsets.take(part) for part, source in enumerate(sources))
-    pooled = graph.linear(attend(q, k, v, HEADS), f"{head}.attention.out_proj", WIDTH, WIDTH)
-    graph.output("embedding", _feed_forward(pooled, f"{head}.mlp", f"{head}.layernorm").op("LpNormalization"))
+    graph.output("embedding", _embedding(attend(q, k, v, HEADS)))
+    graph.output("tokens", x)
+    return graph
+
+
+def patch_encoder(name: str, precision: Precision) -> Graph:
+    """From the image encoder's `tokens`, the embedding that the head gives if it attends to one patch alone."""
+    graph = Graph(name, precision)
+    matrix = graph.weight(f"{HEAD}.attention.in_proj_weight", 3, WIDTH, WIDTH).take(2).permute(1, 0)
+    offset = graph.weight(f"{HEAD}.attention.in_proj_bias", 3, WIDTH).take(2)
+    graph.output("embeddings", _embedding(graph.input("tokens", ["patches", WIDTH]) @ matrix + offset))
     return graph
 
 

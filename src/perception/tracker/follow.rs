@@ -21,10 +21,19 @@ const LEAST_AGREEMENT: f32 = 0.75;
 const GOOD_AGREEMENT: f32 = 0.85;
 
 /// An object, as the box around it on one frame.
-#[derive(Clone, Copy, Debug, PartialEq, serde::Serialize)]
+#[derive(Clone, Debug, PartialEq, serde::Serialize)]
 pub struct Seed {
     pub frame: usize,
     pub rect: Rect,
+    /// Its mask, where the box might mean something else: the box around a guitar is mostly its player.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub shape: Option<Mask>,
+}
+
+impl Seed {
+    pub fn boxed(frame: usize, rect: Rect) -> Self {
+        Self { frame, rect, shape: None }
+    }
 }
 
 /// The frames to follow objects through.
@@ -77,34 +86,7 @@ impl Sam {
         progress: &Progress,
         emit: &mut dyn FnMut(Tracked) -> Result<()>,
     ) -> Result<()> {
-        self.spread(course, self.mark(course, seeds)?, progress, emit)
-    }
-
-    /// Like [`follow`](Self::follow), for one object whose `mask` on `frame` is known. An empty one is not followed.
-    pub fn follow_mask(
-        &self,
-        course: &Course,
-        (frame, mask): (&Frame, &Mask),
-        progress: &Progress,
-        emit: &mut dyn FnMut(Tracked) -> Result<()>,
-    ) -> Result<()> {
-        let Some(rect) = mask.bounds() else { return Ok(()) };
-        let features = self.encode(&frame.image, self.aim(course.video, &[rect], None))?;
-        let outline = self.outline(&features, Hint::Box(rect))?.shaped_as(mask);
-        let object =
-            Object { seed: 0, memory: self.start(&features, &outline, course.frames.len())?, outline };
-        self.spread(course, vec![(Seed { frame: frame.index, rect }, object)], progress, &mut |found| {
-            emit(if found.frame == frame.index { Tracked { mask: mask.clone(), ..found } } else { found })
-        })
-    }
-
-    fn spread(
-        &self,
-        course: &Course,
-        waiting: Vec<(Seed, Object)>,
-        progress: &Progress,
-        emit: &mut dyn FnMut(Tracked) -> Result<()>,
-    ) -> Result<()> {
+        let waiting = self.mark(course, seeds)?;
         let Course { video, frames, .. } = course;
         let marked = waiting.iter().map(|(seed, _)| seed.frame);
         let (Some(first), Some(last)) = (marked.clone().min(), marked.max()) else { return Ok(()) };
@@ -135,6 +117,21 @@ impl Sam {
         Ok(())
     }
 
+    /// Like [`follow`](Self::follow), for one object whose `mask` on `frame` is known. An empty one is not followed.
+    pub fn follow_mask(
+        &self,
+        course: &Course,
+        (frame, mask): (usize, &Mask),
+        progress: &Progress,
+        emit: &mut dyn FnMut(Tracked) -> Result<()>,
+    ) -> Result<()> {
+        let Some(rect) = mask.bounds() else { return Ok(()) };
+        let seed = Seed { frame, rect, shape: Some(mask.clone()) };
+        self.follow(course, &[seed], progress, &mut |found| {
+            emit(if found.frame == frame { Tracked { mask: mask.clone(), ..found } } else { found })
+        })
+    }
+
     pub(super) fn aim(&self, video: &Video, objects: &[Rect], current: Option<Rect>) -> Rect {
         if self.preset == Preset::Fast {
             lens::aim(video.size(), objects, current)
@@ -148,6 +145,18 @@ impl Sam {
         self.aim(video, objects, None) != video.size().rect()
     }
 
+    /// The object of a `seed`, on the features of its frame.
+    pub fn outline_seed(&self, features: &Features, seed: &Seed) -> Result<Outline> {
+        let Some(shape) = &seed.shape else { return self.outline(features, Hint::Box(seed.rect)) };
+        // The reading that is most like the mask has the best pointer to the object.
+        let (single, others) = self.readings(features, Hint::Box(seed.rect))?;
+        let fit = |reading: &Outline| reading.soft.to_mask(shape.size()).iou(shape);
+        let nearest = others
+            .into_iter()
+            .fold(single, |best, other| if fit(&other) > fit(&best) { other } else { best });
+        Ok(nearest.shaped_as(shape))
+    }
+
     fn mark(&self, course: &Course, seeds: &[Seed]) -> Result<Vec<(Seed, Object)>> {
         let view = self.aim(course.video, &seeds.iter().map(|seed| seed.rect).collect::<Vec<_>>(), None);
         let frames: BTreeSet<usize> = seeds.iter().map(|seed| seed.frame).collect();
@@ -156,9 +165,9 @@ impl Sam {
             let frame = frame?;
             let features = self.encode(&frame.image, view)?;
             for (position, seed) in seeds.iter().enumerate().filter(|(_, seed)| seed.frame == frame.index) {
-                let outline = self.outline(&features, Hint::Box(seed.rect))?;
+                let outline = self.outline_seed(&features, seed)?;
                 let memory = self.start(&features, &outline, course.frames.len())?;
-                marked.push((*seed, Object { seed: position, memory, outline }));
+                marked.push((seed.clone(), Object { seed: position, memory, outline }));
             }
         }
         Ok(marked)

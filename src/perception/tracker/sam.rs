@@ -165,15 +165,28 @@ impl Sam {
 
     /// What `hint` may mean: the network's answer when there is no doubt, and its three when there is.
     pub fn readings(&self, features: &Features, hint: Hint) -> Result<(Outline, [Outline; 3])> {
-        let (corners, labels) = match hint {
-            Hint::Box(rect) => (vec![(rect.x1, rect.y1), (rect.x2, rect.y2)], vec![2, 3, NO_POINT]),
-            Hint::Click(point) => (vec![point], vec![1, NO_POINT]),
-        };
+        match hint {
+            Hint::Box(rect) => self.readings_of(features, Some(rect), &[]),
+            Hint::Click(point) => self.readings_of(features, None, &[point]),
+        }
+    }
+
+    /// Like [`readings`](Self::readings), for one object that is in `rect` and under all the `clicks`.
+    pub fn readings_of(
+        &self,
+        features: &Features,
+        rect: Option<Rect>,
+        clicks: &[Point],
+    ) -> Result<(Outline, [Outline; 3])> {
+        let corners = rect.into_iter().flat_map(|rect| [((rect.x1, rect.y1), 2), ((rect.x2, rect.y2), 3)]);
+        let (marks, mut labels): (Vec<Point>, Vec<i64>) =
+            corners.chain(clicks.iter().map(|&click| (click, 1))).unzip();
+        labels.push(NO_POINT);
         let (view, half_pixel) = (features.view, 0.5 / self.side() as f32);
         let within_view = |(x, y): Point| {
             [(x - view.x1) / view.width() + half_pixel, (y - view.y1) / view.height() + half_pixel]
         };
-        let points: Vec<f32> = corners.into_iter().flat_map(within_view).chain([0.0; 2]).collect();
+        let points: Vec<f32> = marks.into_iter().flat_map(within_view).chain([0.0; 2]).collect();
         self.decode(features, None, &points, &labels)
     }
 

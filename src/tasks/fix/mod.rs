@@ -188,7 +188,7 @@ impl Engine {
                 frames.end - 1
             ));
             let course = Course { video, frames, every_frame: self.settings.every_frame, rivals: &[] };
-            sam.follow_mask(&course, (&still, &mask), &self.progress, &mut |found| {
+            sam.follow_mask(&course, (frame, &mask), &self.progress, &mut |found| {
                 qualities.extend(found.quality);
                 masks.put(position, found.frame, &found.mask)
             })?;

@@ -31,7 +31,7 @@ impl Likeness {
     pub fn of(work: &Workspace, kind: &Kind, seen: &Seen) -> Self {
         let candidate = &work.survey.candidates[seen.candidate];
         Self {
-            kind: seen.mean(|look| kind.log_odds(look)) + work.survey.hint(kind),
+            kind: work.survey.log_odds(seen.candidate, kind, seen.mean(|look| kind.log_odds(look))),
             vouched: kind.vouched(candidate.class),
             whole: candidate.confidence,
         }

@@ -139,6 +139,12 @@ pub fn attribute(
     let mut sounds = vec![Vec::new(); seen.len()];
     for (position, Voice { sound, makers, is_named, certainty, .. }) in voices.iter().enumerate() {
         let least = if *is_named { 0.0 } else { ANYTHING * median(makers.iter().map(|(_, weight)| *weight)) };
+        // A stand-in, such as a drum's player, counts only as far as what it stands for was not found.
+        let (mut unfound, mut makers) = (1.0, makers.clone());
+        for (name, weight) in makers.iter_mut().filter(|_| *is_named) {
+            *weight *= unfound;
+            unfound *= (1.0 - highest(likelihoods[&*name].iter().copied()).max(0.0)).powi(2);
+        }
         let weight = |at: usize| {
             let of_the_kind =
                 highest(makers.iter().map(|(name, weight)| weight * likelihoods[name][at])).max(least);

@@ -91,7 +91,7 @@ fn follow(work: &Workspace, errands: Vec<Errand>, segmented: &mut Segmented) -> 
     }
     for group in groups {
         let (seeds, rivals): (Vec<_>, Vec<_>) =
-            group.iter().map(|errand| (errand.seed, errand.rivals.clone())).unzip();
+            group.iter().map(|errand| (errand.seed.clone(), errand.rivals.clone())).unzip();
         let course = Course {
             video: context.video,
             frames: group[0].frames.clone(),

@@ -48,7 +48,7 @@ pub fn find(work: &Workspace, shot: &Range<usize>, candidates: &[usize]) -> Resu
                 let look = scene.look(moment, &proposal.mask, true)?;
                 let likeness = highest(looks.iter().map(|(_, own)| own.cosine(&look)));
                 tracing::debug!(likeness, frame = scene.frames[moment], "compared after a cut");
-                matches.push((likeness, object, scene.seed(moment, proposal.rect)));
+                matches.push((likeness, object, scene.seed(&Seed::boxed(moment, proposal.rect))));
             }
         }
     }

@@ -1,0 +1,178 @@
+//! Where in a picture a kind of thing is, by SigLIP 2's view of each patch. It finds what DETR has no name for.
+
+use std::collections::BTreeSet;
+
+use image::imageops::{FilterType, blur, resize as smoothly_resized};
+use image::{ImageBuffer, Luma};
+
+use super::embedder::{PATCHES, SIDE};
+use super::{Kind, Scene};
+use crate::Result;
+use crate::geometry::{Mask, Point, Rect, Size, distance, highest, mean, sigmoid};
+use crate::media::{Filter, resize};
+
+const CELLS: usize = 96 * 54;
+const MOST_TILES: usize = 3;
+const MOST_MEMBERS: usize = 4;
+/// A patch's log-odds are noisier than a whole picture's.
+const TRUST: f32 = 0.5;
+/// In cells.
+const BLUR: f32 = 0.9;
+/// A cell this likely to show the kind is worth a closer look.
+const WARM: f32 = 0.4;
+/// A spot reaches as far as the heat stays above this share of its peak.
+const EDGE: f32 = 0.55;
+const CLICKS: usize = 3;
+
+/// A connected place where the kind is seen.
+pub struct Spot {
+    pub rect: Rect,
+    /// Hot places in it that lie apart, the hottest first. One click would get only a part of a thing.
+    pub clicks: Vec<Point>,
+}
+
+/// For each cell of a grid over the picture, the probability that it shows a kind of thing.
+pub struct Heat {
+    picture: Size,
+    grid: Size,
+    cells: Vec<f32>,
+}
+
+/// The whole picture, and unless it is nearly square, the squares that cover it: these show small things larger.
+fn views(picture: Size) -> Vec<Rect> {
+    let (whole, side) = (picture.rect(), picture.width.min(picture.height) as f32);
+    let count = ((whole.area() / (side * side) - 0.2).ceil() as usize).min(MOST_TILES);
+    let (width, height) = (side.max(whole.width() / count as f32), side.max(whole.height() / count as f32));
+    let tile = |at: usize| {
+        let along = at as f32 / (count - 1) as f32;
+        let (x, y) = (along * (whole.width() - width), along * (whole.height() - height));
+        Rect::new(x, y, x + width, y + height).intersection(whole)
+    };
+    [whole].into_iter().chain((0..count).filter(|_| count > 1).map(tile)).collect()
+}
+
+impl Heat {
+    /// The mean of what some views, each as a square of patches, say of every cell. That drowns the stray
+    /// patches in which the model keeps notes about the picture as a whole.
+    fn of(picture: Size, views: &[(Rect, Vec<f32>)]) -> Self {
+        let grid = picture.within(CELLS);
+        let mut sums = vec![(0.0, 0.0_f32); grid.pixels()];
+        for (view, patches) in views {
+            let view = view.rescaled(picture, grid);
+            let [x1, y1, x2, y2] = [view.x1, view.y1, view.x2, view.y2].map(|edge| edge.round() as u32);
+            let patches =
+                ImageBuffer::from_fn(PATCHES, PATCHES, |x, y| Luma([patches[(y * PATCHES + x) as usize]]));
+            for (x, y, value) in
+                smoothly_resized(&patches, x2 - x1, y2 - y1, FilterType::Triangle).enumerate_pixels()
+            {
+                let (sum, count) = &mut sums[((y1 + y) * grid.width + x1 + x) as usize];
+                (*sum, *count) = (*sum + value[0], *count + 1.0);
+            }
+        }
+        let cells: Vec<f32> = sums.into_iter().map(|(sum, count)| sum / count.max(1.0)).collect();
+        let cells = ImageBuffer::<Luma<f32>, _>::from_raw(grid.width, grid.height, cells).unwrap_or_default();
+        Self { picture, grid, cells: blur(&cells, BLUR).into_raw() }
+    }
+
+    pub fn peak(&self) -> f32 {
+        highest(self.cells.iter().copied())
+    }
+
+    /// The mean over a mask, from 0 to 1.
+    pub fn under(&self, mask: &Mask) -> Option<f32> {
+        mean(mask.resized(self.grid).pixels().map(|(x, y)| self.cells[(y * self.grid.width + x) as usize]))
+    }
+
+    /// The cells that are joined to `start` by ones at least as hot as `level`.
+    fn around(&self, start: usize, level: f32) -> BTreeSet<usize> {
+        let (across, mut found, mut due) = (self.grid.width as usize, BTreeSet::new(), vec![start]);
+        while let Some(cell) = due.pop() {
+            if self.cells.get(cell).is_some_and(|&heat| heat >= level) && found.insert(cell) {
+                due.extend(cell.checked_sub(across).into_iter().chain([cell + across]));
+                due.extend((cell % across > 0).then(|| cell - 1));
+                due.extend((cell % across + 1 < across).then_some(cell + 1));
+            }
+        }
+        found
+    }
+
+    /// Up to `most` spots, the hottest first.
+    pub fn spots(&self, most: usize) -> Vec<Spot> {
+        let mut by_heat: Vec<usize> = (0..self.cells.len()).collect();
+        by_heat.sort_by(|&a, &b| self.cells[b].total_cmp(&self.cells[a]));
+        let square = |cell: &usize| {
+            let (x, y) = ((*cell as u32 % self.grid.width) as f32, (*cell as u32 / self.grid.width) as f32);
+            Rect::new(x, y, x + 1.0, y + 1.0).rescaled(self.grid, self.picture)
+        };
+        let (mut taken, mut spots) = (BTreeSet::new(), Vec::new());
+        for &top in by_heat.iter().take_while(|&&cell| self.cells[cell] >= WARM) {
+            if spots.len() == most || taken.contains(&top) {
+                continue;
+            }
+            let cells = &self.around(top, EDGE * self.cells[top]) - &taken;
+            let (rect, mut clicks) = (cells.iter().map(square).fold(square(&top), Rect::hull), Vec::new());
+            let apart = rect.width().hypot(rect.height()) / 4.0;
+            let hotter =
+                by_heat.iter().filter(|cell| cells.contains(cell)).take((3 * cells.len()).div_ceil(5));
+            for place in hotter.map(|cell| square(cell).centre()) {
+                if clicks.len() < CLICKS && clicks.iter().all(|&click| distance(click, place) > apart) {
+                    clicks.push(place);
+                }
+            }
+            // The fringe of a hotter spot is no spot of its own.
+            taken.extend(self.around(top, WARM.min(EDGE * self.cells[top])));
+            spots.push(Spot { rect, clicks });
+        }
+        spots
+    }
+}
+
+impl Scene<'_> {
+    /// One for a narrow kind. A broad one would be warm all over, so each of its members on show has its own.
+    pub(super) fn heats(&self, moment: usize, kind: &Kind) -> Result<Vec<Heat>> {
+        let seen = |view: Rect| {
+            let patches = self.cached("patch-embeddings", (self.frames[moment], view), || {
+                let pixels = resize(&self.pictures()?[moment], view, Size::square(SIDE), Filter::Bilinear);
+                self.perception.embedder.patches(&pixels)
+            })?;
+            Ok((view, patches))
+        };
+        let views = views(self.size).into_iter().map(seen).collect::<Result<Vec<_>>>()?;
+        let heat = |kind: &Kind| {
+            let warmth = |patch| sigmoid(TRUST * kind.log_odds(patch));
+            let views = views.iter().map(|(view, patches)| (*view, patches.iter().map(warmth).collect()));
+            Heat::of(self.size, &Vec::from_iter(views))
+        };
+        let members =
+            kind.members_among(&Vec::from_iter(views.iter().flat_map(|(_, patches)| patches)), MOST_MEMBERS);
+        let warm: Vec<Heat> = members.iter().map(heat).filter(|heat| heat.peak() >= WARM).collect();
+        Ok(if warm.is_empty() { vec![heat(kind)] } else { warm })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_shape_of_picture_is_covered_and_a_hot_spot_is_found_where_it_is() {
+        let mut random = fastrand::Rng::with_seed(3);
+        for _ in 0..100 {
+            let picture = Size::new(random.u32(200..1400), random.u32(200..1400));
+            let is_hot = |(x, y): Point| x > 0.6 * picture.width as f32 && y < 0.3 * picture.height as f32;
+            let seen = |view: Rect| {
+                let patches = crate::perception::flow::grid(view, PATCHES as usize);
+                (view, patches.map(|place| f32::from(is_hot(place))).collect())
+            };
+            let heat = Heat::of(picture, &Vec::from_iter(views(picture).into_iter().map(seen)));
+            let under = |hot| heat.under(&Mask::from_fn(picture, |x, y| is_hot((x as f32, y as f32)) == hot));
+            assert!(under(true) > Some(0.8) && under(false) < Some(0.05), "{picture}");
+            let [spot] = &heat.spots(4)[..] else { panic!("{picture} has one spot") };
+            assert!(spot.clicks.len() > 1 && spot.clicks.iter().all(|&click| is_hot(click)), "{picture}");
+        }
+        for picture in [Size::square(1), Size::new(8000, 2), Size::new(3, 900)] {
+            let warm = views(picture).into_iter().map(|view| (view, vec![1.0; 196]));
+            assert!(!Heat::of(picture, &Vec::from_iter(warm)).spots(1).is_empty());
+        }
+    }
+}

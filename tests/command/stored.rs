@@ -1,0 +1,82 @@
+//! Folders that the first release wrote about the drawn frames. They must never be written anew.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::*;
+
+/// A copy of `tests/data/format-1`.
+fn stored() -> tempfile::TempDir {
+    let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1");
+    let copy = tempfile::tempdir().unwrap();
+    for file in files_under(&source) {
+        let path = copy.path().join(file.strip_prefix(&source).unwrap());
+        fs::create_dir_all(path.parent().unwrap()).unwrap();
+        fs::copy(file, path).unwrap();
+    }
+    copy
+}
+
+fn read(path: &Path) -> Value {
+    serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
+}
+
+fn as_text(folder: &Path) -> String {
+    let output = referent().arg("view").arg(folder).arg("--text").output().unwrap();
+    assert!(output.status.success(), "{}", stderr(&output));
+    String::from_utf8(output.stdout).unwrap()
+}
+
+#[test]
+fn every_task_is_read_whole_and_shown() {
+    let stored = stored();
+    for task in ["segment", "ask", "locate", "track", "run/items"].map(|task| stored.path().join(task)) {
+        let result = files_under(&task).into_iter().find(|path| path.ends_with("result.json")).unwrap();
+        let (folder, written) = (result.parent().unwrap(), read(&result));
+        let again = json!(serde_json::from_value::<referent::Outcome>(written.clone()).unwrap());
+        for (key, value) in written.as_object().unwrap() {
+            assert_eq!(&again[key], value, "{}: {key}", folder.display());
+        }
+
+        let (text, page) = (as_text(folder), stored.path().join("page.html"));
+        answer(referent().arg("view").arg(folder).args(["--no-open", "--video", FRAMES, "-o"]).arg(&page));
+        let page = fs::read_to_string(page).unwrap();
+        assert!(page.contains("\"mp4\""), "{} has no clip", folder.display());
+        for line in fs::read_to_string(folder.join("trace.jsonl")).unwrap().lines() {
+            let event: Value = serde_json::from_str(line).unwrap();
+            assert!(page.contains(&format!("\"at_s\":{}", event["at_s"])), "{line}");
+            assert!(event["tool"].as_str().is_none_or(|tool| text.contains(tool)), "{line}");
+        }
+    }
+}
+
+#[test]
+fn masks_are_exported_and_candidates_can_still_be_picked() {
+    let stored = stored();
+    let (folder, coco) = (stored.path().join("segment"), stored.path().join("coco.json"));
+    answer(
+        referent().arg("export").arg(&folder).args(["--format", "coco", "--video", FRAMES, "-o"]).arg(&coco),
+    );
+    let (rows, coco) = (fs::read_to_string(folder.join("masks.jsonl")).unwrap(), read(&coco));
+    assert_eq!(rows.lines().count(), 9);
+    for (at, row) in rows.lines().enumerate() {
+        assert_eq!(
+            coco["annotations"][at]["segmentation"],
+            serde_json::from_str::<Value>(row).unwrap()["rle"]
+        );
+    }
+    let fixed =
+        answer(referent().arg("fix").arg(&folder).args(["--drop", "1", "--add", "1", "--video", FRAMES]));
+    assert_eq!(fixed["objects"][0]["boxes"].as_object().unwrap().len(), 9);
+}
+
+#[test]
+fn a_run_is_scored_as_it_was_and_shown() {
+    let stored = stored();
+    let [data, run] = ["data", "run"].map(|name| stored.path().join(name));
+    let (recorded, scored) =
+        (read(&run.join("scores.json")), answer(referent().args(["score", "mevis"]).args([&data, &run])));
+    assert!(scored["J&F"].as_f64() > Some(0.5) && scored["J&F"] == recorded["totals"]["J&F"], "{scored}");
+    assert!(as_text(&run).contains("the ball"));
+}
