@@ -135,7 +135,12 @@ fn belonging(terms: &[Term]) -> Vec<f32> {
     let fits: Vec<f32> =
         (0..terms[0].penalties.len()).map(|at| total(terms, at, |term| term.decides_fit)).collect();
     let best = highest(fits.iter().copied());
-    fits.iter().map(|fit| sigmoid(2.5 * (fit - best + PLURAL_MARGIN))).collect()
+    // What is probably of another kind takes no place in a ranking, however well it fits otherwise.
+    let (kinds, likeliest) = (&terms[0].penalties, highest(terms[0].penalties.iter().copied()));
+    let belongs = |(fit, kind): (&f32, &f32)| {
+        sigmoid(2.5 * (fit - best + PLURAL_MARGIN)) * (3.0 * (kind - likeliest).exp()).min(1.0).powi(2)
+    };
+    fits.iter().zip(kinds).map(belongs).collect()
 }
 
 fn sightings<'a>(cue: &Cue, contender: &'a Contender) -> impl Iterator<Item = (f32, f32)> + 'a {

@@ -58,6 +58,14 @@ fn picks(selector: &str, paths: &[Trajectory]) -> Vec<usize> {
 }
 
 #[test]
+fn a_doubtful_thing_takes_no_place_in_a_ranking() {
+    let paths = [40.0, 100.0, 200.0, 300.0].map(standing);
+    let mut contenders = alike(&paths);
+    contenders[0].kind = 0.2;
+    assert_eq!(judged(r#"one "goat" | left 2nd"#, &contenders, None).0, [2]);
+}
+
+#[test]
 fn places_rank_and_count() {
     let row = [200.0, 60.0, 340.0, 270.0].map(standing);
     assert_eq!(picks("one \"hen\" | left", &row), [1]);
