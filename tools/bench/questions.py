@@ -167,7 +167,10 @@ def report_index(trials: Sequence[Trial]) -> None:
         print(f"\nPeak memory: {max(turn['peak_mib'] for turn in turns):.0f} MiB")
         print(f"Embedding one frame a second would take {3600 * np.median(embedding):.0f} s")
         print(f"Frames embedded by each command: {[len(turn['embedding']) for turn in turns]}")
-        print("Seconds of indexing for each item:", *(f"{it['shots'] + it.get('indexing', 0):.1f}" for it in stages))
+        print(
+            "Seconds of indexing for each item:",
+            *(f"{it['shots'] + it.get('indexing', 0):.1f}" for it in stages),
+        )
         print("Seconds in all for each item:", *(f"{it['total']:.1f}" for it in stages))
 
 
