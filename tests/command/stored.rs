@@ -77,6 +77,6 @@ fn a_run_is_scored_as_it_was_and_shown() {
     let [data, run] = ["data", "run"].map(|name| stored.path().join(name));
     let (recorded, scored) =
         (read(&run.join("scores.json")), answer(referent().args(["score", "mevis"]).args([&data, &run])));
-    assert!(scored["J&F"].as_f64() > Some(0.5) && scored["J&F"] == recorded["totals"]["J&F"], "{scored}");
-    assert!(as_text(&run).contains("the ball"));
+    assert!(scored["J&F"].as_f64() > Some(0.5) && scored["J&F"] == recorded["scores"]["J&F"], "{scored}");
+    assert!(as_text(&run).contains("the basketball"));
 }
