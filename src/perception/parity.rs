@@ -117,9 +117,9 @@ fn siglip_gives_the_peers_embeddings() {
     );
 }
 
-#[test]
-fn siglip_gives_the_peers_view_of_each_patch() {
-    let (embedder, reference) = (Embedder::new(&Runtime::for_tests()), reference("siglip"));
+/// `tolerance` is a share of how much the patches differ among themselves.
+fn check_patches(runtime: &Runtime, tolerance: f32) {
+    let (embedder, reference) = (Embedder::new(runtime), reference("siglip"));
     let text = embedder.text(reference["texts"].as_object().unwrap().keys().next().unwrap()).unwrap();
     let expected: Vec<f32> = from_value(reference["patch_cosines"].clone()).unwrap();
     let patches = embedder.patches(&picture()).unwrap();
@@ -127,7 +127,13 @@ fn siglip_gives_the_peers_view_of_each_patch() {
     let (errors, middle) = (patches.iter().zip(&expected), mean(expected.iter().copied()).unwrap());
     let error = mean(errors.map(|(patch, expected)| (patch.cosine(&text) - expected).abs())).unwrap();
     let spread = mean(expected.iter().map(|expected| (expected - middle).abs())).unwrap();
-    assert!(error < 0.3 * spread, "{error} against a spread of {spread}");
+    assert!(error < tolerance * spread, "{error} against a spread of {spread}");
+}
+
+#[test]
+fn siglip_gives_the_peers_view_of_each_patch() {
+    // The 8-bit tower costs up to a third. The test of the 16-bit graphs holds the same head to far less.
+    check_patches(&Runtime::for_tests(), 0.5);
 }
 
 #[test]
@@ -135,6 +141,7 @@ fn siglip_gives_the_peers_view_of_each_patch() {
 fn the_graphs_for_cuda_compute_the_same_on_a_cpu() {
     let runtime = Runtime { cuda_graphs: true, ..Runtime::for_tests() };
     check_siglip(&runtime, 0.999);
+    check_patches(&runtime, 0.05);
     assert!(agreement(&runtime, "tiny", Preset::Fast, 0).iter().sum::<f64>() / 9.0 >= 0.88);
 }
 
