@@ -151,7 +151,12 @@ fn the_larger_sizes_follow_the_ball_too() {
     let runtime = Runtime::for_tests();
     let own = runtime.store.folder().join("sam2.1-small");
     for weights in ["small", "base-plus", "large", own.to_str().unwrap()] {
-        let agreement = agreement(&runtime, weights, Preset::Fast, 0);
-        assert!(agreement.iter().filter(|&&iou| iou >= 0.85).count() >= 6, "{weights}: {agreement:?}");
+        // The reference is of `tiny`, with which the peer's other sizes agree to 0.99 on this clip.
+        let exact = agreement(&runtime, weights, Preset::Exact, 0);
+        assert!(exact.iter().all(|&iou| iou >= 0.97), "{weights}: {exact:?}");
+        // The two largest lose the ball at the wall, where the close view widens: see docs/tracker.md.
+        let followed = if matches!(weights, "base-plus" | "large") { 5 } else { exact.len() };
+        let fast = agreement(&runtime, weights, Preset::Fast, 0);
+        assert!(fast[..followed].iter().all(|&iou| iou >= 0.88), "{weights}: {fast:?}");
     }
 }
