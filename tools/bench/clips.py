@@ -12,6 +12,7 @@ import numpy as np
 
 ROOT = Path(__file__).resolve().parents[2]
 DEV = ROOT.parent / "shared" / "clips" / "dev"
+HARD = DEV.with_name("hard")
 WORK = ROOT / "target" / "bench"
 
 Array = np.ndarray[Any, Any]
@@ -49,7 +50,7 @@ class Clip:
         return masks
 
 
-def read_clips(root: Path) -> list[Clip]:
+def read_clips(root: Path, beginnings: Sequence[str] = ("",)) -> list[Clip]:
     videos = json.loads((root / "meta_expressions.json").read_text())["videos"]
     masks = json.loads((root / "mask_dict.json").read_text())
     clips = []
@@ -62,7 +63,7 @@ def read_clips(root: Path) -> list[Clip]:
         objects = {name: masks[name] for sentence in sentences for name in sentence.objects}
         frames = [folder / f"{stem}.jpg" for stem in video["frames"]]
         clips.append(Clip(name, folder, frames, sentences, objects))
-    return clips
+    return [clip for clip in clips if clip.name.startswith(tuple(beginnings))]
 
 
 def decode(rle: dict[str, Any]) -> Array:

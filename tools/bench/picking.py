@@ -1,21 +1,24 @@
-"""How well `segment` picks objects: J&F by kind of sentence, beside a text-blind baseline and the ceiling.
+"""How well `segment` picks objects: J and J&F by kind of sentence, beside a text-blind baseline and the ceiling.
 
 The baseline tracks the largest box that DETR is confident of on the middle frame, whatever the sentence.
 The ceiling is the best union of the candidates that `identify` tracked, chosen with the truth.
+Each sentence's candidates are drawn on a sheet. referent's cache spares a second run whatever did not change.
 """
 
 import argparse
+import hashlib
 import json
 import shutil
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
 import product
+import sheets
 import variations
 from clips import DEV, WORK, Array, Clip, Sentence, decode, j_and_f, mean_j, read_clips
 
@@ -23,14 +26,23 @@ CONFIDENT = 0.7
 MISS = 0.5
 
 
+class Score(NamedTuple):
+    j: float
+    j_and_f: float
+
+    @staticmethod
+    def of(predicted: Array, truth: Array) -> "Score":
+        return Score(mean_j(predicted, truth), j_and_f(predicted, truth))
+
+
 @dataclass(frozen=True)
 class Row:
     clip: Clip
     said: Sentence
     result: dict[str, Any]
-    score: float
-    baseline: float
-    ceiling: float
+    score: Score
+    baseline: Score
+    ceiling: Score
     picked: float
 
     @property
@@ -39,11 +51,11 @@ class Row:
 
     def lost_at(self) -> str:
         """The stage that is to blame for a low score."""
+        if self.ceiling.j < MISS:
+            return "candidates"
         if self.absent == bool(self.said.objects):
             return "presence"
-        if self.ceiling < MISS:
-            return "candidates"
-        return "choice" if self.picked < self.ceiling - 0.1 else "final masks"
+        return "choice" if self.picked < self.ceiling.j - 0.1 else "final masks"
 
 
 @cache
@@ -91,15 +103,19 @@ def best_union(tracks: Sequence[Array], truth: Array) -> Array:
         union = best
 
 
-def judge(clip: Clip, said: Sentence, folder: Path, blind: Array | None) -> Row:
+def judge(clip: Clip, said: Sentence, work: Path, blind: Array | None) -> Row:
+    folder = work / "run" / "items" / f"{clip.name}_{said.key}"
     result, truth = json.loads((folder / "result.json").read_text()), clip.truth(said.objects)
     tracks, nothing = candidates(folder, truth), np.zeros_like(truth)
+    # Sentences that have the same candidates share a sheet.
+    digest = hashlib.sha256(repr(sorted(int(track.sum()) for track in tracks.values())).encode()).hexdigest()
+    sheets.write(work / "sheets" / f"{clip.name}-{digest[:6]}.png", clip, tracks)
     predicted = np.any([nothing, *product.read_masks(folder)], axis=0)
     picked = np.any([nothing, *(tracks[found["candidate"]] for found in result["objects"])], axis=0)
-    baseline = np.nan if blind is None else j_and_f(blind, truth)
-    ceiling = j_and_f(best_union(list(tracks.values()), truth), truth)
-    score = j_and_f(predicted, truth) if result["status"] != "undecided" else 0.0
-    return Row(clip, said, result, score, baseline, ceiling, j_and_f(picked, truth))
+    baseline = Score(np.nan, np.nan) if blind is None else Score.of(blind, truth)
+    ceiling = Score.of(best_union(list(tracks.values()), truth), truth)
+    score = Score.of(predicted, truth) if result["status"] != "undecided" else Score(0, 0)
+    return Row(clip, said, result, score, baseline, ceiling, mean_j(picked, truth))
 
 
 def report(rows: Sequence[Row]) -> None:
@@ -110,47 +126,57 @@ def report(rows: Sequence[Row]) -> None:
     members = {name: list(filter(belongs, rows)) for name, belongs in groups.items()}
     for row in rows:
         members.setdefault(row.said.kind, []).append(row)
-    print(f"\n{'J&F':14}{'count':>6}{'product':>9}{'blind':>9}{'ceiling':>9}")
+    print(f"\n{'J, J&F':14}{'count':>6}{'product':>15}{'blind':>15}{'ceiling':>15}")
     for name, group in members.items():
         if group:
             means = np.mean([[row.score, row.baseline, row.ceiling] for row in group], axis=0)
-            print(f"{name:14}{len(group):6}" + "".join(f"{mean:9.3f}" for mean in means))
+            print(f"{name:14}{len(group):6}" + "".join(f"{j:9.3f}{both:6.3f}" for j, both in means))
+    print(f"the ceiling's J is under {MISS} for {sum(row.ceiling.j < MISS for row in rows)} sentences")
     for name, wanted in (("with no target", False), ("with a target", True)):
         group = [row for row in rows if bool(row.said.objects) == wanted]
         print(f"absent: {sum(row.absent for row in group)} of {len(group)} sentences {name}")
     print("\nMisses, and the stage that lost each:")
-    for row in (row for row in rows if row.score < MISS):
+    for row in (row for row in rows if row.score.j < MISS):
         print(
-            f"{row.lost_at():12}{row.score:5.2f}  {row.clip.name}/{row.said.key}  {row.said.text}  =>  {row.result['selector']}"
+            f"{row.lost_at():12}{row.score.j:5.2f}  {row.clip.name}/{row.said.key}  {row.said.text}  =>  {row.result['selector']}"
         )
+
+
+def subset(data: Path, clips: Sequence[Clip], folder: Path) -> Path:
+    """A split in `folder` with only these clips of `data`."""
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir(parents=True)
+    for name in ("JPEGImages", "mask_dict.json"):
+        (folder / name).symlink_to(data.resolve() / name)
+    videos = json.loads((data / "meta_expressions.json").read_text())["videos"]
+    kept = {"videos": {clip.name: videos[clip.name] for clip in clips}}
+    (folder / "meta_expressions.json").write_text(json.dumps(kept))
+    return folder
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("set", nargs="?", default="plain", choices=["plain", *variations.VARIATIONS])
     parser.add_argument("--data", type=Path, default=DEV, help="a split in the MeViS layout")
-    parser.add_argument("--clips", nargs="*", help="of a variation, only the clips whose names begin so")
+    parser.add_argument("--clips", nargs="*", default=[""], help="only the clips whose names begin so")
     parser.add_argument("--no-baseline", action="store_true")
     parser.add_argument("--again", action="store_true", help="score the last run's results")
     arguments, flags = parser.parse_known_args()
 
-    clips, work = read_clips(arguments.data), WORK / "picking" / arguments.data.name / arguments.set
-    data = arguments.data if arguments.set == "plain" else work / "data"
+    data, work = arguments.data, WORK / "picking" / arguments.data.name / arguments.set
     if arguments.set != "plain":
-        made = variations.VARIATIONS[arguments.set](clips)
-        variations.write(
-            data, (clip for clip in made if clip.name.startswith(tuple(arguments.clips or [""])))
-        )
+        made, data = variations.VARIATIONS[arguments.set](read_clips(data)), work / "data"
+        variations.write(data, (clip for clip in made if clip.name.startswith(tuple(arguments.clips))))
+    elif arguments.clips != [""]:
+        data = subset(data, read_clips(data, arguments.clips), work / "data")
     if not arguments.again:
         shutil.rmtree(work / "run", ignore_errors=True)
         print(product.referent("run", "mevis", data, "-o", work / "run", *flags).json()["scores"])
+    shutil.rmtree(work / "sheets", ignore_errors=True)
     rows = []
     for clip in read_clips(data):
         blind = None if arguments.no_baseline else blind_masks(clip, work / "blind" / clip.name)
-        rows += [
-            judge(clip, said, work / "run" / "items" / f"{clip.name}_{said.key}", blind)
-            for said in clip.sentences
-        ]
+        rows += [judge(clip, said, work, blind) for said in clip.sentences]
     scores = {
         f"{row.clip.name}/{row.said.key}": [row.score, row.ceiling, row.result["selector"]] for row in rows
     }
