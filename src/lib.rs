@@ -21,6 +21,7 @@ mod datasets;
 mod draw;
 mod error;
 mod geometry;
+mod instances;
 mod llm;
 mod mcp;
 mod media;
@@ -35,6 +36,7 @@ mod store;
 mod tasks;
 mod tools;
 mod trace;
+mod vision;
 
 pub use agent::{Budget, Planning, Question};
 #[doc(hidden)]
@@ -42,7 +44,6 @@ pub use cli::main as command;
 pub use error::{Error, Result};
 pub use llm::Role;
 pub use llm::own::{Content, Model, Prompt, Response, Turn};
-pub use perception::tracker::Preset;
 pub use progress::{Event, Watch};
 pub use runtime::Device;
 pub use tasks::{
@@ -50,3 +51,4 @@ pub use tasks::{
     Status, Tool, VideoFacts,
 };
 pub use tools::{Evidence, Sense};
+pub use vision::Preset;

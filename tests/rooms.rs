@@ -3,7 +3,7 @@
 use std::path::Path;
 
 /// From the top down.
-const ROOMS: &str = "cli mcp datasets tasks report tools agent llm perception runtime media draw metrics trace prompts selectors geometry store progress error";
+const ROOMS: &str = "cli mcp datasets tasks report tools agent llm perception instances vision runtime media draw metrics trace prompts selectors geometry store progress error";
 
 fn sources(path: &Path) -> Vec<(String, String)> {
     if path.is_dir() {

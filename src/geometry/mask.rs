@@ -161,6 +161,70 @@ impl Mask {
         Self { size: self.size, runs: all }
     }
 
+    /// The pixels that `other` does not hold.
+    pub fn without(&self, other: &Self) -> Self {
+        let (mut runs, mut theirs) = (Vec::new(), other.runs.as_slice());
+        for &Run { y, mut start, end } in &self.runs {
+            theirs = &theirs[theirs.partition_point(|run| (run.y, run.end) <= (y, start))..];
+            for hole in theirs.iter().take_while(|run| run.y == y && run.start < end) {
+                runs.extend((start < hole.start).then_some(Run { y, start, end: hole.start }));
+                start = hole.end;
+            }
+            runs.extend((start < end).then_some(Run { y, start, end }));
+        }
+        Self { size: self.size, runs }
+    }
+
+    pub fn intersection(&self, other: &Self) -> Self {
+        self.without(&self.without(other))
+    }
+
+    /// The share of its pixels that `other` holds too; 0 if it has none.
+    pub fn share_in(&self, other: &Self) -> f32 {
+        self.overlap(other) as f32 / self.area().max(1) as f32
+    }
+
+    /// Moved by whole pixels. What leaves the picture is cut off.
+    pub fn shifted(&self, (across, down): (f32, f32)) -> Self {
+        let along = |x: u32| x.saturating_add_signed(across.round() as i32).min(self.size.width);
+        let moved = |run: &Run| {
+            let y = run.y.checked_add_signed(down.round() as i32).filter(|&y| y < self.size.height)?;
+            Some(Run { y, start: along(run.start), end: along(run.end) }).filter(|run| run.start < run.end)
+        };
+        Self { size: self.size, runs: self.runs.iter().filter_map(moved).collect() }
+    }
+
+    /// Its connected pieces, corners counting as joins, the largest first.
+    pub fn pieces(&self) -> Vec<Self> {
+        let (runs, mut pieces) = (&self.runs, Vec::new());
+        let mut is_taken = vec![false; runs.len()];
+        for first in 0..runs.len() {
+            let (mut piece, mut due) = (Vec::new(), vec![first]);
+            while let Some(at) = due.pop() {
+                if !std::mem::replace(&mut is_taken[at], true) {
+                    let Run { y, start, end } = runs[at];
+                    piece.push(runs[at]);
+                    for row in y.checked_sub(1).into_iter().chain([y + 1]) {
+                        let from = runs.partition_point(|run| (run.y, run.end) < (row, start));
+                        due.extend(
+                            (from..runs.len()).take_while(|&at| runs[at].y == row && runs[at].start <= end),
+                        );
+                    }
+                }
+            }
+            piece.sort_by_key(|run| (run.y, run.start));
+            pieces.extend((!piece.is_empty()).then_some(Self { size: self.size, runs: piece }));
+        }
+        pieces.sort_by_cached_key(|piece| std::cmp::Reverse(piece.area()));
+        pieces
+    }
+
+    /// Whether it reaches an edge of the picture, so that there may be more of the object.
+    pub fn is_clipped(&self) -> bool {
+        let inner = self.size.rect().grown(-0.005 * (self.size.width + self.size.height) as f32);
+        self.bounds().is_some_and(|bounds| !inner.holds(bounds))
+    }
+
     /// The mask at another size, by nearest neighbour.
     pub fn resized(&self, to: Size) -> Self {
         let Some(bounds) = self.bounds() else { return Self::empty(to) };

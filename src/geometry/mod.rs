@@ -17,5 +17,5 @@ pub use motion::{Heading, Occurrence};
 pub use rect::{Rect, Size};
 pub use rle::Rle;
 pub use soft_mask::SoftMask;
-pub use statistics::{highest, log_sum_exp, mean, median, sigmoid};
+pub use statistics::{highest, log_sum_exp, mean, median, sigmoid, spread};
 pub use trajectory::{Period, Spot, Trajectory};

@@ -20,6 +20,10 @@ const A_JUMP: f32 = 0.15;
 const A_LEG: f32 = 0.25;
 /// Looking twice as large counts as this many units of travel, over ln 2.
 const DEPTH: f32 = 2.5;
+/// An object must be reliably seen for this share of its time to be called still.
+const LEAST_COVERAGE: f32 = 0.4;
+/// Of many moments, as in a long video, a movement is judged against so many.
+const A_SCENE: usize = 48;
 
 /// How clearly something happened, and when it began.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -83,9 +87,21 @@ impl Trajectory {
     pub fn pace(&self, period: Period) -> f32 {
         let spots = self.through(period);
         let stride = (spots.len() / 8).max(1);
-        let legs = spots.iter().zip(&spots[stride.min(spots.len())..]).map(|(from, to)| self.apart(from, to));
-        legs.sum::<f32>() / (stride * spots.len().saturating_sub(stride)).max(1) as f32
-            * self.times_s.len() as f32
+        let legs = || spots.iter().zip(&spots[stride.min(spots.len())..]);
+        let seconds: f32 = legs().map(|(from, to)| to.time_s - from.time_s).sum();
+        let whole_s = self.times_s.last().zip(self.times_s.first()).map_or(0.0, |(last, first)| last - first);
+        legs().map(|(from, to)| self.apart(from, to)).sum::<f32>() / seconds.max(1e-3)
+            * (whole_s + self.interval_s())
+    }
+
+    fn reliable(&self) -> Vec<Spot> {
+        self.spots.iter().copied().filter(|spot| spot.reliable).collect()
+    }
+
+    /// A track that was lost did not show that its object stayed where it was.
+    pub fn still(&self, period: Period) -> Occurrence {
+        let most = if self.coverage() >= LEAST_COVERAGE { f32::INFINITY } else { 0.9 };
+        Occurrence { strength: self.moving(period).opposite().strength.min(most), time_s: None }
     }
 
     pub fn moving(&self, period: Period) -> Occurrence {
@@ -110,8 +126,8 @@ impl Trajectory {
 
     /// A jump lifts its middle with its feet or, as when an animal rears, with its head; and they soon come down.
     pub fn jumping(&self, period: Period) -> Occurrence {
-        let spots = &self.spots;
-        let reach = (spots.len() / 4).max(2);
+        let spots = &self.reliable();
+        let reach = (spots.len().min(A_SCENE) / 4).max(2);
         let lift = |top: &Spot, lows: &[Spot]| {
             let above = |low: &Spot| {
                 let middle = low.travelled.1 - top.travelled.1;
@@ -138,7 +154,8 @@ impl Trajectory {
     }
 
     pub fn turning(&self) -> Occurrence {
-        let (Some(first), Some(last)) = (self.spots.first(), self.spots.last()) else {
+        let spots = self.reliable();
+        let (Some(first), Some(last)) = (spots.first(), spots.last()) else {
             return Occurrence::NEVER;
         };
         let leg = |from: &Spot, to: &Spot| -> Point {
@@ -146,7 +163,7 @@ impl Trajectory {
             // Over level ground, coming closer and moving down the picture are one direction.
             (bx - ax, 0.5 * (by - ay) + 0.5 * (bz - az))
         };
-        Occurrence::over(self.spots.iter().map(|corner| {
+        Occurrence::over(spots.iter().map(|corner| {
             let (out, back) = (leg(first, corner), leg(corner, last));
             let (length_out, length_back) = (out.0.hypot(out.1), back.0.hypot(back.1));
             let cosine = (out.0 * back.0 + out.1 * back.1) / (length_out * length_back).max(1e-6);
@@ -157,7 +174,7 @@ impl Trajectory {
     pub fn stopping(&self) -> Occurrence {
         let Some(last) = self.spots.last() else { return Occurrence::NEVER };
         let rest = self.spots.iter().rev().take_while(|spot| self.apart(spot, last) < 0.25 * A_MOVE).count();
-        let rested = (rest - 1) as f32 / (0.15 * self.times_s.len() as f32).max(1.0);
+        let rested = (rest - 1) as f32 / (0.15 * self.times_s.len().min(A_SCENE) as f32).max(1.0);
         let strength = rested.min(self.moving(Period::Whole).strength);
         Occurrence { strength, time_s: Some(self.spots[self.spots.len() - rest].time_s) }
     }

@@ -72,6 +72,19 @@ impl Rect {
         self.width() * self.height()
     }
 
+    /// The longer of its sides.
+    pub fn length(self) -> f32 {
+        self.width().max(self.height())
+    }
+
+    pub fn holds(self, other: Self) -> bool {
+        self.hull(other) == self
+    }
+
+    pub fn meets(self, other: Self) -> bool {
+        self.intersection(other).area() > 0.0
+    }
+
     pub fn centre(self) -> (f32, f32) {
         ((self.x1 + self.x2) / 2.0, (self.y1 + self.y2) / 2.0)
     }

@@ -8,6 +8,10 @@ use super::{Mask, Rect, Size};
 const OUTSIDE: f32 = -32.0;
 /// The logit of a place that belongs to another object.
 const TAKEN: f32 = -6.0;
+/// The logit of a place that a given mask covers wholly.
+const SUREST: f32 = 10.0;
+/// The logit of every place when the object is hidden.
+const HIDDEN: f32 = -1024.0;
 
 #[derive(Clone, Debug)]
 pub struct SoftMask {
@@ -19,6 +23,34 @@ pub struct SoftMask {
 }
 
 impl SoftMask {
+    /// Each grid point is set by how much of its square `mask` covers.
+    pub fn of(mask: &Mask, view: Rect, side: usize) -> Self {
+        let bounds = mask.bounds().map(|bounds| bounds.grown(view.width().max(view.height()) / side as f32));
+        let logit = |point: usize| {
+            let place = |part: usize| {
+                let along =
+                    |cell: usize, third: usize| (cell as f32 + (third as f32 + 0.5) / 3.0) / side as f32;
+                let (x, y) = (along(point % side, part % 3), along(point / side, part / 3));
+                (view.x1 + x * view.width(), view.y1 + y * view.height())
+            };
+            if !bounds.is_some_and(|bounds| bounds.contains(place(4))) {
+                return -SUREST;
+            }
+            let covered = (0..9).map(place).filter(|&(x, y)| mask.contains(x as u32, y as u32));
+            SUREST * (covered.count() as f32 / 4.5 - 1.0)
+        };
+        Self { view, side, logits: (0..side * side).map(logit).collect() }
+    }
+
+    /// The same grid, for an object that is hidden.
+    pub fn emptied(&self) -> Self {
+        Self { logits: vec![HIDDEN; self.logits.len()].into(), ..*self }
+    }
+
+    pub fn is_emptied(&self) -> bool {
+        self.logits.first() == Some(&HIDDEN)
+    }
+
     /// The logit at a point of the picture, interpolated bilinearly.
     pub fn at(&self, x: f32, y: f32) -> f32 {
         if !self.view.contains((x, y)) {
@@ -63,15 +95,11 @@ impl SoftMask {
         }
     }
 
-    /// The same, less the pixels of `taken`, a mask at any size of a picture of size `picture`.
-    pub fn without(&self, taken: &Mask, picture: Size) -> Self {
-        let (across, down) = (
-            taken.size().width as f32 / picture.width as f32,
-            taken.size().height as f32 / picture.height as f32,
-        );
+    /// The same, less the pixels of `taken`.
+    pub fn without(&self, taken: &Mask) -> Self {
         let keep = |(index, &logit): (usize, &f32)| {
             let (x, y) = self.point(index);
-            if logit > 0.0 && taken.contains((x * across) as u32, (y * down) as u32) { TAKEN } else { logit }
+            if logit > 0.0 && taken.contains(x as u32, y as u32) { TAKEN } else { logit }
         };
         Self { logits: self.logits.iter().enumerate().map(keep).collect(), ..*self }
     }

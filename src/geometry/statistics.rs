@@ -1,5 +1,12 @@
 //! Summaries of noisy measures.
 
+/// `count` of the values in `range`, evenly from its first to its last; the middle one if `count` is 1.
+pub fn spread(range: std::ops::Range<usize>, count: usize) -> Vec<usize> {
+    let (count, last) = (count.min(range.len()), range.len().saturating_sub(1));
+    let step = |at: usize| if count == 1 { last / 2 } else { (at * last + (count - 1) / 2) / (count - 1) };
+    (0..count).map(|at| range.start + step(at)).collect()
+}
+
 /// The middle value, or 0 of none.
 pub fn median(values: impl IntoIterator<Item = f32>) -> f32 {
     let mut values: Vec<f32> = values.into_iter().collect();

@@ -19,6 +19,9 @@ const ADVANCE: f32 = 0.15;
 /// A still thing may then stream past up to this many times as fast as what is behind it.
 const PARALLAX: f32 = 4.0;
 
+/// An object that is seen at fewer moments has only been glimpsed.
+const GLIMPSE: usize = 6;
+
 /// An object at one moment.
 #[derive(Clone, Copy, Debug)]
 pub struct Spot {
@@ -28,6 +31,8 @@ pub struct Spot {
     pub area: f32,
     /// It touches the picture's edge, so its size and centre may be untrue.
     pub clipped: bool,
+    /// The tracker was sure of it, and it has about the size that it has just before and after.
+    pub reliable: bool,
     /// How far it has come over the ground since it was first seen, in pixels.
     pub travelled: Point,
     /// The logarithm of how much larger it looks than when it was first seen.
@@ -50,11 +55,13 @@ pub struct Trajectory {
     pub times_s: Vec<f32>,
     /// The moments when it was.
     pub spots: Vec<Spot>,
+    /// At how many moments it was hidden or lost, without having left the picture.
+    lost: usize,
 }
 
 impl Trajectory {
     /// `camera[i]` takes the background of moment `i` to moment `i + 1`.
-    pub fn new(picture: Size, times_s: &[f32], masks: &[Mask], camera: &[Affine]) -> Self {
+    pub fn new(picture: Size, times_s: &[f32], masks: &[Mask], reliable: &[bool], camera: &[Affine]) -> Self {
         let mut spots: Vec<Spot> = Vec::new();
         let mut last_moment = 0;
         let advances =
@@ -70,6 +77,7 @@ impl Trajectory {
                 rect,
                 area,
                 clipped,
+                reliable: reliable[moment],
                 travelled: (0.0, 0.0),
                 grown: 0.0,
                 approached: 0.0,
@@ -77,10 +85,13 @@ impl Trajectory {
             if let Some(last) = spots.last() {
                 let steps = &camera[last_moment..moment];
                 let carried = steps.iter().fold(last.centre, |point, step| step.apply(point));
-                let (seen, ground) =
-                    (shift(last, &spot, picture), (carried.0 - last.centre.0, carried.1 - last.centre.1));
-                let (grew, swelled) =
-                    (growth(last, &spot, picture), steps.iter().map(|step| step.log_scale()).sum::<f32>());
+                let ground = (carried.0 - last.centre.0, carried.1 - last.centre.1);
+                let swelled = steps.iter().map(|step| step.log_scale()).sum::<f32>();
+                let (seen, grew) = if last.reliable && spot.reliable {
+                    (shift(last, &spot, picture), growth(last, &spot, picture))
+                } else {
+                    undoubted(last, &spot, picture, (ground, swelled))
+                };
                 let along =
                     (seen.0 * ground.0 + seen.1 * ground.1) / (ground.0.powi(2) + ground.1.powi(2)).max(1e-3);
                 let [times, swells] = [along, grew / swelled].map(|times| {
@@ -98,11 +109,49 @@ impl Trajectory {
             spots.push(spot);
             last_moment = moment;
         }
-        Self { picture, times_s: times_s.to_vec(), spots }
+        let is_lost = |moment: &usize| {
+            let nearest = (0..masks.len()).filter(|&at| areas[at] > 0).min_by_key(|at| at.abs_diff(*moment));
+            areas[*moment] == 0 && nearest.is_some_and(|at| !masks[at].is_clipped())
+        };
+        Self { picture, times_s: times_s.to_vec(), spots, lost: (0..masks.len()).filter(is_lost).count() }
+    }
+
+    /// One object's `pieces` as one, over the moments `times_s`. Nothing is known of its way between them.
+    pub fn joined(picture: Size, mut times_s: Vec<f32>, pieces: &[&Self]) -> Self {
+        times_s.dedup();
+        let mut all: Vec<(usize, Spot)> = (0..)
+            .zip(pieces)
+            .flat_map(|(at, piece)| piece.spots.iter().map(move |spot| (at, *spot)))
+            .collect();
+        all.sort_by(|a, b| a.1.time_s.total_cmp(&b.1.time_s));
+        let mut spots: Vec<Spot> = all.first().map(|(_, spot)| *spot).into_iter().collect();
+        for pair in all.windows(2).filter(|pair| pair[0].1.time_s < pair[1].1.time_s) {
+            let ((piece, from), (next, to), last) = (pair[0], pair[1], spots[spots.len() - 1]);
+            let on = |of: fn(&Spot) -> f32| of(&last) + if piece == next { of(&to) - of(&from) } else { 0.0 };
+            let travelled = (on(|spot| spot.travelled.0), on(|spot| spot.travelled.1));
+            spots.push(Spot {
+                travelled,
+                grown: on(|spot| spot.grown),
+                approached: on(|spot| spot.approached),
+                ..to
+            });
+        }
+        let lost = pieces
+            .iter()
+            .map(|piece| piece.lost)
+            .sum::<usize>()
+            .min(times_s.len().saturating_sub(spots.len()));
+        Self { picture, times_s, spots, lost }
+    }
+
+    /// From 0 to 1: how much of its time in the picture it was reliably seen. A glimpse counts for little.
+    pub fn coverage(&self) -> f32 {
+        let reliable = self.spots.iter().filter(|spot| spot.reliable).count();
+        reliable as f32 / (self.spots.len() + self.lost).max(GLIMPSE.min(self.times_s.len())).max(1) as f32
     }
 
     pub fn at(&self, time_s: f32) -> Option<&Spot> {
-        self.spots.iter().find(|spot| spot.time_s == time_s)
+        self.spots.binary_search_by(|spot| spot.time_s.total_cmp(&time_s)).ok().map(|at| &self.spots[at])
     }
 
     /// The time between two moments.
@@ -209,6 +258,23 @@ fn shift(from: &Spot, to: &Spot, picture: Size) -> Point {
             to.rect.y2 - from.rect.y2,
         ),
     )
+}
+
+/// The shift and growth that opposite edges agree on, beyond the `camera`'s own. Being hidden moves only one edge.
+fn undoubted(from: &Spot, to: &Spot, picture: Size, (ground, swelled): (Point, f32)) -> (Point, f32) {
+    let ([left, right, top, bottom], (a, b)) = (clipping(from, to, picture), (from.rect, to.rect));
+    let agreed = |usual: f32, low: f32, high: f32| usual.clamp(low.min(high), low.max(high));
+    let along = |clipped: (bool, bool), usual: f32, low: f32, high: f32| match clipped {
+        (true, false) => high,
+        (false, true) => low,
+        _ => agreed(usual, low, high),
+    };
+    let shift = (
+        along((left, right), ground.0, b.x1 - a.x1, b.x2 - a.x2),
+        along((top, bottom), ground.1, b.y1 - a.y1, b.y2 - a.y2),
+    );
+    let grew = agreed(swelled, (b.width() / a.width()).ln(), (b.height() / a.height()).ln());
+    (shift, if left || right || top || bottom { 0.0 } else { grew })
 }
 
 /// Turning changes an object's width, and hiding either side; only distance changes both.

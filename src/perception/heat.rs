@@ -5,12 +5,14 @@ use std::collections::BTreeSet;
 use image::imageops::{FilterType, blur, resize as smoothly_resized};
 use image::{ImageBuffer, Luma};
 
-use super::embedder::{PATCHES, SIDE};
-use super::{Kind, Scene};
+use super::{Kind, Perception};
 use crate::Result;
 use crate::geometry::{Mask, Point, Rect, Size, distance, highest, mean, sigmoid};
+use crate::instances::{Picture, Proposal};
 use crate::media::{Filter, resize};
+use crate::vision::{Siglip, Tracker};
 
+const PATCHES: u32 = Siglip::PATCHES;
 const CELLS: usize = 96 * 54;
 const MOST_TILES: usize = 3;
 const MOST_MEMBERS: usize = 4;
@@ -23,6 +25,12 @@ const WARM: f32 = 0.4;
 /// A spot reaches as far as the heat stays above this share of its peak.
 const EDGE: f32 = 0.55;
 const CLICKS: usize = 3;
+const MOST_SPOTS: usize = 5;
+const MOST_REGIONS: usize = 8;
+/// A region is at least this hot on average, as a share of the peak. A bare wall takes on some of a picture's theme.
+const LEAST_GLOW: f32 = 0.52;
+/// The logits that a mask gains for each unit of heat under it.
+const GLOW: f32 = 10.0;
 
 /// A connected place where the kind is seen.
 pub struct Spot {
@@ -127,21 +135,77 @@ impl Heat {
     }
 }
 
-impl Scene<'_> {
+/// A crop's `log_odds` with the heat under its `mask` weighed in; `None` without either. Cut out of its
+/// surroundings, a thing may pass for anything although the frame plainly shows what it is.
+pub(super) fn with_heat(log_odds: f32, heats: &[Heat], mask: &Mask) -> Option<f32> {
+    let by = |heat: &Heat| {
+        let under = heat.under(mask)?;
+        // A thing too small for patches is cold wherever it is, so cold counts only beside something hot.
+        let with_crop = log_odds + (GLOW * (under - 0.5 * heat.peak())).max(-2.0);
+        Some(if under > 0.3 { with_crop.max(GLOW * (under - 0.5)) } else { with_crop })
+    };
+    heats.iter().filter_map(by).reduce(f32::max)
+}
+
+impl Perception {
+    /// What SAM finds in the spots of some `heats`: the regions that are hottest, largest and clearest first.
+    pub(super) fn hot_regions(&self, picture: &Picture, heats: &[Heat]) -> Result<Vec<Proposal>> {
+        let spots: Vec<_> = heats
+            .iter()
+            .flat_map(|heat| heat.spots(MOST_SPOTS).into_iter().map(move |spot| (heat, spot)))
+            .collect();
+        if spots.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (size, mut found) = (picture.size(), Vec::new());
+        self.with_models(|models| {
+            let features = models.tracker.encode(&picture.image, size.rect(), true)?;
+            for (heat, Spot { rect, clicks }) in &spots {
+                // A spot may be one thing, or several side by side.
+                let singles = clicks.chunks(1).map(|click| (None, click));
+                for (rect, clicks) in [(None, &clicks[..]), (Some(*rect), clicks)].into_iter().chain(singles)
+                {
+                    for (mask, clarity) in models.regions(&features, size, rect, clicks)? {
+                        let is_sized = (0.001..0.6).contains(&(mask.area() as f32 / size.pixels() as f32));
+                        let Some(glow) =
+                            heat.under(&mask).filter(|&glow| is_sized && glow >= LEAST_GLOW * heat.peak())
+                        else {
+                            continue;
+                        };
+                        // One click mostly gets a part, which is hotter and clearer than its whole.
+                        let wholeness = if clicks.len() > 1 { 1.35 } else { 1.0 };
+                        let worth = wholeness * clarity.sqrt() * glow * (mask.area() as f32).powf(0.35);
+                        found.extend(Proposal::region(mask, clarity).map(|region| (worth, region)));
+                    }
+                }
+            }
+            Ok(())
+        })?;
+        found.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let mut kept: Vec<Proposal> = Vec::new();
+        for (_, region) in found {
+            let touches = |better: &Proposal| {
+                better.mask.share_in(&region.mask).max(region.mask.share_in(&better.mask)) > 0.5
+            };
+            if kept.len() < MOST_REGIONS && !kept.iter().any(touches) {
+                kept.push(region);
+            }
+        }
+        Ok(kept)
+    }
+
     /// One for a narrow kind. A broad one would be warm all over, so each of its members on show has its own.
-    pub(super) fn heats(&self, moment: usize, kind: &Kind) -> Result<Vec<Heat>> {
+    pub(super) fn heats(&self, picture: &Picture, kind: &Kind) -> Result<Vec<Heat>> {
         let seen = |view: Rect| {
-            let patches = self.cached("patch-embeddings", (self.frames[moment], view), || {
-                let pixels = resize(&self.pictures()?[moment], view, Size::square(SIDE), Filter::Bilinear);
-                self.perception.embedder.patches(&pixels)
-            })?;
-            Ok((view, patches))
+            self.progress().check()?;
+            let pixels = resize(&picture.image, view, Size::square(Siglip::SIDE), Filter::Bilinear);
+            Ok((view, self.siglip.patches(&pixels)?))
         };
-        let views = views(self.size).into_iter().map(seen).collect::<Result<Vec<_>>>()?;
+        let views = views(picture.size()).into_iter().map(seen).collect::<Result<Vec<_>>>()?;
         let heat = |kind: &Kind| {
             let warmth = |patch| sigmoid(TRUST * kind.log_odds(patch));
             let views = views.iter().map(|(view, patches)| (*view, patches.iter().map(warmth).collect()));
-            Heat::of(self.size, &Vec::from_iter(views))
+            Heat::of(picture.size(), &Vec::from_iter(views))
         };
         let members =
             kind.members_among(&Vec::from_iter(views.iter().flat_map(|(_, patches)| patches)), MOST_MEMBERS);
@@ -161,7 +225,7 @@ mod tests {
             let picture = Size::new(random.u32(200..1400), random.u32(200..1400));
             let is_hot = |(x, y): Point| x > 0.6 * picture.width as f32 && y < 0.3 * picture.height as f32;
             let seen = |view: Rect| {
-                let patches = crate::perception::flow::grid(view, PATCHES as usize);
+                let patches = crate::vision::flow::grid(view, PATCHES as usize);
                 (view, patches.map(|place| f32::from(is_hot(place))).collect())
             };
             let heat = Heat::of(picture, &Vec::from_iter(views(picture).into_iter().map(seen)));

@@ -6,8 +6,9 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::Embedding;
+use super::parts::Part;
 use crate::geometry::{highest, log_sum_exp};
+use crate::vision::Embedding;
 use crate::{Error, Result};
 
 const PERSON: usize = 1;
@@ -75,7 +76,7 @@ impl Nouns {
     }
 
     /// The noun that `subject` ends with, and the subject with that noun in the singular.
-    fn find(&self, subject: &str) -> Option<(usize, String)> {
+    pub(super) fn find(&self, subject: &str) -> Option<(usize, String)> {
         let endings = [("", ""), ("s", ""), ("es", ""), ("ies", "y")];
         let singulars = || {
             endings
@@ -107,6 +108,8 @@ pub struct Kind {
     /// The subject in the singular.
     pub name: String,
     pub embedding: Embedding,
+    /// Set where it is a part of something.
+    pub(super) part: Option<Part>,
     nouns: Arc<Nouns>,
     noun: Option<usize>,
     bearings: Vec<Bearing>,
@@ -135,7 +138,7 @@ impl Kind {
             _ => Bearing::Against,
         };
         let bearings = (0..nouns.nouns.len()).map(bearing).collect();
-        Self { embedding, name, nouns, noun, bearings }
+        Self { embedding, name, part: None, nouns, noun, bearings }
     }
 
     /// Up to `most` narrower kinds that many of the `pictures` show. None if it has no distinct ones.
@@ -231,7 +234,9 @@ mod tests {
         ["object", "person", "animal", "man", "woman", "pony", "bird", "hen", "guinea fowl"];
 
     fn only(name: &str) -> Embedding {
-        Embedding(Floats(NAMES.iter().map(|listed| if *listed == name { 0.3 } else { 0.0 }).collect()))
+        crate::vision::Embedding(Floats(
+            NAMES.iter().map(|listed| if *listed == name { 0.3 } else { 0.0 }).collect(),
+        ))
     }
 
     fn kind(subject: &str) -> Kind {

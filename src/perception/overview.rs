@@ -10,16 +10,19 @@ use serde::{Deserialize, Serialize};
 
 use super::{Embedding, Perception};
 use crate::Result;
+use crate::instances::{Window, sample};
 use crate::media::{Video, shots};
 
 const PART_S: f64 = 300.0;
 /// Finding a cut needs this many frames on either side of it.
-const MARGIN: usize = 32;
+const MARGIN: usize = 64;
 const SECONDS_A_KEY: f64 = 7.0;
 const LEAST_KEYS: usize = 8;
 /// Sketches nearer than this differ only by noise.
 const SAME: u32 = 400;
 const CELL: u32 = 8;
+/// In levels of a thumbnail.
+const NOISE: u8 = 2;
 
 /// Where a frame's colours are, and how much there is of each wherever it is.
 #[derive(Clone, Serialize, Deserialize)]
@@ -76,6 +79,14 @@ struct Part {
     /// The first frame of each shot that begins in it.
     cuts: Vec<usize>,
     sketches: Vec<Sketch>,
+    /// How much each frame differs from the one before, beyond noise, in levels.
+    changes: Vec<f32>,
+}
+
+fn change(before: &RgbImage, now: &RgbImage) -> f32 {
+    let beyond_noise =
+        before.iter().zip(now.iter()).map(|(a, b)| u32::from(a.abs_diff(*b).saturating_sub(NOISE)));
+    beyond_noise.sum::<u32>() as f32 / now.len() as f32
 }
 
 /// A video in runs of frames that look alike.
@@ -101,12 +112,16 @@ impl Perception {
             let read =
                 frames.start.saturating_sub(MARGIN).max(range.start)..(frames.end + MARGIN).min(range.end);
             self.cache.get_or("shots", &(video.content_key()?, video.rate(), &frames, &read), || {
-                let mut sketches = Vec::new();
+                let (mut sketches, mut changes, mut before) = (Vec::new(), Vec::new(), None);
                 let shots = shots(video, read.clone(), self.progress(), |frame, thumbnail| {
-                    sketches.extend(frames.contains(&frame).then(|| Sketch::of(thumbnail)));
+                    let before = before.replace(thumbnail.clone());
+                    if frames.contains(&frame) {
+                        sketches.push(Sketch::of(thumbnail));
+                        changes.push(before.map_or(0.0, |before| change(&before, thumbnail)));
+                    }
                 })?;
                 let cuts = shots.into_iter().map(|shot| shot.start).filter(|cut| frames.contains(cut));
-                Ok(Part { frames: frames.clone(), cuts: cuts.collect(), sketches })
+                Ok(Part { frames: frames.clone(), cuts: cuts.collect(), sketches, changes })
             })
         })
     }
@@ -119,6 +134,25 @@ impl Perception {
         }
         edges.push(range.end);
         Ok(edges.windows(2).map(|pair| pair[0]..pair[1]).collect())
+    }
+
+    /// The samples for `span`, a part of a `shot` in `range`.
+    pub fn window(
+        &self,
+        video: &Video,
+        range: &Range<usize>,
+        shot: &Range<usize>,
+        span: Range<usize>,
+    ) -> Result<Window> {
+        let mut all = Vec::new();
+        for part in self.parts(video, range, &span) {
+            let Part { frames, changes, .. } = part?;
+            all.extend(
+                frames.zip(changes).filter(|(frame, _)| span.contains(frame)).map(|(_, change)| change),
+            );
+        }
+        // A folder's rate is often a guess, and too high.
+        Ok(Window::new(video, shot.clone(), sample(span, &all, video.duration_s().map(|_| video.rate()))))
     }
 
     /// Up to `most` frames, in order, that between them show the most of `span`, a part of `range`.
@@ -144,7 +178,7 @@ impl Perception {
     pub fn overview(&self, video: &Video, range: &Range<usize>, span: &Range<usize>) -> Result<Overview> {
         let mut overview = Overview::default();
         for part in self.parts(video, range, span) {
-            let Part { frames, cuts, sketches } = part?;
+            let Part { frames, cuts, sketches, .. } = part?;
             let seconds = video.time_s(frames.end) - video.time_s(frames.start);
             let (group_of, typical) = groups(&sketches, ((seconds / SECONDS_A_KEY) as usize).max(LEAST_KEYS));
             let mut keys: Vec<usize> = typical.iter().map(|at| frames.start + at).collect();

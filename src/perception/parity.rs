@@ -5,14 +5,15 @@ use std::path::{Path, PathBuf};
 use image::RgbImage;
 use serde_json::{Value, from_value};
 
-use super::detector::Detector;
-use super::embedder::{CALIBRATION, Embedder, Embedding, MODEL};
-use super::tracker::{Course, Preset, Sam, Seed, Weights};
+use super::Perception;
 use crate::geometry::{Mask, Rect, Rle, mean};
+use crate::instances::{Anchor, TrackJob};
 use crate::media::Video;
 use crate::progress::Progress;
+use crate::prompts::Prompts;
 use crate::runtime::Runtime;
-use crate::store::Floats;
+use crate::store::{Cache, Floats};
+use crate::vision::{Detector, Detr, Dino, Embedder, Embedding, Preset, Siglip, Weights};
 
 fn folder() -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/references")
@@ -41,14 +42,22 @@ fn agreement(runtime: &Runtime, weights: &str, preset: Preset, marked: usize) ->
         expected[marked].bounds().unwrap()
     };
     let video = Video::open(&folder().join("frames"), &Default::default(), &progress).unwrap();
-    let course = Course { video: &video, frames: 0..expected.len(), every_frame: true, rivals: &[] };
-    let (sam, mut agreement) =
-        (Sam::new(runtime, &Weights::named(weights), preset).unwrap(), vec![f64::NAN; expected.len()]);
-    sam.follow(&course, &[Seed::boxed(marked, rect)], &progress, &mut |found| {
-        agreement[found.frame] = found.mask.iou(&expected[found.frame]);
-        Ok(())
-    })
-    .unwrap();
+    let objects = vec![[(marked, Anchor::Box(rect))].into()];
+    let job = TrackJob {
+        frames: 0..expected.len(),
+        cuts: Vec::new(),
+        objects,
+        every_frame: true,
+        awaits_returns: true,
+    };
+    let (prompts, mut agreement) = (Prompts::load(None).unwrap().into(), vec![f64::NAN; expected.len()]);
+    let perception = Perception::new(runtime, &Cache::off(), prompts, (Weights::named(weights), preset));
+    perception
+        .follow_afresh(&video, &job, &std::env::temp_dir(), &mut |found| {
+            agreement[found.frame] = found.mask.iou(&expected[found.frame]);
+            Ok(())
+        })
+        .unwrap();
     agreement
 }
 
@@ -70,8 +79,12 @@ fn the_fast_tracker_finds_the_ball_again_after_the_wall_in_either_direction() {
 
 #[test]
 fn detr_finds_the_peers_boxes() {
-    let (found, reference) =
-        (Detector::load(&Runtime::for_tests()).unwrap().detect(&picture()).unwrap(), reference("detr"));
+    let (found, reference) = (
+        Detr::new(&Runtime::for_tests(), &Cache::off())
+            .detect(&picture(), Rect::new(0.0, 0.0, 320.0, 180.0))
+            .unwrap(),
+        reference("detr"),
+    );
     let confident = found.iter().filter(|found| found.confidence * found.class.1 > 0.5).count();
     assert!(confident > 0 && confident == reference.as_array().unwrap().len(), "{found:?}");
     for expected in reference.as_array().unwrap() {
@@ -84,8 +97,15 @@ fn detr_finds_the_peers_boxes() {
     }
 }
 
+#[test]
+fn dino_gives_the_peers_embedding() {
+    let seen = Dino::new(&Runtime::for_tests(), &Cache::off()).embed(&picture()).unwrap();
+    let cosine = seen.cosine(&Embedding(Floats(from_value(reference("dino")).unwrap())));
+    assert!(cosine > 0.995, "{cosine}");
+}
+
 fn check_siglip(runtime: &Runtime, least_cosine: f32) {
-    let (embedder, reference) = (Embedder::new(runtime), reference("siglip"));
+    let (embedder, reference) = (Siglip::new(runtime, &Cache::off()), reference("siglip"));
     let stored = |values: &Value| Embedding(Floats(from_value(values.clone()).unwrap()));
     let seen = embedder.picture(&picture()).unwrap();
     assert!(
@@ -111,15 +131,16 @@ fn siglip_gives_the_peers_embeddings() {
     let runtime = Runtime::for_tests();
     // Flat colours are the worst case for 8-bit products: photographs give 0.995.
     check_siglip(&runtime, 0.97);
-    let value = |name: &str| runtime.checkpoint(MODEL).unwrap().values(name, 1).unwrap()[0];
+    let value = |name: &str| runtime.checkpoint(Siglip::MODEL).unwrap().values(name, 1).unwrap()[0];
     assert!(
-        (value("logit_scale").exp() - CALIBRATION.0).abs() < 1e-3 && value("logit_bias") == CALIBRATION.1
+        (value("logit_scale").exp() - Siglip::CALIBRATION.0).abs() < 1e-3
+            && value("logit_bias") == Siglip::CALIBRATION.1
     );
 }
 
 /// `tolerance` is a share of how much the patches differ among themselves.
 fn check_patches(runtime: &Runtime, tolerance: f32) {
-    let (embedder, reference) = (Embedder::new(runtime), reference("siglip"));
+    let (embedder, reference) = (Siglip::new(runtime, &Cache::off()), reference("siglip"));
     let text = embedder.text(reference["texts"].as_object().unwrap().keys().next().unwrap()).unwrap();
     let expected: Vec<f32> = from_value(reference["patch_cosines"].clone()).unwrap();
     let patches = embedder.patches(&picture()).unwrap();

@@ -175,7 +175,7 @@ fn filter(cue: &Cue, contenders: &[Contender], belongs: &[f32]) -> Vec<Term> {
         }
         Test::Event(event) => {
             // A glimpse says little about how a thing moves, or that it does not.
-            let trust = |path: &Trajectory| (4.0 * path.in_view()).min(1.0);
+            let trust = |path: &Trajectory| (2.0 * path.coverage()).clamp(0.2, 1.0);
             let strength = |Contender { path, .. }: &Contender| {
                 sign * trust(path) * measure::event(event, path, cue.period).log_strength()
             };

@@ -271,6 +271,12 @@ impl Selector {
         self.0.iter().flat_map(|target| &target.cues)
     }
 
+    /// Whether it takes every object of a kind to tell which are meant: several are wanted, or one by its order.
+    pub fn speaks_of_all(&self) -> bool {
+        self.0.iter().any(|target| target.count != Count::Exactly(1))
+            || self.cues().any(|cue| cue.order.is_some())
+    }
+
     pub fn speaks_of_sound(&self) -> bool {
         let names_a_source =
             |cue: &Cue| matches!(&cue.test, Test::Relation(_, name) if name.starts_with(SOUNDING));

@@ -128,7 +128,7 @@ pub fn events(path: &Trajectory) -> Vec<(&'static str, Option<f32>)> {
 pub fn event(event: Event, path: &Trajectory, period: Period) -> Occurrence {
     match event {
         Event::Moving => path.moving(period),
-        Event::Still => path.moving(period).opposite(),
+        Event::Still => path.still(period),
         Event::Goes(heading) => path.going(heading, period),
         Event::Jumps => path.jumping(period),
         Event::Turns => path.turning(),

@@ -17,7 +17,7 @@ fn filmed(pan: f32, place: impl Fn(f32) -> (f32, f32, f32)) -> Trajectory {
         Mask::from_fn_within(PICTURE, Rect::around((x - pan * time, y), side, side), |_, _| true)
     };
     let camera = vec![Affine::shift((-pan / (MOMENTS - 1) as f32, 0.0)); MOMENTS - 1];
-    Trajectory::new(PICTURE, &times, &times.iter().map(mask).collect::<Vec<_>>(), &camera)
+    Trajectory::new(PICTURE, &times, &times.iter().map(mask).collect::<Vec<_>>(), &[true; MOMENTS], &camera)
 }
 
 fn standing(x: f32) -> Trajectory {
@@ -129,6 +129,7 @@ fn rearing_and_landing_nearer_is_a_jump_but_coming_nearer_is_not() {
             PICTURE,
             &times,
             &Vec::from_iter((0..MOMENTS).map(mask)),
+            &[true; MOMENTS],
             &[Affine::IDENTITY; MOMENTS - 1],
         )
     };

@@ -72,7 +72,7 @@ impl Engine {
         })?;
         if let Some(picks) = inquiry.work.unsegmented().filter(|_| stopped.is_some()) {
             inquiry.work.segmented =
-                Some(sitting.trace.timed("segment", || make_masks(&inquiry.work, picks))?);
+                Some(sitting.trace.timed("segment", || make_masks(&mut inquiry.work, picks))?);
         }
 
         let ((answer, option), mut evidence) = (inquiry.best().unzip(), inquiry.evidence);

@@ -9,7 +9,6 @@ use super::{Machine, Servers, Settings, Tool};
 use crate::agent::{Bank, Free, Guided, Planner};
 use crate::llm::own::{Model, Own};
 use crate::llm::{Embedded, LanguageModel, Server};
-use crate::perception::tracker::Weights;
 use crate::perception::{Perception, head_words};
 use crate::progress::{Progress, Watch};
 use crate::prompts::Prompts;
@@ -17,6 +16,7 @@ use crate::runtime::fetch::ModelStore;
 use crate::runtime::{Device, Runtime, graphs_digest};
 use crate::store::Cache;
 use crate::tools::{Eyes, toolbox};
+use crate::vision::Weights;
 use crate::{Error, Result};
 
 /// These networks are too small to gain from more threads, and lose on a laptop's slow cores.

@@ -8,7 +8,7 @@ use super::outcome::{Findings, Reasoning, RunnerUp, corners};
 use super::{Engine, Job, Object, Outcome, Status, unheard};
 use crate::agent::{Agent, Counsel, Failure, Plan};
 use crate::selectors::{Selector, words};
-use crate::tools::{AUDIO, Context, Judged, Masks, Workspace, make_masks, toolbox};
+use crate::tools::{AUDIO, Context, Judged, MOST_OBJECTS, Masks, Workspace, make_masks, toolbox};
 use crate::{Error, Result};
 
 const MOST_CHARACTERS: usize = 8000;
@@ -90,7 +90,7 @@ impl Engine {
         };
         let stopped = ending(ended.await)?;
         if let Some(picks) = work.unsegmented().filter(|_| stopped.is_some()) {
-            work.segmented = Some(trace.timed("segment", || make_masks(&work, picks))?);
+            work.segmented = Some(trace.timed("segment", || make_masks(&mut work, picks))?);
         }
         let about_sound = unheard::about_selector(&work)?;
         let mut findings = findings(work, plan, stopped)?;
@@ -100,7 +100,7 @@ impl Engine {
 }
 
 pub(super) fn findings(work: Workspace, plan: Option<Plan>, stopped: Option<String>) -> Result<Findings> {
-    let Workspace { context, selector, survey, verdict, segmented, found, .. } = work;
+    let Workspace { context, selector, candidates, verdict, segmented, found, .. } = work;
     let (verdict, segmented) =
         (verdict.unwrap_or_default(), segmented.filter(|made| found != Some(false) && made.shows_anything()));
     let (mut warnings, dropped) = plan.map(|plan| (plan.warnings, plan.dropped)).unwrap_or_default();
@@ -109,15 +109,20 @@ pub(super) fn findings(work: Workspace, plan: Option<Plan>, stopped: Option<Stri
         (None, Some(false)) => Status::Absent,
         (None, _) => Status::Undecided,
     };
-    if verdict.passed_over > 0 {
-        warnings.push(format!(
-            "{} parts of the video that matched worst were searched only coarsely",
-            verdict.passed_over
-        ));
+    let unsearched = segmented.as_ref().map_or(0, |segmented| segmented.unsearched);
+    if unsearched > 0 {
+        warnings
+            .push(format!("{unsearched} parts of the video that matched worst were searched only coarsely"));
     }
     let picks = segmented.as_ref().map_or(&[][..], |segmented| &segmented.candidates);
     for (object, reason) in segmented.iter().flat_map(|segmented| &segmented.doubts) {
         warnings.push(format!("the masks of object {} failed their check: {reason}", object + 1));
+    }
+    if verdict.picks().len() > MOST_OBJECTS {
+        warnings.push(format!(
+            "{} objects fit, and only the first {MOST_OBJECTS} are masked",
+            verdict.picks().len()
+        ));
     }
     let object = |(id, &candidate): (usize, &usize)| {
         let judged = verdict.judged.iter().find(|judged| judged.candidate == candidate);
@@ -126,16 +131,9 @@ pub(super) fn findings(work: Workspace, plan: Option<Plan>, stopped: Option<Stri
         Object { id, label: label.clone(), score, candidate: Some(candidate + 1), boxes: Default::default() }
     };
     let runner_up = |Judged { candidate, label, score, reason, .. }: &Judged| {
-        let seed = survey.seed(*candidate);
+        let (frame, rect) = candidates.all[*candidate].clearest;
         let (label, reason) = (label.clone(), reason.clone());
-        RunnerUp {
-            candidate: candidate + 1,
-            label,
-            score: *score,
-            reason,
-            frame: seed.frame,
-            rect: corners(seed.rect),
-        }
+        RunnerUp { candidate: candidate + 1, label, score: *score, reason, frame, rect: corners(rect) }
     };
     let objects = (1..).zip(picks).map(object).collect();
     let runners_up =

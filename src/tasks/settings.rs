@@ -8,9 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::agent::{Budget, Planning};
 use crate::llm::{ApiKey, Prices, ServerSettings};
 use crate::perception::Ears;
-use crate::perception::tracker::Preset;
 use crate::runtime::Device;
 use crate::store::{self, Cache};
+use crate::vision::Preset;
 use crate::{Error, Result};
 
 /// The name that stands for the models in this process.

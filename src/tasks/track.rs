@@ -10,8 +10,8 @@ use super::job::Sitting;
 use super::outcome::Findings;
 use super::{Engine, Job, Object, Outcome, Output, Status};
 use crate::geometry::{Point, Rect, Size};
+use crate::instances::{Anchor, TrackJob};
 use crate::perception::points;
-use crate::perception::tracker::{Course, Seed};
 use crate::store::sha256_hex;
 use crate::tools::{MOST_OBJECTS, Masks};
 use crate::trace::Event;
@@ -72,7 +72,8 @@ fn off(frames: &Range<usize>) -> String {
 }
 
 impl BoxMark {
-    pub fn seed(&self, size: Size, frames: &Range<usize>) -> Result<Seed> {
+    /// Its frame, and the part of it that lies in the picture.
+    pub fn seed(&self, size: Size, frames: &Range<usize>) -> Result<(usize, Rect)> {
         let (frame, given, [x1, y1, x2, y2]) = (self.frame, Rect::from(self.corners), self.corners);
         let fault = |cause: String| Err(Error::input(format!("the box {frame}:{x1},{y1},{x2},{y2} {cause}")));
         if !frames.contains(&frame) {
@@ -82,7 +83,7 @@ impl BoxMark {
         } else if given.intersection(size.rect()).area() < 1.0 {
             fault(format!("covers no pixel of the {size} picture"))
         } else {
-            Ok(Seed::boxed(frame, given.intersection(size.rect())))
+            Ok((frame, given.intersection(size.rect())))
         }
     }
 }
@@ -175,22 +176,24 @@ impl Engine {
         Ok(found)
     }
 
-    fn follow(&self, sitting: &Sitting, seeds: &[Seed]) -> Result<Findings> {
+    fn follow(&self, sitting: &Sitting, seeds: &[(usize, Rect)]) -> Result<Findings> {
         let (mut masks, mut qualities) =
             (Masks::new(sitting.video.size(), sitting.folder)?, vec![(0.0, 0.0_f32); seeds.len()]);
-        let course = Course {
-            video: sitting.video,
-            frames: sitting.range.clone(),
-            every_frame: self.settings.every_frame,
-            rivals: &[],
-        };
         if !seeds.is_empty() {
-            self.perception.sam()?.follow(&course, seeds, &self.progress, &mut |found| {
+            let shots = self.perception.shots(sitting.video, sitting.range.clone())?;
+            let job = TrackJob {
+                frames: sitting.range.clone(),
+                cuts: shots.iter().skip(1).map(|shot| shot.start).collect(),
+                objects: seeds.iter().map(|&(frame, rect)| [(frame, Anchor::Box(rect))].into()).collect(),
+                every_frame: self.settings.every_frame,
+                awaits_returns: true,
+            };
+            self.perception.follow_afresh(sitting.video, &job, sitting.folder, &mut |found| {
                 if let Some(quality) = found.quality {
-                    let (sum, count) = &mut qualities[found.seed];
+                    let (sum, count) = &mut qualities[found.object];
                     (*sum, *count) = (*sum + quality, *count + 1.0);
                 }
-                masks.put(found.seed, found.frame, &found.mask)
+                masks.put(found.object, found.frame, &found.mask)
             })?;
         }
         let object = |(id, (sum, count)): (usize, (f32, f32))| Object {

@@ -8,17 +8,16 @@ mod exhibit;
 mod fine_search;
 mod finish;
 mod identify;
-mod masks;
 mod segment;
 mod sightings;
 mod spans;
 mod workspace;
 
+pub use crate::instances::{MOST_OBJECTS, Masks};
 pub use ask::{Evidence, Inquiry, toolbox as ask_toolbox};
 pub use audio::AUDIO;
 pub use confirm::confirm;
 pub use identify::{Judged, Verdict};
-pub use masks::{MOST_OBJECTS, Masks};
 pub use segment::{Segmented, make_masks};
 pub use spans::{Sense, Span, report, spans};
 pub use workspace::{Context, Eyes, Workspace};

@@ -8,9 +8,10 @@ use serde_json::json;
 use super::{Segmented, Verdict};
 use crate::Result;
 use crate::agent::{Brief, Counsel, Failure};
+use crate::instances::Window;
 use crate::llm::LanguageModel;
 use crate::media::Video;
-use crate::perception::{Embedding, Overheard, Overview, Perception, Survey, spread};
+use crate::perception::{Candidates, Embedding, Overheard, Overview, Perception, spread};
 use crate::selectors::{Selector, Sight, Target, Test};
 
 /// A longer shot is looked at in parts.
@@ -45,7 +46,7 @@ pub struct Context<'a> {
 pub struct Workspace<'a> {
     pub context: &'a Context<'a>,
     pub selector: Selector,
-    pub survey: Survey<'a>,
+    pub candidates: Candidates<'a>,
     /// Each search so far: its tool, and the frames that matched best if any did.
     pub searches: Vec<(&'static str, Option<Range<usize>>)>,
     /// Whether the `audio` tool has been used.
@@ -107,6 +108,12 @@ impl Context<'_> {
         self.shots.iter().flat_map(parts).collect()
     }
 
+    /// The samples for a part of a shot. They take in the frame after it, which links it to the next part.
+    pub fn window(&self, frames: &Range<usize>) -> Result<Window> {
+        let shot = self.shots.iter().find(|shot| shot.contains(&frames.start)).unwrap_or(frames);
+        self.perception.window(self.video, &self.range, shot, frames.start..(frames.end + 1).min(shot.end))
+    }
+
     /// The subject with the words of one of its cues, in the order that the sentence has them.
     pub fn qualified(&self, subject: &str, words: &str) -> String {
         let sentence = self.sentence.to_lowercase();
@@ -143,7 +150,7 @@ impl<'a> Workspace<'a> {
         Self {
             context,
             selector,
-            survey: Survey::default(),
+            candidates: Candidates::new(context.perception, context.video, context.scratch),
             searches: Vec::new(),
             has_listened: false,
             verdict: None,
@@ -156,6 +163,12 @@ impl<'a> Workspace<'a> {
     pub fn portrayal(&self) -> String {
         let each = self.selector.0.iter().map(|target| self.context.portrayal(&target.subject, target));
         each.collect::<Vec<_>>().join(", ")
+    }
+
+    /// Adds some of the context's windows to those of the candidates, and gives their positions there in order of time.
+    pub fn open(&mut self, mut windows: Vec<Range<usize>>) -> Result<Vec<usize>> {
+        windows.sort_by_key(|window| window.start);
+        windows.iter().map(|window| Ok(self.candidates.add(self.context.window(window)?))).collect()
     }
 
     /// Whether a search by `tool` could still tell anything.
@@ -199,9 +212,9 @@ impl<'a> Workspace<'a> {
             .unzip()
     }
 
-    /// The position in the survey of the candidate that a model calls `number`.
+    /// The position of the candidate that a model calls `number`.
     pub fn candidate(&self, number: usize) -> Result<usize, Failure> {
-        let known = 1..=self.survey.candidates.len();
+        let known = 1..=self.candidates.all.len();
         match known.contains(&number) {
             true => Ok(number - 1),
             false => Err(self

@@ -61,6 +61,12 @@ def detr(picture: Image.Image) -> Any:
     ]
 
 
+def dino(picture: Image.Image) -> Any:
+    processor = load(transformers.AutoImageProcessor, "dinov2", size={"height": 224, "width": 224}, do_center_crop=False)
+    features = load(transformers.AutoModel, "dinov2")(**processor(picture, return_tensors="pt")).pooler_output
+    return rounded(features / features.norm())
+
+
 def siglip(picture: Image.Image) -> Any:
     processor = load(transformers.AutoProcessor, "siglip2")
     texts = [text.lower() for text in TEXTS]
@@ -132,6 +138,7 @@ def main() -> None:
         references = {
             "sam": sam,
             "detr": detr(picture),
+            "dino": dino(picture),
             "siglip": siglip(picture),
             "smolvlm": smolvlm(picture),
             "ast": sound_references.tagger(speech),

@@ -4,9 +4,9 @@ use image::imageops::grayscale;
 
 use super::Sound;
 use crate::Result;
-use crate::geometry::{Mask, Size, mean};
+use crate::geometry::{Mask, Size, mean, spread};
 use crate::media::{Filter, Video, resize};
-use crate::perception::{Scene, spread};
+use crate::perception::{Candidates, Perception};
 use crate::store::Floats;
 
 const STEPS_A_SECOND: f32 = 12.0;
@@ -36,23 +36,30 @@ fn changes(video: &Video, frames: Vec<usize>) -> Result<Vec<Floats>> {
     Ok(changes)
 }
 
-impl Scene<'_> {
-    /// How the object with these masks, one a moment, stirs.
-    pub fn stirring(&self, video: &Video, masks: &[Mask]) -> Result<Stirring> {
-        let last = self.frames.len() - 1;
-        let count = ((self.times_s[last] - self.times_s[0]) * STEPS_A_SECOND) as usize;
-        let frames = spread(self.frames[0]..self.frames[last] + 1, count.min(MOST_STEPS));
-        let changes = self.cached("changes", &frames, || changes(video, frames.clone()))?;
-        let cells: Vec<Mask> = masks.iter().map(|mask| mask.resized(GRID)).collect();
-        let step = |(pair, change): (&[usize], &Floats)| {
-            let next = self.frames.partition_point(|&frame| frame < pair[1]).min(last);
-            let region = cells[next].union(&cells[next.saturating_sub(1)]);
-            let own = mean(region.pixels().map(|(x, y)| change[(y * GRID.width + x) as usize]))?;
-            // The median is the camera's share, whatever other objects do.
-            let rest = crate::geometry::median(change.iter().copied());
-            Some(((video.time_s(pair[0]), video.time_s(pair[1])), ((own + 1.0) / (rest + 1.0)).ln()))
-        };
-        Ok(Stirring(frames.windows(2).zip(&changes).filter_map(step).collect()))
+impl Perception {
+    /// How a candidate stirs.
+    pub fn stirring(&self, video: &Video, candidates: &Candidates, candidate: usize) -> Result<Stirring> {
+        let mut steps = Vec::new();
+        for position in candidates.windows_of(candidate) {
+            let window = &candidates.windows[position];
+            let last = window.frames.len() - 1;
+            let count = ((window.times_s[last] - window.times_s[0]) * STEPS_A_SECOND) as usize;
+            let frames = spread(window.span(), count.min(MOST_STEPS));
+            let changes =
+                self.cached("changes", (video.content_key()?, &frames), || changes(video, frames.clone()))?;
+            let samples = candidates.samples_in(candidate, position)?;
+            let cells: Vec<Mask> = samples.iter().map(|sample| sample.mask.resized(GRID)).collect();
+            let step = |(pair, change): (&[usize], &Floats)| {
+                let next = window.frames.partition_point(|&frame| frame < pair[1]).min(last);
+                let region = cells[next].union(&cells[next.saturating_sub(1)]);
+                let own = mean(region.pixels().map(|(x, y)| change[(y * GRID.width + x) as usize]))?;
+                // The median is the camera's share, whatever other objects do.
+                let rest = crate::geometry::median(change.iter().copied());
+                Some(((video.time_s(pair[0]), video.time_s(pair[1])), ((own + 1.0) / (rest + 1.0)).ln()))
+            };
+            steps.extend(frames.windows(2).zip(&changes).filter_map(step));
+        }
+        Ok(Stirring(steps))
     }
 }
 

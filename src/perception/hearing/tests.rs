@@ -9,11 +9,11 @@ use super::whisper::Past;
 use super::*;
 use crate::Error;
 use crate::media::VideoOptions;
-use crate::perception::tracker::{Preset, Weights};
 use crate::progress::Progress;
 use crate::prompts::Prompts;
 use crate::runtime::Runtime;
 use crate::store::Cache;
+use crate::vision::{Preset, Weights};
 
 fn in_project(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join(path)

@@ -11,11 +11,11 @@ use rayon::prelude::*;
 
 use self::look::Canvas;
 use self::trail::Trail;
-use super::flow::{Pyramid, grid};
 use crate::Result;
 use crate::geometry::{Affine, Point, distance};
 use crate::media::Video;
 use crate::progress::{Progress, Unit};
+use crate::vision::flow::{Pyramid, grid};
 
 /// The camera's motion is measured on a grid of this many points a side.
 const CAMERA_GRID: usize = 12;

@@ -8,7 +8,7 @@ use std::iter::once_with;
 use super::Step;
 use super::look::{Canvas, Fit, Look};
 use crate::geometry::{Affine, Point, Rect, distance};
-use crate::perception::flow::grid;
+use crate::vision::flow::grid;
 
 /// The ages of a point's looks: as it was given, as last seen clearly, and as last seen at all.
 const GIVEN: usize = 0;

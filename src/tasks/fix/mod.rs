@@ -13,7 +13,7 @@ use super::job::Sitting;
 use super::outcome::Findings;
 use super::{Engine, Outcome, Recording, Status};
 use crate::geometry::{Mask, mean};
-use crate::perception::tracker::Course;
+use crate::instances::{Anchor, TrackJob};
 use crate::tools::Masks;
 use crate::trace::{Event, Line, Trace};
 use crate::{Error, Result};
@@ -166,7 +166,7 @@ impl Engine {
         for (frame, correction) in boxes.into_iter().chain(clicks) {
             let shot = shots.iter().find(|shot| shot.contains(&frame)).unwrap_or(&sitting.range);
             let (still, before) = (video.still(frame)?, masks.get(position, frame)?);
-            let mask = sam.corrected(video, &still.image, before.clone(), correction)?;
+            let mask = correction.apply(&*sam, &still.image, before.clone())?;
             if mask.is_empty() && (before.is_empty() || correction.rect.is_some()) {
                 return Err(Error::input(format!("that leaves object {id} with no mask on frame {frame}")));
             } else if mask.is_empty() {
@@ -187,8 +187,10 @@ impl Engine {
                 frames.start,
                 frames.end - 1
             ));
-            let course = Course { video, frames, every_frame: self.settings.every_frame, rivals: &[] };
-            sam.follow_mask(&course, (frame, &mask), &self.progress, &mut |found| {
+            let (objects, every_frame) =
+                (vec![[(frame, Anchor::Mask(mask))].into()], self.settings.every_frame);
+            let job = TrackJob { frames, cuts: Vec::new(), objects, every_frame, awaits_returns: true };
+            self.perception.follow_afresh(video, &job, sitting.folder, &mut |found| {
                 qualities.extend(found.quality);
                 masks.put(position, found.frame, &found.mask)
             })?;

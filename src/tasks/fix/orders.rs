@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::{Fix, TOOL};
 use crate::geometry::{Point, Rect};
-use crate::perception::tracker::Correction;
+use crate::instances::Correction;
 use crate::store::is_sha256;
 use crate::tasks::outcome::{Reasoning, RunnerUp, corners};
 use crate::tasks::track::{BoxMark, PointMark};
@@ -99,7 +99,7 @@ impl Recording {
     }
 
     fn rect(&self, frame: usize, corners: [f32; 4]) -> Result<Rect> {
-        Ok(BoxMark { frame, corners }.seed(self.size(), &self.frames())?.rect)
+        Ok(BoxMark { frame, corners }.seed(self.size(), &self.frames())?.1)
     }
 
     fn click(&self, frame: usize, point: [f32; 2]) -> Result<Point> {

@@ -44,7 +44,7 @@ fn names(Inquiry { work, .. }: &Inquiry) -> Result<Option<String>> {
     let Some(segmented) = &work.segmented else { return Ok(None) };
     let (anything, mut names) = (work.context.perception.kind("object")?, Vec::new());
     for &candidate in &segmented.candidates {
-        names.push(anything.likeliest(&work.survey.looks(candidate, 1)?[0].1).to_owned());
+        names.push(anything.likeliest(&work.candidates.looks(candidate, 1)?[0].1).to_owned());
     }
     Ok(Some(names.join(", ")))
 }

@@ -10,7 +10,6 @@ use crate::Result;
 use crate::agent::{Approach, Failure, Observation, Offer, Tool};
 use crate::geometry::{Trajectory, mean};
 use crate::selectors::{Selector, Target, Test, events};
-use crate::tools::identify::scene;
 use crate::tools::{Context, Workspace};
 
 const CAMERA: &str = "camera";
@@ -43,18 +42,22 @@ async fn resemblance(
     let is_vague = context.perception.kind(&claim.subject)?.is_anything();
     let claim = Target { subject: if is_vague { own } else { &claim.subject }.clone(), ..claim.clone() };
     let portrayal = context.portrayal(&claim.subject, &claim);
-    let (described, looks) = (context.perception.describe(&portrayal)?, work.survey.looks(pick, LOOKS)?);
+    let (described, looks) = (context.perception.describe(&portrayal)?, work.candidates.looks(pick, LOOKS)?);
     let likeness = 0.7 * mean(looks.iter().map(|(_, look)| look.logit(&described))).unwrap_or(0.0);
     if claim.cues.iter().all(|cue| matches!(cue.test, Test::Sight(..))) {
         return Ok(likeness);
     }
     let context = Context { sentence: &portrayal, ..context.clone() };
     let (other, _) = identify(&context, &claim.to_string(), (Some(times.0), Some(times.1))).await?;
-    let ours = &work.survey.candidates[pick].masks;
+    let ours = &work.candidates.all[pick].path;
     let overlap = |theirs: usize| {
-        let pairs =
-            ours.iter().zip(&other.survey.candidates[theirs].masks).filter(|(mask, _)| !mask.is_empty());
-        mean(pairs.map(|(ours, theirs)| ours.iou(theirs) as f32)).unwrap_or(0.0)
+        let theirs = &other.candidates.all[theirs].path;
+        mean(
+            ours.spots
+                .iter()
+                .map(|spot| theirs.at(spot.time_s).map_or(0.0, |theirs| theirs.rect.iou(spot.rect))),
+        )
+        .unwrap_or(0.0)
     };
     let is_same =
         other.verdict.iter().flat_map(|verdict| verdict.picks()).any(|theirs| overlap(theirs) > 0.5);
@@ -93,7 +96,10 @@ impl<'a> Tool<Inquiry<'a>> for Compare {
                 shot.end.min(span.end).saturating_sub(shot.start.max(span.start))
             };
             let shot = context.shots.iter().max_by_key(overlap).unwrap_or(&span);
-            let path = scene(&context, shot.start.max(span.start)..shot.end.min(span.end)).camera()?;
+            let path = context.perception.camera(
+                context.video,
+                &context.window(&(shot.start.max(span.start)..shot.end.min(span.end)))?,
+            )?;
             (path.clone(), agreements(&claims, &path), CAMERA.to_owned())
         } else {
             let (work, seen) =
@@ -103,7 +109,7 @@ impl<'a> Tool<Inquiry<'a>> for Compare {
                 return Ok(seen);
             };
             let (path, look) =
-                (work.survey.trajectories()?.swap_remove(pick), work.survey.looks(pick, 1)?.swap_remove(0).1);
+                (work.candidates.all[pick].path.clone(), work.candidates.looks(pick, 1)?.swap_remove(0).1);
             let mut odds = agreements(&claims, &path);
             if inquiry.approach() == Some(Approach::Which) {
                 for (odds, claim) in odds.iter_mut().zip(&claims) {

@@ -68,15 +68,15 @@ impl<'a> Tool<Inquiry<'a>> for Count {
         let context = Context { sentence: &arguments.description, threshold: Some(0.5), ..shared.clone() };
         let (work, seen) =
             identify(&context, &arguments.selector, (arguments.from_s, arguments.to_s)).await?;
-        let picks = work.verdict.iter().flat_map(|verdict| verdict.picks());
-        let scenes: Vec<usize> = picks.map(|pick| work.survey.candidates[pick].scene).collect();
-        // The same things may be back after a cut, so shots are not added up.
-        let counts = work.survey.scenes.iter().enumerate().map(|(position, scene)| {
-            let frames = scene.frames[0]..scene.frames[scene.frames.len() - 1] + 1;
-            (scenes.iter().filter(|&&scene| scene == position).count(), context.times(&frames))
-        });
-        let (count, times) =
-            counts.max_by_key(|(count, _)| *count).unwrap_or((0, context.times(&context.range)));
+        let picks = work.verdict.as_ref().map(|verdict| verdict.picks()).unwrap_or_default();
+        let seen_s = || {
+            picks
+                .iter()
+                .flat_map(|&pick| &work.candidates.all[pick].path.spots)
+                .map(|spot| f64::from(spot.time_s))
+        };
+        let times = seen_s().reduce(f64::min).zip(seen_s().reduce(f64::max));
+        let (count, times) = (picks.len(), times.unwrap_or(context.times(&context.range)));
         let mut data = seen.data;
         (data["count"], data["from_s"], data["to_s"]) = (json!(count), json!(times.0), json!(times.1));
         let observation = Observation::of(context.counsel.prompts, Self::NAME, data)?;

@@ -10,13 +10,10 @@ use crate::Result;
 use crate::agent::Failure;
 use crate::geometry::{Trajectory, mean};
 use crate::llm::LanguageModel;
-use crate::perception::{Embedding, Kind};
-use crate::selectors::{Contender, Count, Heard, SOUNDING, Target, Test, audibility, choose};
+use crate::perception::{Embedding, Kind, Sample};
+use crate::selectors::{Contender, Heard, SOUNDING, Target, Test, audibility, choose};
 use crate::tools::Workspace;
 
-const MOST_CANDIDATES: usize = 10;
-const MOST_OF_A_CROWD: usize = 16;
-const MOST_LANDMARKS: usize = 3;
 /// How many moments each candidate is looked at: more when it matters when something is seen.
 const LOOKS: usize = 3;
 const TIMED_LOOKS: usize = 8;
@@ -28,12 +25,12 @@ const AUDIBLE: f32 = 0.15;
 /// A candidate with its embeddings at some moments.
 pub struct Seen {
     pub candidate: usize,
-    pub looks: Vec<(usize, Embedding)>,
+    pub looks: Vec<(Sample, Embedding)>,
 }
 
 impl Seen {
     pub fn of(work: &Workspace, candidate: usize, looks: usize) -> Result<Self> {
-        Ok(Self { candidate, looks: work.survey.looks(candidate, looks)? })
+        Ok(Self { candidate, looks: work.candidates.looks(candidate, looks)? })
     }
 
     pub fn mean(&self, measure: impl Fn(&Embedding) -> f32) -> f32 {
@@ -41,22 +38,18 @@ impl Seen {
     }
 }
 
-fn gather(
-    work: &mut Workspace,
-    scope: &Scope,
-    kind: &Kind,
-    wanted: &str,
-    most: usize,
-    looks: usize,
-) -> Result<Vec<Seen>> {
-    let mut found =
-        work.survey.gather(&scope.places, kind, &work.context.perception.describe(wanted)?, most)?;
+fn gather(work: &mut Workspace, scope: &Scope, kind: &Kind, looks: usize) -> Result<Vec<Seen>> {
+    let mut found = work.candidates.gather(&scope.windows, kind)?;
     sources::gather(work, scope, kind, &mut found)?;
     found.into_iter().map(|candidate| Seen::of(work, candidate, looks)).collect()
 }
 
-pub fn likelihood(work: &Workspace, kind: &Kind, seen: &Seen) -> f32 {
-    work.survey.likelihood(seen.candidate, kind, seen.mean(|look| kind.log_odds(look)))
+pub fn log_odds(work: &Workspace, kind: &Kind, seen: &Seen) -> Result<f32> {
+    work.candidates.log_odds(seen.candidate, kind, seen.mean(|look| kind.log_odds(look)))
+}
+
+pub fn likelihood(work: &Workspace, kind: &Kind, seen: &Seen) -> Result<f32> {
+    Ok(work.candidates.likelihood(seen.candidate, kind, log_odds(work, kind, seen)?))
 }
 
 /// The candidates that a relation's `name` stands for: those of its kind that suit its words about best.
@@ -66,8 +59,12 @@ fn landmarks(work: &mut Workspace, scope: &Scope, name: &str) -> Result<Vec<usiz
     if kind.is_scenery() {
         return Ok(Vec::new());
     }
-    let mut found = gather(work, scope, &kind, &kind.name, MOST_LANDMARKS, 1)?;
-    found.retain(|seen| likelihood(work, &kind, seen) >= LANDMARK);
+    let mut found = Vec::new();
+    for seen in gather(work, scope, &kind, 1)? {
+        if likelihood(work, &kind, &seen)? >= LANDMARK {
+            found.push(seen);
+        }
+    }
     if let Some(heard) = scope.heard.as_ref().filter(|_| source.is_some()) {
         let sounds = sources::attribute(work, heard, &found, &[])?.0;
         let own = found.iter().zip(sounds).filter(|(_, sounds)| sounds.iter().any(Heard::is_its_own));
@@ -86,7 +83,7 @@ fn contender<'t>(
     path: &'t Trajectory,
     sounds: Option<Vec<Heard>>,
 ) -> Result<Contender<'t>> {
-    let (context, times_s) = (work.context, &path.times_s);
+    let context = work.context;
     let added = |look: &Embedding, words: &Embedding| look.logit(words) - look.logit(&kind.embedding);
     let mut sights = HashMap::new();
     for cue in &target.cues {
@@ -94,7 +91,12 @@ fn contender<'t>(
             let described = context.perception.describe(&context.qualified(&kind.name, words))?;
             sights.insert(
                 words.as_str(),
-                seen.looks.iter().map(|(moment, look)| (times_s[*moment], added(look, &described))).collect(),
+                seen.looks
+                    .iter()
+                    .map(|(sample, look)| {
+                        (context.video.time_s(sample.frame) as f32, added(look, &described))
+                    })
+                    .collect(),
             );
         }
     }
@@ -105,7 +107,7 @@ fn contender<'t>(
     })?;
     Ok(Contender {
         path,
-        kind: likelihood(work, kind, seen),
+        kind: likelihood(work, kind, seen)?,
         gist: seen.mean(|look| look.logit(&whole)),
         sights,
         sounds,
@@ -120,13 +122,9 @@ async fn judge_target(
     verdict: &mut Verdict,
 ) -> Result<(), Failure> {
     let (context, kind) = (work.context, sources::kind(work, target)?);
-    let most = match target.count {
-        Count::Exactly(count) => MOST_CANDIDATES.max(count),
-        Count::All => MOST_OF_A_CROWD,
-    };
     let is_timed = target.cues.iter().any(|cue| matches!(cue.test, Test::Sight(..)) && cue.is_timed());
     let looks = if is_timed { TIMED_LOOKS } else { LOOKS };
-    let mut seen = gather(work, scope, &kind, &context.portrayal(&kind.name, target), most, looks)?;
+    let mut seen = gather(work, scope, &kind, looks)?;
     let taken = verdict.picks();
     seen.retain(|seen| !scope.ruled_out.contains(&seen.candidate) && !taken.contains(&seen.candidate));
     let mut named = Vec::new();
@@ -136,9 +134,9 @@ async fn judge_target(
         }
     }
 
-    let paths = work.survey.trajectories()?;
+    let paths: Vec<&Trajectory> = work.candidates.all.iter().map(|candidate| &candidate.path).collect();
     let others =
-        named.into_iter().map(|(name, found)| (name, found.iter().map(|&at| &paths[at]).collect())).collect();
+        named.into_iter().map(|(name, found)| (name, found.iter().map(|&at| paths[at]).collect())).collect();
     let heard =
         scope.heard.as_ref().map(|heard| sources::attribute(work, heard, &seen, &target.cues)).transpose()?;
     verdict.unchecked.extend(heard.iter().flat_map(|(_, unchecked)| unchecked.clone()));
@@ -146,11 +144,13 @@ async fn judge_target(
     let mut sounds = heard.into_iter().flat_map(|(sounds, _)| sounds);
     let mut contenders = seen
         .iter()
-        .map(|seen| contender(work, target, &kind, seen, &paths[seen.candidate], sounds.next()))
+        .map(|seen| contender(work, target, &kind, seen, paths[seen.candidate], sounds.next()))
         .collect::<Result<Vec<_>>>()?;
     // A scrap that happens to move as described must not win, and then make the target absent for being a scrap.
-    let is_one: Vec<bool> =
-        seen.iter().map(|seen| Likeness::of(work, &kind, seen).log_odds() > 0.0).collect();
+    let is_one: Vec<bool> = seen
+        .iter()
+        .map(|seen| Ok(Likeness::of(work, &kind, seen)?.log_odds() > 0.0))
+        .collect::<Result<_>>()?;
     let (mut standings, unchecked) = choose(target, &contenders, &others);
     if standings.first().is_some_and(|best| !is_one[best.contender]) && is_one.contains(&true) {
         let scraps = contenders.iter_mut().zip(&is_one).filter(|(_, is_one)| !**is_one);

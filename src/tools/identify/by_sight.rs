@@ -8,44 +8,56 @@ use super::by_selector::Seen;
 use super::{Judged, Scope, Verdict, facts, sources};
 use crate::Result;
 use crate::agent::Failure;
-use crate::geometry::Mask;
+use crate::geometry::{Mask, spread};
+use crate::instances::crop;
 use crate::llm::LanguageModel;
-use crate::perception::{crop, spread};
 use crate::tools::exhibit::{Answer, Exhibit, Opinion};
 use crate::tools::{Workspace, audio};
 
-const MOST_CANDIDATES: usize = 10;
+/// More candidates than this are shown in turns.
+const SHOWN_AT_ONCE: usize = 10;
 /// The frames shown in each round; the second shows only the candidates that the first left open.
 const FRAMES: [usize; 2] = [8, 16];
 const MOST_MISSED: usize = 4;
 const MOST_SOUNDS: usize = 12;
 const CROP_SIDE: u32 = 256;
 
-fn exhibit(work: &Workspace, scenes: &BTreeSet<usize>, open: &[usize], frames: usize) -> Result<Exhibit> {
-    let (survey, mut exhibit) = (&work.survey, Exhibit::default());
-    let mut scenes = Vec::from_iter(scenes.iter().copied());
-    scenes.sort_by_key(|&scene| survey.scenes[scene].frames[0]);
-    for &position in &scenes {
-        let (scene, here) =
-            (&survey.scenes[position], || open.iter().filter(|&&at| survey.candidates[at].scene == position));
-        let mut moments = BTreeSet::from_iter(spread(0..scene.frames.len(), (frames / scenes.len()).max(2)));
-        // A candidate that passes quickly must still be seen outlined once.
-        for candidate in here().map(|&at| &survey.candidates[at]) {
-            if moments.iter().all(|&moment| candidate.masks[moment].is_empty()) {
-                moments.insert(candidate.origin.0);
-            }
-        }
-        for moment in moments {
-            let objects: Vec<(usize, &Mask)> =
-                here().map(|&at| (at + 1, &survey.candidates[at].masks[moment])).collect();
-            exhibit.frame(work.context, scene.frames[moment], &scene.pictures()?[moment], &objects)?;
+fn exhibit(work: &Workspace, windows: &[usize], open: &[usize], frames: usize) -> Result<Exhibit> {
+    let (candidates, mut exhibit) = (&work.candidates, Exhibit::default());
+    let samples = open.iter().map(|&at| candidates.samples(at)).collect::<Result<Vec<_>>>()?;
+    let mask = |position: usize, frame: usize| {
+        let sample = samples[position].iter().find(|sample| sample.frame == frame);
+        sample.map(|sample| &sample.mask).filter(|mask| !mask.is_empty())
+    };
+    let mut all: Vec<usize> =
+        windows.iter().flat_map(|&window| candidates.windows[window].frames.clone()).collect();
+    all.dedup();
+    let count = frames.max(2 * windows.len()).min(2 * frames);
+    let mut shown: BTreeSet<usize> = spread(0..all.len(), count).into_iter().map(|at| all[at]).collect();
+    // A candidate that passes quickly must still be seen outlined once.
+    for (position, &at) in open.iter().enumerate() {
+        if shown.iter().all(|&frame| mask(position, frame).is_none()) {
+            shown.insert(candidates.all[at].clearest.0);
         }
     }
-    for &at in open {
-        let candidate = &survey.candidates[at];
-        let (scene, moment) = (&survey.scenes[candidate.scene], candidate.origin.0);
-        let picture = crop(&scene.pictures()?[moment], &candidate.masks[moment], CROP_SIDE, 0.0);
-        exhibit.crop(work.context, at + 1, scene.frames[moment], picture)?;
+    for frame in shown {
+        let objects: Vec<(usize, &Mask)> = open
+            .iter()
+            .enumerate()
+            .filter_map(|(position, at)| Some((at + 1, mask(position, frame)?)))
+            .collect();
+        exhibit.frame(work.context, frame, &candidates.picture(frame)?.image, &objects)?;
+    }
+    for (position, &at) in open.iter().enumerate() {
+        let frame = candidates.all[at].clearest.0;
+        if let Some(mask) = mask(position, frame) {
+            exhibit.crop(
+                work.context,
+                at + 1,
+                frame,
+                crop(&candidates.picture(frame)?.image, mask, CROP_SIDE, 0.0),
+            )?;
+        }
     }
     Ok(exhibit)
 }
@@ -54,11 +66,11 @@ async fn consult(
     work: &Workspace<'_>,
     model: &dyn LanguageModel,
     scope: &Scope,
-    scenes: &BTreeSet<usize>,
+    windows: &[usize],
     open: &[usize],
     round: usize,
 ) -> Result<Opinion, Failure> {
-    let (context, paths) = (work.context, work.survey.trajectories()?);
+    let context = work.context;
     let (mut sounds, mut heard) = (vec![Vec::new(); open.len()], None);
     if let Some(overheard) = &scope.heard {
         let seen = open.iter().map(|&at| Seen::of(work, at, 1)).collect::<Result<Vec<_>>>()?;
@@ -68,13 +80,13 @@ async fn consult(
     let described = open.iter().zip(&sounds).map(|(&at, sounds)| {
         let own = sounds.iter().filter(|sound| sound.is_its_own()).take(MOST_SOUNDS);
         let own: Vec<_> = own.map(|sound| [sound.from_s, sound.to_s]).collect();
-        Ok(json!({ "number": at + 1, "facts": facts(context, &paths[at])?, "sounds": own }))
+        Ok(json!({ "number": at + 1, "facts": facts(context, &work.candidates.all[at].path)?, "sounds": own }))
     });
     let (candidates, first) = (described.collect::<Result<Vec<_>>>()?, round == 0);
     let values = json!({ "candidates": candidates, "heard": heard, "sentence": context.sentence, "may_defer": first, "may_add": first });
     let (question, numbers) =
         (context.counsel.prompts.render("choose", values)?, open.iter().map(|at| at + 1).collect::<Vec<_>>());
-    exhibit(work, scenes, open, FRAMES[round])?
+    exhibit(work, windows, open, FRAMES[round])?
         .ask(context, model, "identify", question, &numbers, if first { MOST_MISSED } else { 0 })
         .await
 }
@@ -87,18 +99,22 @@ pub async fn judge(
     let (context, mut labels) = (work.context, Vec::new());
     for target in work.selector.0.clone() {
         let kind = sources::kind(work, &target)?;
-        let wanted = context.perception.describe(&context.portrayal(&kind.name, &target))?;
-        let mut found = work.survey.gather(&scope.places, &kind, &wanted, MOST_CANDIDATES)?;
+        let mut found = work.candidates.gather(&scope.windows, &kind)?;
         sources::gather(work, scope, &kind, &mut found)?;
         labels.extend(found.into_iter().map(|at| (at, kind.name.clone())));
     }
     let mut open: BTreeSet<usize> =
         labels.iter().map(|(at, _)| *at).filter(|at| !scope.ruled_out.contains(at)).collect();
-    let (mut scenes, mut verdict) =
-        (BTreeSet::from_iter(scope.places.iter().map(|(scene, _)| *scene)), Verdict::default());
+    let (mut windows, mut verdict) = (scope.windows.clone(), Verdict::default());
     for round in 0..FRAMES.len() {
-        let opinion =
-            consult(work, model, scope, &scenes, &Vec::from_iter(open.iter().copied()), round).await?;
+        let (numbers, mut opinion) =
+            (Vec::from_iter(open.iter().copied()), Opinion { verdicts: Vec::new(), missed: Vec::new() });
+        for turn in 0..numbers.len().div_ceil(SHOWN_AT_ONCE).max(1) {
+            let shown = numbers.chunks(SHOWN_AT_ONCE).nth(turn).unwrap_or_default();
+            let Opinion { verdicts, missed } = consult(work, model, scope, &windows, shown, round).await?;
+            opinion.verdicts.extend(verdicts);
+            opinion.missed.extend(missed);
+        }
         for ruling in opinion
             .verdicts
             .into_iter()
@@ -120,16 +136,11 @@ pub async fn judge(
         }
         // The model's own boxes are tracked and shown back to it, since it may have drawn them badly.
         for missed in &opinion.missed {
-            let place = |&scene: &usize| {
-                Some((
-                    scene,
-                    work.survey.scenes[scene].frames.iter().position(|&frame| frame == missed.frame)?,
-                ))
-            };
-            if let Some((scene, moment)) = scenes.iter().find_map(place)
-                && let Some(rect) = missed.rect(work.survey.scenes[scene].size)
+            let holds = |window: &&usize| work.candidates.windows[**window].frames.contains(&missed.frame);
+            if let Some(&window) = scope.windows.iter().find(holds)
+                && let Some(rect) = missed.rect(work.candidates.windows[window].size)
+                && let Some(candidate) = work.candidates.adopt(window, missed.frame, rect)?
             {
-                let candidate = work.survey.adopt(scene, moment, rect)?;
                 verdict.judged.retain(|judged| judged.candidate != candidate);
                 open.insert(candidate);
             }
@@ -137,11 +148,15 @@ pub async fn judge(
         if open.is_empty() {
             break;
         }
-        scenes = open.iter().map(|&at| work.survey.candidates[at].scene).collect();
+        windows.retain(|window| open.iter().any(|&at| work.candidates.windows_of(at).contains(window)));
     }
     if context.threshold.is_none() && verdict.picks().is_empty() {
-        // The user says that it is there: one left in doubt is the best guess, and then the likeliest proposal.
-        let proposed = labels.iter().map(|(at, _)| *at).find(|at| !scope.ruled_out.contains(at));
+        // The user says that it is there: one left in doubt is the best guess, and then the most prominent.
+        let prominence = |at: &usize| {
+            work.candidates.all[*at].path.prominence() + work.candidates.all[*at].confidence.ln()
+        };
+        let proposed = labels.iter().map(|(at, _)| *at).filter(|at| !scope.ruled_out.contains(at));
+        let proposed = proposed.max_by(|a, b| prominence(a).total_cmp(&prominence(b)));
         if let Some(candidate) = open.pop_first().or(proposed) {
             let (label, reason) = (
                 work.selector.0[0].subject.clone(),

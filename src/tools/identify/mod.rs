@@ -5,8 +5,6 @@ mod by_sight;
 mod presence;
 mod sources;
 
-use std::ops::Range;
-
 use async_trait::async_trait;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -16,14 +14,12 @@ use super::{Context, Eyes, Workspace, coarse_search};
 use crate::Result;
 use crate::agent::{Failure, Observation, Offer, Tool};
 use crate::geometry::{Rle, Spot, Trajectory};
-use crate::perception::{Overheard, Scene, spread};
+use crate::perception::Overheard;
 use crate::selectors::{Selector, events};
 use crate::trace::CandidateTrack;
 
-/// With more windows in the span, only those that match best are looked at.
+/// With more windows in the span, one object is first looked for in those that match best.
 const MOST_WINDOWS: usize = 8;
-const MOMENTS_A_SECOND: f64 = 6.0;
-const MOMENTS: std::ops::RangeInclusive<usize> = 12..=32;
 
 pub struct Identify;
 
@@ -58,8 +54,6 @@ pub struct Verdict {
     pub unchecked: Vec<String>,
     /// The span was the whole input.
     pub whole: bool,
-    /// Windows of the span that were only searched, not looked into.
-    pub passed_over: usize,
     pub ruled_out: Vec<usize>,
     /// The measures behind the verdict, for the trace.
     evidence: Vec<Value>,
@@ -73,54 +67,11 @@ impl Verdict {
 
 /// Where to look, and what not to pick.
 struct Scope {
-    /// Scenes, each with a moment to propose objects at.
-    places: Vec<(usize, usize)>,
+    /// Their positions among the candidates' windows, in order of time.
+    windows: Vec<usize>,
     ruled_out: Vec<usize>,
     /// What is heard, where the selector turns on it and there is sound that can be decoded.
     heard: Option<Overheard>,
-}
-
-pub(super) fn scene<'a>(context: &'a Context<'a>, window: Range<usize>) -> Scene<'a> {
-    // A folder's rate is often a guess, and too high.
-    let count = context
-        .video
-        .duration_s()
-        .map_or(usize::MAX, |_| (context.seconds(&window) * MOMENTS_A_SECOND) as usize);
-    let shot = context.shots.iter().find(|shot| shot.contains(&window.start)).unwrap_or(&window).clone();
-    Scene::new(
-        context.perception,
-        context.video,
-        shot,
-        spread(window, count.clamp(*MOMENTS.start(), *MOMENTS.end())),
-    )
-}
-
-/// Adds the windows to the survey. Each is tracked whole, since "first" and "at the end" speak of all of it.
-fn places(work: &mut Workspace, windows: Vec<Range<usize>>, span: &Range<usize>) -> Vec<(usize, usize)> {
-    let (is_few, mut places) = (windows.len() <= 2, Vec::new());
-    for window in windows {
-        let focus = (span.start.max(window.start) + span.end.min(window.end)) / 2;
-        let fifths: &[usize] = match (is_few, window.len() > 64) {
-            (true, true) => &[0, 1, 2, 3, 4],
-            (true, false) => &[0, 2, 4],
-            (false, _) => &[1, 3],
-        };
-        let position = work.survey.add(scene(work.context, window));
-        let frames = &work.survey.scenes[position].frames;
-        let last = frames.len() - 1;
-        let mut moments: Vec<usize> = fifths.iter().map(|fifth| fifth * last / 4).collect();
-        let focus = frames.partition_point(|&frame| frame < focus).min(last);
-        if !moments.iter().any(|&moment| span.contains(&frames[moment]) && moment.abs_diff(focus) <= last / 4)
-            && !moments.contains(&focus)
-        {
-            moments.push(focus);
-        }
-        moments.dedup();
-        moments.sort_by_key(|moment| moment.abs_diff(focus));
-        places.extend(moments.into_iter().enumerate().map(|(turn, moment)| (turn, position, moment)));
-    }
-    places.sort_by_key(|(turn, ..)| *turn);
-    places.into_iter().map(|(_, scene, moment)| (scene, moment)).collect()
 }
 
 /// What was measured of a track, in words.
@@ -138,15 +89,14 @@ fn facts(context: &Context, path: &Trajectory) -> Result<String> {
 }
 
 fn report(work: &Workspace, verdict: &Verdict) -> Result<Value> {
-    let (context, paths) = (work.context, work.survey.trajectories()?);
+    let context = work.context;
     let entry = |judged: &Judged| {
-        let candidate = &work.survey.candidates[judged.candidate];
-        let frames = work.survey.scenes[candidate.scene].frames.clone();
-        let track =
-            json!(CandidateTrack { frames, masks: candidate.masks.iter().map(Rle::encode).collect() });
+        let samples = work.candidates.samples(judged.candidate)?;
+        let (frames, masks) = samples.iter().map(|sample| (sample.frame, Rle::encode(&sample.mask))).unzip();
+        let track = json!(CandidateTrack { frames, masks });
         let mut entry = json!(judged);
         entry["number"] = json!(judged.candidate + 1);
-        entry["facts"] = json!(facts(context, &paths[judged.candidate])?);
+        entry["facts"] = json!(facts(context, &work.candidates.all[judged.candidate].path)?);
         entry["track"] = json!(context.counsel.trace.store(track.to_string().as_bytes())?);
         Ok(entry)
     };
@@ -158,14 +108,21 @@ fn report(work: &Workspace, verdict: &Verdict) -> Result<Value> {
     )
 }
 
+async fn judge(work: &mut Workspace<'_>, scope: &Scope) -> Result<Verdict, Failure> {
+    match work.context.eyes {
+        Eyes::Small(model) => by_selector::judge(work, model, scope).await,
+        Eyes::Strong(model) => by_sight::judge(work, model, scope).await,
+    }
+}
+
 #[async_trait]
 impl<'a> Tool<Workspace<'a>> for Identify {
     const NAME: &'static str = "identify";
     type Arguments = Arguments;
 
     fn offer(&self, work: &Workspace<'a>) -> Option<Offer> {
-        let ((from_s, to_s), doubted) =
-            (work.lead(), work.segmented.as_ref().map(|segmented| segmented.doubted()));
+        let (from_s, to_s) = if work.selector.speaks_of_all() { (None, None) } else { work.lead() };
+        let doubted = work.segmented.as_ref().map(|segmented| segmented.doubted());
         let (reason, arguments) = match (&work.verdict, doubted) {
             _ if work.should_listen() && work.verdict.is_none() => return None,
             (None, _) => (Self::NAME, json!({ "from_s": from_s, "to_s": to_s })),
@@ -194,28 +151,36 @@ impl<'a> Tool<Workspace<'a>> for Identify {
         let mut windows = context.windows();
         let all = windows.len();
         windows.retain(|window| window.start < span.end && span.start < window.end);
-        let (whole, passed_over) = (windows.len() == all, windows.len().saturating_sub(MOST_WINDOWS));
         let heard =
             work.overheard()?.filter(|heard| !(heard.track.has_gaps && heard.track.sounds.is_empty()));
-        if passed_over > 0 {
-            let mut ranked =
-                coarse_search::rank(context, windows, &context.perception.describe(&work.portrayal())?)?;
-            let needed = sources::needed_times(work, heard.as_ref())?;
+        let mut scope = Scope { windows: Vec::new(), ruled_out, heard };
+        let mut verdict = None;
+        if windows.len() > MOST_WINDOWS && !work.selector.speaks_of_all() {
+            let wanted = context.perception.describe(&work.portrayal())?;
+            let mut ranked = coarse_search::rank(context, windows.clone(), &wanted)?;
+            let needed = sources::needed_times(work, scope.heard.as_ref())?;
             ranked.sort_by_key(|(window, _)| {
                 let (from_s, to_s) = context.times(window);
                 !needed.iter().any(|sound| sound.0 < to_s && from_s < sound.1)
             });
-            windows = ranked.into_iter().take(MOST_WINDOWS).map(|(window, _)| window).collect();
+            scope.windows =
+                work.open(ranked.into_iter().take(MOST_WINDOWS).map(|(window, _)| window).collect())?;
+            verdict = Some(judge(work, &scope).await?).filter(|verdict| !verdict.picks().is_empty());
         }
-
-        let scope = Scope { places: places(work, windows, &span), ruled_out, heard };
-        let verdict = match context.eyes {
-            Eyes::Small(model) => by_selector::judge(work, model, &scope).await?,
-            Eyes::Strong(model) => by_sight::judge(work, model, &scope).await?,
-        };
-        let verdict = Verdict { whole, passed_over, ruled_out: scope.ruled_out, ..verdict };
+        // That nothing fits can only be said once every window has been looked into.
+        let (whole, verdict) = (
+            windows.len() == all,
+            match verdict {
+                Some(verdict) => verdict,
+                None => {
+                    scope.windows = work.open(windows)?;
+                    judge(work, &scope).await?
+                }
+            },
+        );
+        let verdict = Verdict { whole, ruled_out: scope.ruled_out, ..verdict };
         let data = report(work, &verdict)?;
-        work.survey.scenes.iter_mut().for_each(Scene::release);
+        work.candidates.release();
         work.verdict = Some(verdict);
         Ok(Observation::of(context.counsel.prompts, Self::NAME, data)?)
     }

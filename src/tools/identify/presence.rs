@@ -5,11 +5,12 @@ use std::sync::Arc;
 use serde::Serialize;
 use serde_json::json;
 
-use super::by_selector::Seen;
+use super::by_selector::{Seen, log_odds};
 use crate::agent::Failure;
 use crate::geometry::sigmoid;
+use crate::instances::crop;
 use crate::llm::{Form, LanguageModel, Message, Part, Request, Role};
-use crate::perception::{Kind, crop};
+use crate::perception::Kind;
 use crate::selectors::Target;
 use crate::tools::Workspace;
 
@@ -28,13 +29,13 @@ pub struct Likeness {
 }
 
 impl Likeness {
-    pub fn of(work: &Workspace, kind: &Kind, seen: &Seen) -> Self {
-        let candidate = &work.survey.candidates[seen.candidate];
-        Self {
-            kind: work.survey.log_odds(seen.candidate, kind, seen.mean(|look| kind.log_odds(look))),
+    pub fn of(work: &Workspace, kind: &Kind, seen: &Seen) -> crate::Result<Self> {
+        let candidate = &work.candidates.all[seen.candidate];
+        Ok(Self {
+            kind: log_odds(work, kind, seen)?,
             vouched: kind.vouched(candidate.class),
             whole: candidate.confidence,
-        }
+        })
     }
 
     pub fn log_odds(&self) -> f32 {
@@ -68,21 +69,16 @@ pub async fn weigh(
     kind: &Kind,
     seen: &Seen,
 ) -> Result<Evidence, Failure> {
-    let (context, candidate) = (work.context, &work.survey.candidates[seen.candidate]);
+    let context = work.context;
     let portrayal = context.portrayal(&kind.name, target);
     let described = context.perception.describe(&portrayal)?;
-    let (moment, best) = seen
+    let (sample, best) = seen
         .looks
         .iter()
         .max_by(|a, b| a.1.cosine(&described).total_cmp(&b.1.cosine(&described)))
         .unwrap_or(&seen.looks[0]);
 
-    let picture = crop(
-        &work.survey.scenes[candidate.scene].pictures()?[*moment],
-        &candidate.masks[*moment],
-        CROP_SIDE,
-        0.0,
-    );
+    let picture = crop(&work.candidates.picture(sample.frame)?.image, &sample.mask, CROP_SIDE, 0.0);
     let question = context.counsel.prompts.render("is_shown", json!({ "thing": portrayal }))?;
     let parts = vec![Part::Image { label: String::new(), picture: Arc::new(picture) }, Part::Text(question)];
     let reply = context
@@ -93,5 +89,5 @@ pub async fn weigh(
         .yes_log_odds
         .ok_or_else(|| context.counsel.mistake("no_usable_reply", json!({ "cause": "" })))?;
     let words = best.logit(&described) - best.logit(&kind.embedding);
-    Ok(Evidence { likeness: Likeness::of(work, kind, seen), words, asked })
+    Ok(Evidence { likeness: Likeness::of(work, kind, seen)?, words, asked })
 }

@@ -18,9 +18,8 @@ const ANYTHING: f32 = 0.05;
 const SIDE: f32 = 4.0;
 /// The same for an object that is out of sight while the sound lasts.
 const HIDDEN: f32 = -2.5;
-/// So many kinds of maker are looked for besides the subject, and so many of each.
+/// So many kinds of maker are looked for besides the subject.
 const MOST_KINDS: usize = 3;
-const MOST_OF_A_KIND: usize = 3;
 /// A maker that no sound names is looked for if it is this likely what a whole frame shows, in log-odds.
 const GLIMPSED: f32 = -4.0;
 
@@ -47,7 +46,8 @@ pub fn kind(work: &Workspace, target: &Target) -> Result<Kind> {
 /// Adds to `found` the makers of what is heard that are of a `kind`. Asked for any object, the search would
 /// stop at the people and never reach their instruments.
 pub fn gather(work: &mut Workspace, scope: &Scope, kind: &Kind, found: &mut Vec<usize>) -> Result<()> {
-    let (context, Some(heard), Some(&(scene, moment))) = (work.context, &scope.heard, scope.places.first())
+    let (context, Some(heard), Some(&window)) =
+        (work.context, &scope.heard, scope.windows.get(scope.windows.len() / 2))
     else {
         return Ok(());
     };
@@ -55,15 +55,16 @@ pub fn gather(work: &mut Workspace, scope: &Scope, kind: &Kind, found: &mut Vec<
     voices.sort_by(|a, b| b.certainty.total_cmp(&a.certainty));
     let mut names: Vec<String> = voices.iter().map(|voice| voice.makers[0].0.clone()).collect();
     names.extend(context.perception.sound_makers()?);
-    let frame = context.perception.index(context.video, &[work.survey.scenes[scene].frames[moment]])?;
+    let frames = &work.candidates.windows[window].frames;
+    let frame = context.perception.index(context.video, &[frames[frames.len() / 2]])?;
     let mut tried = vec![kind.name.clone()];
     for (at, name) in names.iter().enumerate().filter(|(at, name)| !names[..*at].contains(name)) {
         let maker = context.perception.kind(name)?;
         let is_likely = at < voices.len() || maker.log_odds(&frame[0]) > GLIMPSED;
         if tried.len() <= MOST_KINDS && !tried.contains(&maker.name) && is_likely && covers(kind, &maker) {
             tried.push(maker.name.clone());
-            for candidate in work.survey.gather(&scope.places, &maker, &maker.embedding, MOST_OF_A_KIND)? {
-                let is_one = likelihood(work, &maker, &Seen::of(work, candidate, 1)?) >= UNSEEN;
+            for candidate in work.candidates.gather(&scope.windows, &maker)? {
+                let is_one = likelihood(work, &maker, &Seen::of(work, candidate, 1)?)? >= UNSEEN;
                 found.extend((is_one && !found.contains(&candidate)).then_some(candidate));
             }
         }
@@ -116,19 +117,18 @@ pub fn attribute(
     seen: &[Seen],
     cues: &[Cue],
 ) -> Result<(Vec<Vec<Heard>>, Vec<String>)> {
-    let (context, paths, voices) = (work.context, work.survey.trajectories()?, &heard.voices);
+    let (context, voices) = (work.context, &heard.voices);
     let mut likelihoods = HashMap::new();
     for (name, _) in voices.iter().flat_map(|voice| &voice.makers) {
         if !likelihoods.contains_key(name) {
             let kind = context.perception.kind(name)?;
-            likelihoods
-                .insert(name, seen.iter().map(|seen| likelihood(work, &kind, seen)).collect::<Vec<_>>());
+            likelihoods.insert(
+                name,
+                seen.iter().map(|seen| likelihood(work, &kind, seen)).collect::<Result<Vec<_>>>()?,
+            );
         }
     }
-    let stirring = |seen: &Seen| {
-        let candidate = &work.survey.candidates[seen.candidate];
-        work.survey.scenes[candidate.scene].stirring(context.video, &candidate.masks)
-    };
+    let stirring = |seen: &Seen| context.perception.stirring(context.video, &work.candidates, seen.candidate);
     let stirrings = seen.iter().map(stirring).collect::<Result<Vec<_>>>()?;
     let quoted =
         cues.iter().filter(|cue| cue.test.is_heard()).filter_map(|cue| Some((cue, cue.test.quoted()?)));
@@ -148,7 +148,7 @@ pub fn attribute(
         let weight = |at: usize| {
             let of_the_kind =
                 highest(makers.iter().map(|(name, weight)| weight * likelihoods[name][at])).max(least);
-            let path = &paths[seen[at].candidate];
+            let path = &work.candidates.all[seen[at].candidate].path;
             let (place, timing) = (placed(path, sound), stirrings[at].keeps_time(sound));
             // Movement only chooses among objects. The wrong kind or side speaks for a source out of sight.
             let is_kind = if *is_named { of_the_kind / (of_the_kind + UNSEEN) } else { 1.0 };

@@ -5,38 +5,27 @@ use serde_json::json;
 use super::Segmented;
 use crate::Result;
 use crate::agent::Failure;
-use crate::geometry::{Mask, mean};
+use crate::geometry::median;
 use crate::llm::LanguageModel;
 use crate::perception::spread;
 use crate::tools::exhibit::{Answer, Exhibit};
 use crate::tools::{Eyes, Workspace};
 
 const FLOOD: f32 = 0.9;
-/// The final masks and the candidate's own track must share at least this much, on average.
-const LEAST_SHARED: f32 = 0.25;
 const FRAMES_SHOWN: usize = 6;
 
 /// The case of `prompts/reasons.txt` that an object's masks are wrong by.
 fn fault(work: &Workspace, segmented: &Segmented, object: usize) -> Result<Option<&'static str>> {
-    let candidate = &work.survey.candidates[segmented.candidates[object]];
-    let scene = &work.survey.scenes[candidate.scene];
-    let share = |mask: &Mask| mask.area() as f32 / mask.size().pixels() as f32;
-    let finals = scene
-        .frames
-        .iter()
-        .map(|&frame| Ok(segmented.masks.get(object, frame)?.resized(scene.size)))
+    let share = |frame: usize| {
+        segmented.masks.get(object, frame).map(|mask| mask.area() as f32 / mask.size().pixels() as f32)
+    };
+    let (seen, candidate) = (&segmented.seen[object], &work.candidates.all[segmented.candidates[object]]);
+    let shares = spread(0..seen.len(), FRAMES_SHOWN)
+        .into_iter()
+        .map(|at| share(seen[at]))
         .collect::<Result<Vec<_>>>()?;
-    let both =
-        finals.iter().zip(&candidate.masks).filter(|(ours, theirs)| !ours.is_empty() && !theirs.is_empty());
-    let shared =
-        mean(both.map(|(ours, theirs)| ours.overlap(theirs) as f32 / ours.area().min(theirs.area()) as f32));
-    let floods = finals.iter().filter(|mask| share(mask) > FLOOD).count() * 2 > finals.len();
-    Ok(match shared {
-        _ if segmented.seen[object].is_empty() => Some("empty"),
-        _ if floods && share(&candidate.masks[candidate.origin.0]) < FLOOD / 2.0 => Some("flood"),
-        Some(..LEAST_SHARED) => Some("strays"),
-        _ => None,
-    })
+    let floods = median(shares) > FLOOD && share(candidate.clearest.0)? < FLOOD / 2.0;
+    Ok(if seen.is_empty() { Some("empty") } else { floods.then_some("flood") })
 }
 
 async fn rejected(

@@ -1,10 +1,7 @@
-//! Makes the final masks for chosen candidates: every frame of their shot, and of any shot where they return.
+//! Makes the final masks for chosen candidates: on every frame, anchored to their tracks.
 
 mod check;
-mod returns;
-
-use std::collections::BTreeMap;
-use std::ops::Range;
+mod jobs;
 
 use async_trait::async_trait;
 use schemars::JsonSchema;
@@ -15,10 +12,6 @@ use super::{MOST_OBJECTS, Masks, Workspace};
 use crate::Result;
 use crate::agent::{Failure, Observation, Offer, Tool};
 use crate::geometry::Mask;
-use crate::perception::tracker::{Course, Seed};
-
-/// Up to this many small objects in a shot get a close view each; more share one.
-const MOST_CLOSE_VIEWS: usize = 4;
 
 pub struct Segment;
 
@@ -36,6 +29,8 @@ pub struct Segmented {
     seen: Vec<Vec<usize>>,
     /// Objects whose masks failed their check, and why.
     pub doubts: Vec<(usize, String)>,
+    /// In how many windows the objects were not looked for.
+    pub unsearched: usize,
 }
 
 impl Segmented {
@@ -60,89 +55,33 @@ impl Segmented {
 impl Workspace<'_> {
     /// The latest picks, if their masks have not been made.
     pub fn unsegmented(&self) -> Option<Vec<usize>> {
-        let picks = self.verdict.as_ref()?.picks();
+        let mut picks = self.verdict.as_ref()?.picks();
+        picks.truncate(MOST_OBJECTS);
         (!picks.is_empty() && self.segmented.as_ref().is_none_or(|segmented| segmented.candidates != picks))
             .then_some(picks)
     }
 }
 
-/// One object to be tracked from one seed.
-struct Errand {
-    object: usize,
-    seed: Seed,
-    frames: Range<usize>,
-    rivals: BTreeMap<usize, Mask>,
-}
-
-/// Runs the errands of one shot. Those over the same frames share each frame's features, unless they are better off zoomed in.
-fn follow(work: &Workspace, errands: Vec<Errand>, segmented: &mut Segmented) -> Result<()> {
-    let (context, sam) = (work.context, work.context.perception.sam()?);
-    let is_small = |errand: &Errand| sam.zooms(context.video, &[errand.seed.rect]);
-    let may_zoom = errands.iter().filter(|errand| is_small(errand)).count() <= MOST_CLOSE_VIEWS;
-    let (is_alone, mut groups) = (|errand: &Errand| may_zoom && is_small(errand), Vec::<Vec<Errand>>::new());
-    for errand in errands {
-        match groups
-            .iter_mut()
-            .find(|group| group[0].frames == errand.frames && !is_alone(&group[0]) && !is_alone(&errand))
-        {
-            Some(group) => group.push(errand),
-            None => groups.push(vec![errand]),
-        }
-    }
-    for group in groups {
-        let (seeds, rivals): (Vec<_>, Vec<_>) =
-            group.iter().map(|errand| (errand.seed.clone(), errand.rivals.clone())).unzip();
-        let course = Course {
-            video: context.video,
-            frames: group[0].frames.clone(),
-            every_frame: context.every_frame,
-            rivals: &rivals,
-        };
-        context.perception.follow(&course, &seeds, &mut |found| {
-            segmented.put(group[found.seed].object, found.frame, &found.mask)
-        })?;
-    }
-    Ok(())
-}
-
 /// The masks of `candidates`, unchecked. No language model is asked.
-pub fn make_masks(work: &Workspace, candidates: Vec<usize>) -> Result<Segmented> {
-    let (context, sam) = (work.context, work.context.perception.sam()?);
+pub fn make_masks(work: &mut Workspace, mut candidates: Vec<usize>) -> Result<Segmented> {
+    candidates.truncate(MOST_OBJECTS);
+    let (context, unsearched) = (work.context, jobs::search_further(work, &candidates)?);
     let (masks, seen) =
         (Masks::new(context.video.size(), context.scratch)?, vec![Vec::new(); candidates.len()]);
-    let mut segmented = Segmented { candidates: candidates.clone(), masks, seen, doubts: Vec::new() };
-    let likely = returns::likely_shots(work)?;
-    for shot in &context.shots {
-        let returning =
-            returns::find(work, shot, if likely.contains(shot) { &candidates } else { &[] })?.into_iter();
-        let mut errands: Vec<Errand> = returning
-            .map(|(object, seed)| Errand { object, seed, frames: shot.clone(), rivals: BTreeMap::new() })
-            .collect();
-        for (object, candidate) in candidates.iter().map(|&at| &work.survey.candidates[at]).enumerate() {
-            let scene = &work.survey.scenes[candidate.scene];
-            let seed = work.survey.seed(candidates[object]);
-            let is_complete = scene.frames.len() == shot.len() && scene.size == context.video.size();
-            if scene.shot == *shot && is_complete && !sam.zooms(context.video, &[seed.rect]) {
-                // Tracking it again would compute the same masks.
-                scene
-                    .frames
-                    .iter()
-                    .zip(&candidate.masks)
-                    .try_for_each(|(&frame, mask)| segmented.put(object, frame, mask))?;
-            } else if scene.shot == *shot {
-                let rivals = work.survey.rivals(candidates[object]);
-                let courses = work.survey.courses(candidates[object]).into_iter();
-                errands.extend(courses.map(|(seed, frames)| Errand {
-                    object,
-                    seed,
-                    frames,
-                    rivals: rivals.clone(),
-                }));
-            }
+    let mut segmented =
+        Segmented { candidates: candidates.clone(), masks, seen, doubts: Vec::new(), unsearched };
+    for window in 0..work.candidates.windows.len() {
+        let (objects, job) = jobs::of(work, &candidates, window)?;
+        if !objects.is_empty() {
+            context.perception.follow(context.video, &job, context.scratch, &mut |found| {
+                segmented.put(objects[found.object], found.frame, &found.mask)
+            })?;
         }
-        follow(work, errands, &mut segmented)?;
     }
-    segmented.seen.iter_mut().for_each(|frames| frames.sort_unstable());
+    for frames in &mut segmented.seen {
+        frames.sort_unstable();
+        frames.dedup();
+    }
     Ok(segmented)
 }
 
@@ -165,7 +104,7 @@ impl<'a> Tool<Workspace<'a>> for Segment {
         for candidate in
             numbers.into_iter().map(|number| work.candidate(number)).collect::<Result<Vec<_>, _>>()?
         {
-            if !candidates.contains(&candidate) && candidates.len() < MOST_OBJECTS {
+            if !candidates.contains(&candidate) {
                 candidates.push(candidate);
             }
         }

@@ -4,9 +4,9 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use super::Preset;
-use super::cells::Sample;
-use super::colours::{Colours, Palette};
-use crate::geometry::SoftMask;
+use super::cells::{Cells, Sample};
+use crate::geometry::{Rect, SoftMask};
+use crate::vision::knob;
 
 pub const MEMORY_WIDTH: usize = 64;
 const POINTERS: usize = 16;
@@ -16,19 +16,16 @@ const PROMPTED_AGE: i64 = 6;
 
 /// One object on one past frame.
 pub struct Recollection {
+    /// A row for every cell.
     pub values: Vec<f32>,
-    pub kept: Sample,
+    pub cells: Cells,
     pub pointer: Arc<[f32]>,
     pub mask: SoftMask,
-    pub palette: Option<Palette>,
 }
 
-/// Cheap to clone, so that tracking can branch or step back.
 #[derive(Clone)]
 pub struct Memory {
     prompted: Arc<Recollection>,
-    /// The latest frame on which it was not hidden.
-    shown: Arc<Recollection>,
     /// Latest first, as are the pointers.
     recent: VecDeque<Arc<Recollection>>,
     pointers: VecDeque<Arc<[f32]>>,
@@ -51,28 +48,16 @@ pub struct Bank {
 
 impl Memory {
     pub(super) fn new(prompted: Recollection, preset: Preset, frames: usize) -> Self {
-        let depth = if preset == Preset::Fast { 3 } else { 6 };
+        let depth = if preset == Preset::Fast { knob("DEPTH", 3.0) as usize } else { 6 };
         let horizon = frames.clamp(2, POINTERS) - 1;
         let prompted = Arc::new(prompted);
-        Self {
-            shown: prompted.clone(),
-            prompted,
-            recent: VecDeque::new(),
-            pointers: VecDeque::new(),
-            depth,
-            horizon,
-            steps: 0,
-        }
+        Self { prompted, recent: VecDeque::new(), pointers: VecDeque::new(), depth, horizon, steps: 0 }
     }
 
     pub(super) fn push(&mut self, latest: Recollection) {
         self.pointers.push_front(latest.pointer.clone());
         self.pointers.truncate(self.horizon);
-        let latest = Arc::new(latest);
-        if latest.palette.is_some() {
-            self.shown = latest.clone();
-        }
-        self.recent.push_front(latest);
+        self.recent.push_front(Arc::new(latest));
         self.recent.truncate(self.depth);
         self.steps += 1;
     }
@@ -82,21 +67,19 @@ impl Memory {
         &self.recent.front().unwrap_or(&self.prompted).mask
     }
 
-    /// Whether `mask` is surely of another thing.
-    pub(super) fn disowns(&self, mask: &SoftMask, colours: &Colours) -> bool {
-        colours.is_stranger(
-            mask,
-            &self.shown.mask,
-            [&self.prompted, &self.shown].map(|past| past.palette.as_ref()),
-        )
-    }
-
-    pub(super) fn bank(&self) -> Bank {
+    /// The cells that `keys` chooses of each memory, for a frame that is seen through `view`.
+    pub(super) fn bank(&self, view: Rect, keys: impl Fn(&Cells) -> Sample) -> Bank {
         let mut bank = Bank::default();
         for (age, past) in [(PROMPTED_AGE, &self.prompted)].into_iter().chain((0..).zip(&self.recent)) {
-            bank.values.extend(&past.values);
-            bank.places.extend(&past.kept.places);
-            bank.bias.extend(&past.kept.bias);
+            let kept = keys(&past.cells);
+            // Attention matches places, so recent cells are put where they lie in the present view.
+            let moves = knob("REMAP", 1.0) > 0.0 && (age != PROMPTED_AGE || self.recent.is_empty());
+            let view = if moves { view } else { past.mask.view };
+            for &cell in &kept.places {
+                bank.values.extend(&past.values[cell as usize * MEMORY_WIDTH..][..MEMORY_WIDTH]);
+                bank.places.push(past.cells.moved(cell, past.mask.view, view));
+            }
+            bank.bias.extend(&kept.bias);
             bank.ages.resize(bank.places.len(), age);
         }
         for (age, pointer) in

@@ -1,22 +1,8 @@
-//! SAM 2.1's video tracker: mark an object on one frame, and follow it through the others.
-
-mod carry;
-mod cells;
-mod colours;
-mod correct;
-mod follow;
-mod lens;
-mod memory;
-mod sam;
+//! The presets and sizes of SAM 2.1.
 
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
-
-pub use correct::Correction;
-pub use follow::{Course, Seed, Tracked};
-pub use memory::Memory;
-pub use sam::{Features, Hint, Outline, Sam};
 
 /// The trade between the tracker's speed and its faithfulness to SAM 2.1.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
@@ -46,7 +32,7 @@ pub enum Weights {
 }
 
 /// Each size of SAM 2.1 with the number of blocks in its encoder.
-const SIZES: [(&str, usize); 4] = [("tiny", 12), ("small", 16), ("base-plus", 24), ("large", 48)];
+pub(super) const SIZES: [(&str, usize); 4] = [("tiny", 12), ("small", 16), ("base-plus", 24), ("large", 48)];
 
 impl Weights {
     /// A size's name, or else a folder.

@@ -1,7 +1,9 @@
-//! Splits a video at its hard cuts.
+//! Splits a video at its cuts, and in the middle of its dissolves.
 //!
 //! A cut is a change that motion does not explain, that stands out from the changes around it, and
 //! that lasts. Pans fail the first test, occluders and sparse frames the second, and flashes the third.
+
+mod dissolves;
 
 use std::collections::VecDeque;
 use std::ops::Range;
@@ -13,6 +15,7 @@ use super::video::Video;
 use crate::Result;
 use crate::geometry::Size;
 use crate::progress::{Progress, Unit};
+use dissolves::Dissolves;
 
 const THUMBNAIL: Size = Size::new(48, 32);
 const BLOCK: usize = 8;
@@ -44,12 +47,13 @@ pub fn shots(
     let mut stage = progress.stage("finding cuts", Unit::Frames, range.len() as u64);
     let mut frames = Frames::start(video.clone(), range.clone().collect(), THUMBNAIL);
     let mut window = VecDeque::<Seen>::new();
-    let mut shots = Vec::<Range<usize>>::new();
+    let (mut edges, mut dissolves) = (vec![range.start, range.end], Dissolves::new(video.rate()));
     for frame in range.clone() {
         while window.back().is_none_or(|last| last.frame < frame + reach)
             && let Some(next) = frames.next().transpose()?
         {
             see(next.index, &next.image);
+            dissolves.see(next.index, &next.image);
             let change = window.back().map(|last| change(&last.image, &next.image));
             window.push_back(Seen { frame: next.index, image: next.image, change });
             stage.advance(1)?;
@@ -59,12 +63,12 @@ pub fn shots(
         }
         let at = frame - window[0].frame;
         let (before, after) = window.make_contiguous().split_at(at);
-        match shots.last_mut() {
-            Some(shot) if !is_cut(before, after) => shot.end += 1,
-            _ => shots.push(frame..frame + 1),
-        }
+        edges.extend(is_cut(before, after).then_some(frame));
     }
-    Ok(shots)
+    edges.extend(dissolves.middles());
+    edges.sort_unstable();
+    edges.dedup();
+    Ok(edges.windows(2).map(|pair| pair[0]..pair[1]).collect())
 }
 
 struct Seen {

@@ -4,10 +4,10 @@
 
 use image::RgbImage;
 
-use super::{Hint, Sam};
+use super::views;
 use crate::Result;
-use crate::geometry::{Mask, Point, Rect};
-use crate::media::Video;
+use crate::geometry::{Mask, Point, Rect, Size};
+use crate::vision::Tracker;
 
 /// A removed region takes its doubtful rim along, so that no sliver of it stays.
 const RIM_LOGIT: f32 = -2.0;
@@ -23,28 +23,23 @@ pub struct Correction {
     pub exclude: Vec<Point>,
 }
 
-impl Sam {
-    /// `mask` on `picture`, as `correction` has it. No excluded point is in it.
-    pub fn corrected(
-        &self,
-        video: &Video,
-        picture: &RgbImage,
-        mask: Mask,
-        correction: &Correction,
-    ) -> Result<Mask> {
-        let (Correction { rect, include, exclude }, size) = (correction, video.size());
+impl Correction {
+    /// `mask` on `picture`, corrected. No excluded point is in it.
+    pub fn apply(&self, tracker: &impl Tracker, picture: &RgbImage, mask: Mask) -> Result<Mask> {
+        let (Self { rect, include, exclude }, size) = (self, Size::new(picture.width(), picture.height()));
         let clicks = include.iter().chain(exclude).map(|&point| Rect::around(point, 2.0, 2.0));
         // Clicks alone say nothing of an object's size, so they get the whole picture.
         let extent = rect.or(mask.bounds()).map(|known| clicks.fold(known, Rect::hull));
-        let features = self.encode(picture, self.aim(video, &[extent.unwrap_or(size.rect())], None))?;
+        let view =
+            extent.filter(|_| !tracker.is_exact()).map_or(size.rect(), |extent| views::around(size, extent));
+        let features = tracker.encode(picture, view, false)?;
         let holds = |mask: &Mask, &(x, y): &Point| mask.contains(x as u32, y as u32);
         // What a click may mean, the likeliest first.
         let regions = |point: Point, least_logit: f32| -> Result<Vec<Mask>> {
-            let mut readings = self.readings(&features, Hint::Click(point))?.1;
-            readings.sort_by(|a, b| b.quality.total_cmp(&a.quality));
-            let regions = readings.iter().map(|reading| {
+            let readings = tracker.outlines(&features, None, &[point])?;
+            let regions = readings.iter().take(3).map(|reading| {
                 let is_in = |x, y| reading.soft.at(x as f32 + 0.5, y as f32 + 0.5) > least_logit;
-                Mask::from_fn_within(size, features.view, is_in)
+                Mask::from_fn_within(size, view, is_in)
             });
             Ok(regions.filter(|region| holds(region, &point)).collect())
         };
@@ -55,7 +50,7 @@ impl Sam {
         };
 
         let mut mask = match rect {
-            Some(rect) => self.outline(&features, Hint::Box(*rect))?.soft.to_mask(size),
+            Some(rect) => tracker.outlines(&features, Some(*rect), &[])?[0].soft.to_mask(size),
             None => mask,
         };
         for &point in include {

@@ -1,6 +1,7 @@
 //! Which cells of a frame's features memory attention looks at: all near the object, a sample elsewhere.
 
 use crate::geometry::{Rect, SoftMask};
+use crate::vision::{Effort, knob};
 
 /// The margin kept whole around the object and the stride of the sample, both in cells.
 const KEYS: (usize, usize) = (1, 4);
@@ -35,13 +36,32 @@ impl Cells {
         self.sample((0, 1))
     }
 
-    pub fn keys(&self) -> Sample {
-        self.sample(KEYS)
+    pub fn keys(&self, effort: Effort) -> Sample {
+        self.sample(if effort == Effort::Usual {
+            KEYS
+        } else {
+            (knob("KM", 4.0) as usize, knob("KS", 3.0) as usize)
+        })
     }
 
     /// A lost object may come back anywhere.
-    pub fn queries(&self) -> Sample {
-        if self.touched.contains(&true) { self.sample(QUERIES) } else { self.all() }
+    pub fn queries(&self, effort: Effort) -> Sample {
+        let high = (knob("QM", 6.0) as usize, 2);
+        if self.touched.contains(&true) {
+            self.sample(if effort == Effort::Usual { QUERIES } else { high })
+        } else {
+            self.all()
+        }
+    }
+
+    /// The cell of the view `to` that is nearest to a `cell` of the view `from`.
+    pub fn moved(&self, cell: i64, from: Rect, to: Rect) -> i64 {
+        let side = self.side as i64;
+        let along = |at: i64, offset: f32, old: f32, new: f32| {
+            (((offset * side as f32 + (at as f32 + 0.5) * old) / new) as i64).clamp(0, side - 1)
+        };
+        along(cell / side, from.y1 - to.y1, from.height(), to.height()) * side
+            + along(cell % side, from.x1 - to.x1, from.width(), to.width())
     }
 
     fn sample(&self, (margin, stride): (usize, usize)) -> Sample {
@@ -84,13 +104,13 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(3);
         for _ in 0..20 {
             let cells = Cells { side: 32, touched: (0..1024).map(|_| random.u8(..) < 2).collect() };
-            for sample in [cells.keys(), cells.queries(), cells.all()] {
+            for sample in [cells.keys(Effort::Usual), cells.queries(Effort::High), cells.all()] {
                 assert!((sample.bias.iter().map(|bias| bias.exp()).sum::<f32>() - 1024.0).abs() < 0.1);
                 for cell in (0..1024).filter(|&cell| cells.touched[cell]) {
                     assert_eq!(sample.places[sample.nearest[cell] as usize], cell as i64);
                 }
             }
-            assert!(cells.keys().places.len() < 300);
+            assert!(cells.keys(Effort::Usual).places.len() < 300);
         }
     }
 }

@@ -1,0 +1,272 @@
+//! Turns a window's proposals into tracks. Tracking starts where most objects stand apart, and detections
+//! correct it on the way: one that no track explains starts a track, and two inside one track split it.
+
+use std::collections::BTreeMap;
+
+use super::ownership::despeckled;
+use super::propagation::{Options, Propagation, Step};
+use super::proposals::{Proposal, separate};
+use super::review::{Track, review};
+use super::target::Target;
+use super::{MOST_OBJECTS, Models, Picture};
+use crate::Result;
+use crate::geometry::Mask;
+use crate::progress::{Stage, Unit};
+use crate::vision::{Tracker, knob};
+
+const MOST_VIEWS: usize = 3;
+/// A proposal is some track's if it fits this well, or has this share of itself in tracks.
+const EXPLAINED: f32 = 0.5;
+/// A less confident proposal starts a track only while there are few.
+const LIKELY: f32 = 0.7;
+const FEW: usize = 6;
+/// A proposal this confident, and not cut by the picture's edge, starts a track as soon as it is met.
+const CLEAR: f32 = 0.9;
+/// A hidden object is looked for on so many samples. After that a detection must find it.
+const PATIENCE: usize = 12;
+
+/// A track in the making.
+pub(super) struct Draft {
+    pub masks: Vec<Mask>,
+    /// The tracker's estimate of each mask.
+    pub qualities: Vec<f32>,
+    /// The sample and the proposal that it began from.
+    pub origin: (usize, Proposal),
+    /// The track that it was split from.
+    pub parent: Option<usize>,
+}
+
+struct Discovery<'a, T: Tracker> {
+    pictures: &'a [Picture],
+    /// For each key sample, its objects that have not started a track.
+    objects: BTreeMap<usize, Vec<Proposal>>,
+    drafts: Vec<Draft>,
+    /// The tracks that have yet to be followed from their origin: backwards, and forwards.
+    due: [Vec<usize>; 2],
+    propagation: Propagation<'a, T>,
+    stage: Stage,
+}
+
+impl<T: Tracker> Models<'_, T> {
+    /// The tracks of the wanted `proposals`, which are given for some of the `pictures`, the most confident first.
+    pub fn discover(
+        &self,
+        pictures: &[Picture],
+        proposals: &BTreeMap<usize, Vec<Proposal>>,
+    ) -> Result<Vec<Track>> {
+        let objects: BTreeMap<_, _> =
+            proposals.iter().map(|(&sample, all)| (sample, separate(all))).collect();
+        let options = Options {
+            frames: pictures.len(),
+            most_views: knob("VIEWS", MOST_VIEWS as f32) as usize,
+            keep: true,
+            guarded: true,
+        };
+        let mut discovery = Discovery {
+            pictures,
+            objects: objects.clone(),
+            drafts: Vec::new(),
+            due: Default::default(),
+            propagation: Propagation::new(self, options),
+            stage: self.progress.stage("tracking candidates", Unit::Frames, pictures.len() as u64),
+        };
+        while let Some(sample) = discovery.clearest() {
+            let fresh = discovery.take(sample, |_| true);
+            discovery.start(sample, fresh.into_iter().map(|proposal| (proposal, None)).collect())?;
+            while let Some(direction) = discovery.due.iter().rposition(|due| !due.is_empty()) {
+                discovery.sweep(direction == 1)?;
+            }
+        }
+        Ok(review(discovery.drafts, &objects, proposals))
+    }
+}
+
+impl<T: Tracker> Discovery<'_, T> {
+    fn is_new(&self, sample: usize, proposal: &Proposal) -> bool {
+        let masks = || self.drafts.iter().map(|draft| &draft.masks[sample]);
+        (proposal.confidence >= LIKELY || self.drafts.len() < FEW)
+            && masks().all(|mask| proposal.fit(mask) < EXPLAINED)
+            && masks().map(|mask| proposal.mask.share_in(mask)).sum::<f32>() < EXPLAINED
+    }
+
+    /// The key sample that shows the most objects without a track, whole and apart.
+    fn clearest(&self) -> Option<usize> {
+        let worth = |(&sample, objects): (&usize, &Vec<Proposal>)| {
+            let each = objects.iter().filter(|proposal| self.is_new(sample, proposal)).map(|proposal| {
+                let crowding =
+                    objects.iter().map(|other| other.rect.intersection(proposal.rect).area()).sum::<f32>();
+                let whole = if proposal.mask.is_clipped() { 0.6 } else { 1.0 };
+                let size = (proposal.mask.area() as f32).powf(0.25);
+                proposal.confidence.powi(3)
+                    * whole
+                    * size
+                    * (proposal.rect.area() / crowding.max(1.0)).powf(0.3)
+            });
+            Some((each.reduce(|a, b| a + b)?, sample))
+        };
+        let best = self.objects.iter().filter_map(worth).max_by(|a, b| a.0.total_cmp(&b.0));
+        best.map(|(_, sample)| sample).filter(|_| self.drafts.len() < MOST_OBJECTS)
+    }
+
+    /// Removes the new objects of a sample that are `chosen`.
+    fn take(&mut self, sample: usize, chosen: impl Fn(&Proposal) -> bool) -> Vec<Proposal> {
+        let all = self.objects.remove(&sample).unwrap_or_default();
+        let (mut taken, mut left) = (Vec::new(), Vec::new());
+        for proposal in all {
+            let has_room = proposal.confidence >= LIKELY || self.drafts.len() + taken.len() < FEW;
+            if has_room && self.is_new(sample, &proposal) && chosen(&proposal) {
+                &mut taken
+            } else {
+                &mut left
+            }
+            .push(proposal);
+        }
+        self.objects.insert(sample, left);
+        taken
+    }
+
+    /// The masks of some proposals, outlined again in close views.
+    fn refined(&mut self, sample: usize, proposals: &[&Proposal]) -> Result<Vec<(Mask, f32)>> {
+        let picture = &self.pictures[sample];
+        let outlined = self
+            .propagation
+            .outline(picture, &Vec::from_iter(proposals.iter().map(|proposal| proposal.rect)))?;
+        let refined = proposals.iter().zip(outlined).map(|(proposal, (_, outlines))| {
+            let readings = outlines
+                .iter()
+                .map(|outline| (despeckled(&outline.soft.to_mask(picture.size())), outline.quality));
+            let agreeing = |(mask, _): &(Mask, f32)| {
+                mask.iou(&proposal.mask) > if proposal.class.is_some() { 0.6 } else { 0.85 }
+            };
+            let is_close = outlines[0].soft.view != picture.size().rect();
+            readings
+                .filter(|_| is_close)
+                .find(agreeing)
+                .unwrap_or((proposal.mask.clone(), outlines[0].quality))
+        });
+        Ok(refined.collect())
+    }
+
+    /// Starts a track from each proposal, with the track that it is split from, if any.
+    fn start(&mut self, sample: usize, proposals: Vec<(Proposal, Option<usize>)>) -> Result<()> {
+        let masks = self.refined(sample, &Vec::from_iter(proposals.iter().map(|(proposal, _)| proposal)))?;
+        for ((proposal, parent), (mask, quality)) in proposals.into_iter().zip(masks) {
+            let others = self.drafts.iter().enumerate().filter(|(id, _)| Some(*id) != parent);
+            let mask = despeckled(&others.fold(mask, |mask, (_, other)| mask.without(&other.masks[sample])));
+            if mask.is_empty() || self.drafts.len() == MOST_OBJECTS {
+                continue;
+            }
+            if let Some(parent) = parent {
+                self.drafts[parent].masks[sample] =
+                    despeckled(&self.drafts[parent].masks[sample].without(&mask));
+            }
+            tracing::debug!(id = self.drafts.len(), sample, parent, proposal.confidence, class = ?proposal.class, rect = ?proposal.rect, "a track starts");
+            let (mut masks, qualities) =
+                (vec![Mask::empty(mask.size()); self.pictures.len()], vec![quality; self.pictures.len()]);
+            masks[sample] = mask;
+            self.due.iter_mut().for_each(|due| due.push(self.drafts.len()));
+            self.drafts.push(Draft { masks, qualities, origin: (sample, proposal), parent });
+        }
+        Ok(())
+    }
+
+    /// Follows all tracks that are due in one direction, together.
+    fn sweep(&mut self, forwards: bool) -> Result<()> {
+        let count = self.pictures.len();
+        for sample in (0..count).map(|at| if forwards { at } else { count - 1 - at }) {
+            let picture = &self.pictures[sample];
+            self.propagation.targets.retain(|target| !target.has_left(picture) && target.missed < PATIENCE);
+            if !self.propagation.targets.is_empty() {
+                self.advance(sample)?;
+            }
+            let drafts = &self.drafts;
+            for id in self.due[usize::from(forwards)].extract_if(.., |id| drafts[*id].origin.0 == sample) {
+                let mut target = Target::new(id, picture, drafts[id].masks[sample].clone());
+                target.iter_mut().for_each(|target| target.inside = drafts[id].parent);
+                self.propagation.targets.extend(target);
+            }
+        }
+        self.propagation.targets.clear();
+        Ok(())
+    }
+
+    fn advance(&mut self, sample: usize) -> Result<()> {
+        let live: Vec<usize> = self.propagation.targets.iter().map(|target| target.id).collect();
+        let settled = self.drafts.iter().map(|draft| &draft.masks[sample]).enumerate();
+        let settled = settled
+            .filter(|(id, mask)| !live.contains(id) && !mask.is_empty())
+            .map(|(id, mask)| (id, mask.clone()));
+        let mut step = self.propagation.look(&self.pictures[sample], settled.collect())?;
+        for (id, mask) in step.settled.drain(..) {
+            self.drafts[id].masks[sample] = mask;
+        }
+        for (&id, found) in live.iter().zip(&step.found) {
+            (self.drafts[id].masks[sample], self.drafts[id].qualities[sample]) =
+                (found.mask.clone(), found.outline.quality);
+        }
+        if self.objects.contains_key(&sample) {
+            self.correct(sample, &live, &mut step)?;
+        }
+        self.propagation.commit(step)?;
+        self.stage.advance(1)
+    }
+
+    /// Lets a key sample's detections correct the `live` tracks.
+    fn correct(&mut self, sample: usize, live: &[usize], step: &mut Step<T>) -> Result<()> {
+        let mut fresh = Vec::new();
+        for &id in live {
+            let (own, objects) =
+                (self.drafts[id].masks[sample].clone(), self.objects.entry(sample).or_default());
+            let is_inside = |proposal: &Proposal| {
+                proposal.class.is_some()
+                    && proposal.confidence >= LIKELY
+                    && proposal.mask.share_in(&own) > 0.6
+                    && own.share_in(&proposal.mask) > 0.1
+            };
+            if objects.iter().filter(|proposal| is_inside(proposal)).count() > 1 {
+                let mut inside: Vec<Proposal> =
+                    objects.extract_if(.., |proposal| is_inside(proposal)).collect();
+                // The track stays with the one that is most like what it was a moment ago, and like its origin.
+                let before = self.propagation.targets.iter().find(|target| target.id == id).map(Target::mask);
+                let is_person = self.drafts[id].origin.1.is_person();
+                let likeness = |proposal: &Proposal| {
+                    before.as_ref().map_or(0.0, |before| proposal.fit(before))
+                        + f32::from(proposal.is_person() == is_person)
+                };
+                inside.sort_by(|a, b| likeness(b).total_cmp(&likeness(a)));
+                fresh.extend(inside.into_iter().skip(1).map(|proposal| (proposal, Some(id))));
+            } else if let Some(whole) = self.completion(sample, id) {
+                let mask = self.refined(sample, &[&whole])?.swap_remove(0).0;
+                let others = self.drafts.iter().enumerate().filter(|(other, _)| *other != id);
+                tracing::debug!(id, sample, "a track is anchored anew");
+                self.drafts[id].masks[sample] =
+                    others.fold(mask, |mask, (_, other)| mask.without(&other.masks[sample]));
+            }
+        }
+        let clear = self.take(sample, |proposal| proposal.confidence >= CLEAR && !proposal.mask.is_clipped());
+        fresh.extend(clear.into_iter().map(|proposal| (proposal, None)));
+        self.start(sample, fresh)?;
+        for (&id, found) in live.iter().zip(&mut step.found) {
+            if found.mask != self.drafts[id].masks[sample] {
+                found.replace(self.drafts[id].masks[sample].clone());
+            }
+        }
+        Ok(())
+    }
+
+    /// A clear detection of which a track holds only a part, and no other track any.
+    fn completion(&self, sample: usize, id: usize) -> Option<Proposal> {
+        let own = &self.drafts[id].masks[sample];
+        let completes = |proposal: &&Proposal| {
+            let shared: f32 =
+                self.drafts.iter().map(|draft| proposal.mask.share_in(&draft.masks[sample])).sum();
+            let held = proposal.mask.share_in(own);
+            proposal.confidence >= CLEAR
+                && proposal.is_person() == self.drafts[id].origin.1.is_person()
+                && own.share_in(&proposal.mask) > 0.7
+                && held < knob("COMPLETE", 0.7)
+                && shared - held < 0.1
+        };
+        self.objects[&sample].iter().find(completes).cloned()
+    }
+}

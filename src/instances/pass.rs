@@ -1,0 +1,269 @@
+//! One direction of a tracking job. It steps over frames where motion can carry the masks instead.
+
+use std::collections::{BTreeSet, VecDeque};
+
+use super::Picture;
+use super::carry::{self, Known};
+use super::follow::{Store, TrackJob};
+use super::propagation::{Propagation, Step};
+use super::target::Target;
+use crate::Result;
+use crate::geometry::{Mask, SoftMask};
+use crate::media::Video;
+use crate::progress::Stage;
+use crate::vision::Tracker;
+use crate::vision::flow::Pyramid;
+
+/// Below this rate, frames differ too much for the tracker to skip any.
+const SKIPPING_RATE: f64 = 20.0;
+/// The network sees at least this many frames a second, except between anchors.
+const LEAST_NETWORK_RATE: f64 = 6.0;
+/// The frames that are stepped over wait in memory, up to this many pixels.
+const MOST_WAITING_PIXELS: usize = 64 << 20;
+/// Carried masks stand only if the frames on both sides agree on them this well.
+const LEAST_AGREEMENT: f32 = 0.75;
+/// With this much agreement, the next gap is longer.
+const GOOD_AGREEMENT: f32 = 0.85;
+
+pub(super) enum Start<T: Tracker> {
+    Marked(Box<Target<T>>),
+    /// From the mask in the store.
+    Stored,
+}
+
+impl<T: Tracker> Clone for Start<T> {
+    fn clone(&self) -> Self {
+        if let Self::Marked(target) = self { Self::Marked(target.clone()) } else { Self::Stored }
+    }
+}
+
+/// One object, from a frame where its mask is known to another, which is included.
+pub(super) struct Leg<T: Tracker> {
+    pub object: usize,
+    pub from: usize,
+    pub to: usize,
+    /// Its mask on `to` is known too.
+    pub is_anchored: bool,
+    pub awaits_returns: bool,
+    pub start: Start<T>,
+}
+
+pub(super) struct Pass<'a, 'm, T: Tracker> {
+    pub propagation: &'a mut Propagation<'m, T>,
+    pub video: &'a Video,
+    pub job: &'a TrackJob,
+    pub store: &'a mut Store,
+    pub stage: &'a mut Stage,
+    pub forwards: bool,
+}
+
+impl<T: Tracker> Pass<'_, '_, T> {
+    /// Gives the legs that lead back from where objects were recognised to where they came back.
+    pub fn run(mut self, mut waiting: Vec<Leg<T>>) -> Result<Vec<Leg<T>>> {
+        let mut returns = Vec::new();
+        waiting.sort_by_key(|leg| if self.forwards { usize::MAX - leg.from } else { leg.from });
+        while !waiting.is_empty() {
+            self.read_on(&mut waiting, &mut returns)?;
+        }
+        Ok(returns)
+    }
+
+    /// The longest gaps that are tried: between frames that the network sees, and between anchors.
+    fn longest_gaps(&self) -> (usize, usize) {
+        let (rate, room) = (self.video.rate(), (MOST_WAITING_PIXELS / self.video.size().pixels()).max(1));
+        if self.propagation.models.tracker.is_exact()
+            || self.job.every_frame
+            || self.video.duration_s().is_none()
+        {
+            (1, 1)
+        } else {
+            (if rate < SKIPPING_RATE { 1 } else { (rate / LEAST_NETWORK_RATE).min(10.0) as usize }, room)
+        }
+    }
+
+    /// Runs the `waiting` legs, the last first, until they are done or the rest of a leg has been given up.
+    fn read_on(&mut self, waiting: &mut Vec<Leg<T>>, returns: &mut Vec<Leg<T>>) -> Result<()> {
+        let covered: BTreeSet<usize> =
+            waiting.iter().flat_map(|leg| leg.from.min(leg.to)..=leg.from.max(leg.to)).collect();
+        let cuts = self.job.cuts.iter().flat_map(|&cut| [cut - 1, cut]);
+        let stops: BTreeSet<usize> = waiting.iter().flat_map(|leg| [leg.from, leg.to]).chain(cuts).collect();
+        let order =
+            if self.forwards { covered.into_iter().collect() } else { covered.into_iter().rev().collect() };
+        let (video, (longest_gap, anchored_gap)) = (self.video, self.longest_gaps());
+        let mut frames = video.read(order).map(|frame| Ok::<_, crate::Error>(Picture::of(video, frame?)));
+        let Some(mut latest) = frames.next().transpose()? else { return Ok(()) };
+        let (mut live, mut ahead) = (Vec::<Leg<T>>::new(), VecDeque::<Picture>::new());
+        // So many of the frames ahead go one by one, since they could not be carried.
+        let (mut gap, mut careful) = (1, 0);
+        loop {
+            let is_fresh = live.is_empty();
+            self.admit(&latest, waiting, &mut live)?;
+            let leaps = is_fresh && anchored_gap > 1 && live.iter().all(|leg| leg.is_anchored);
+            let mut reach = if leaps {
+                anchored_gap
+            } else if careful > 0 || live.is_empty() {
+                1
+            } else {
+                gap
+            };
+            while ahead.len() < reach && !ahead.back().is_some_and(|picture| stops.contains(&picture.frame)) {
+                let Some(picture) = frames.next().transpose()? else { break };
+                ahead.push_back(picture);
+            }
+            reach = reach.min(ahead.len());
+            let Some(next) = reach.checked_sub(1).map(|at| ahead[at].clone()) else { return Ok(()) };
+            if self.job.cuts.contains(&latest.frame.max(next.frame)) && reach == 1 {
+                self.propagation.targets.iter_mut().for_each(|target| target.is_past_a_cut = true);
+            }
+
+            // Targets that have reached an anchor need no search, but come back if the step is not taken.
+            let arrives = |id: usize| {
+                live.iter().any(|leg| leg.object == id && leg.is_anchored && leg.to == next.frame)
+            };
+            let arrived: Vec<_> =
+                self.propagation.targets.extract_if(.., |target| arrives(target.id)).collect();
+            let step = self.look(&next)?;
+            let skipped = Vec::from_iter(ahead.iter().take(reach - 1));
+            let agreement = self.carry(&latest, &skipped, &step, &arrived)?;
+            if agreement < LEAST_AGREEMENT {
+                self.propagation.targets.extend(arrived);
+                (gap, careful) = (longest_gap.min(2), if leaps { 0 } else { reach });
+                continue;
+            }
+            returns.extend(self.commit(step)?);
+            self.stage.advance(reach as u64)?;
+            careful = careful.saturating_sub(1);
+            gap = (gap + usize::from(agreement >= GOOD_AGREEMENT && careful == 0)).min(longest_gap);
+            ahead.drain(..reach);
+            latest = next;
+            if self.retire(&latest, &mut live) && live.is_empty() {
+                return Ok(());
+            }
+        }
+    }
+
+    fn admit(&mut self, picture: &Picture, waiting: &mut Vec<Leg<T>>, live: &mut Vec<Leg<T>>) -> Result<()> {
+        while let Some(leg) = waiting.pop_if(|leg| leg.from == picture.frame) {
+            let target = match &leg.start {
+                Start::Marked(target) => Some((**target).clone()),
+                Start::Stored => {
+                    Target::new(leg.object, picture, self.store.masks.get(leg.object, picture.frame)?)
+                }
+            };
+            if let Some(target) = target {
+                self.propagation.targets.push(target);
+                live.push(leg);
+            }
+        }
+        Ok(())
+    }
+
+    /// Drops the legs that are over. Says whether one ended early.
+    fn retire(&mut self, picture: &Picture, live: &mut Vec<Leg<T>>) -> bool {
+        let targets = &mut self.propagation.targets;
+        live.retain(|leg| leg.to != picture.frame);
+        let count = live.len();
+        live.retain(|leg| {
+            leg.awaits_returns
+                || !targets.iter().any(|target| target.id == leg.object && target.has_left(picture))
+        });
+        targets.retain(|target| live.iter().any(|leg| leg.object == target.id));
+        live.len() < count
+    }
+
+    fn look(&mut self, picture: &Picture) -> Result<Step<T>> {
+        let mut settled = Vec::new();
+        for object in 0..self.job.objects.len() {
+            if !self.propagation.targets.iter().any(|target| target.id == object) {
+                let mask = self.store.masks.get(object, picture.frame)?;
+                settled.extend((!mask.is_empty()).then_some((object, mask)));
+            }
+        }
+        let anchors: Vec<_> = settled
+            .iter()
+            .filter(|(object, _)| self.job.objects[*object].contains_key(&picture.frame))
+            .cloned()
+            .collect();
+        let mut step = self.propagation.look(picture, settled)?;
+        // An anchor gives up nothing.
+        step.settled.retain(|(object, _)| !anchors.iter().any(|(anchored, _)| anchored == object));
+        for (target, found) in self.propagation.targets.iter().zip(&mut step.found) {
+            let may_overlap =
+                |object: &usize| !self.propagation.options.guarded || target.shares.contains(object);
+            for (_, anchor) in anchors.iter().filter(|(object, _)| !may_overlap(object)) {
+                found.yield_to(anchor);
+            }
+        }
+        Ok(step)
+    }
+
+    /// Stores a step. Gives a leg back from each object that has returned: it was there before it was recognised.
+    fn commit(&mut self, step: Step<T>) -> Result<Vec<Leg<T>>> {
+        let (frame, mut returns) = (step.picture.frame, Vec::new());
+        for (target, found) in self.propagation.targets.iter().zip(&step.found) {
+            self.store.masks.put(target.id, frame, &found.mask)?;
+            self.store.qualities.insert((target.id, frame), found.outline.quality);
+            let (object, to) = (target.id, target.last.picture.frame);
+            let was_checked = self.propagation.options.guarded || target.is_past_a_cut;
+            if was_checked && !found.mask.is_empty() && target.missed > 0 && target.has_left(&step.picture) {
+                returns.push(Leg {
+                    object,
+                    from: frame,
+                    to,
+                    is_anchored: true,
+                    awaits_returns: false,
+                    start: Start::Stored,
+                });
+            }
+        }
+        step.settled.iter().try_for_each(|(object, mask)| self.store.masks.put(*object, frame, mask))?;
+        self.propagation.commit(step)?;
+        Ok(returns)
+    }
+
+    /// Gives the least agreement over the `skipped` frames, and stores their masks if that is enough.
+    fn carry(
+        &mut self,
+        before: &Picture,
+        skipped: &[&Picture],
+        step: &Step<T>,
+        arrived: &[Target<T>],
+    ) -> Result<f32> {
+        if skipped.is_empty() {
+            return Ok(1.0);
+        }
+        let (size, mut ends) = (self.video.size(), Vec::new());
+        let soft = |mask: &Mask| {
+            let view = mask.bounds().map_or(size.rect(), |bounds| bounds.grown(0.05 * bounds.length() + 2.0));
+            SoftMask::of(mask, view, 128)
+        };
+        for (target, found) in self.propagation.targets.iter().zip(&step.found) {
+            ends.push((target.id, soft(&target.mask()), found.outline.soft.clone()));
+        }
+        for target in arrived {
+            ends.push((
+                target.id,
+                soft(&target.mask()),
+                soft(&self.store.masks.get(target.id, step.picture.frame)?),
+            ));
+        }
+        let (start, end) = (Pyramid::new(&before.image), Pyramid::new(&step.picture.image));
+        let (mut carried, mut least) = (Vec::new(), 1.0_f32);
+        for (position, picture) in skipped.iter().enumerate() {
+            let (pyramid, share) =
+                (Pyramid::new(&picture.image), (position + 1) as f32 / (skipped.len() + 1) as f32);
+            for (object, from, to) in &ends {
+                let (from, to) = (Known { mask: from, picture: &start }, Known { mask: to, picture: &end });
+                match carry::between(&from, &to, &pyramid, share, size) {
+                    Some((mask, agreement)) if agreement >= LEAST_AGREEMENT => {
+                        least = least.min(agreement);
+                        carried.push((*object, picture.frame, mask));
+                    }
+                    _ => return Ok(0.0),
+                }
+            }
+        }
+        carried.iter().try_for_each(|(object, frame, mask)| self.store.masks.put(*object, *frame, mask))?;
+        Ok(least)
+    }
+}

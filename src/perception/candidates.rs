@@ -1,0 +1,339 @@
+//! The instances that have been found for a task, each under a number that never changes.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::path::Path;
+
+use super::heat::{Heat, with_heat};
+use super::search::{Search, likelihood};
+use super::{Kind, Perception};
+use crate::Result;
+use crate::geometry::{Mask, Rect, Spot, Trajectory, highest, mean};
+use crate::instances::{Picture, Piece, Proposal, Track, Window, link};
+use crate::media::Video;
+use crate::store::Spool;
+use crate::vision::{Class, Embedding};
+
+/// Two instances whose masks agree this well on average are one.
+const SAME: f32 = 0.6;
+
+/// One object, from its first appearance to its last.
+pub struct Candidate {
+    /// What was looked for when it was found.
+    pub subject: String,
+    /// The windows in which it was looked for.
+    searched: BTreeSet<usize>,
+    /// Each of its tracks: the window, and the key in the spool.
+    tracks: Vec<(usize, usize)>,
+    pub path: Trajectory,
+    /// Its clearest frame, and its box there in the video's pixels.
+    pub clearest: (usize, Rect),
+    pub class: Option<Class>,
+    /// The probability that it is a whole object.
+    pub confidence: f32,
+}
+
+/// A candidate on one sample frame.
+pub struct Sample {
+    pub frame: usize,
+    pub mask: Mask,
+    clarity: f32,
+}
+
+/// One of a search's tracks, which itself waits on disk.
+struct Stored {
+    place: (usize, usize),
+    path: Trajectory,
+    clearest: (f32, usize, Rect),
+    class: Option<Class>,
+    confidence: f32,
+}
+
+pub struct Candidates<'a> {
+    perception: &'a Perception,
+    video: &'a Video,
+    scratch: &'a Path,
+    /// Both only grow, so positions are stable names.
+    pub windows: Vec<Window>,
+    pub all: Vec<Candidate>,
+    tracks: Option<Spool<usize, Track>>,
+    stored: usize,
+    /// For each kind that DETR missed, where it is seen on some frames.
+    heats: BTreeMap<String, BTreeMap<usize, Vec<Heat>>>,
+    /// Those of the window that was searched last.
+    pictures: Vec<Picture>,
+}
+
+impl<'a> Candidates<'a> {
+    pub fn new(perception: &'a Perception, video: &'a Video, scratch: &'a Path) -> Self {
+        let (windows, all, heats, pictures) = Default::default();
+        Self { perception, video, scratch, windows, all, tracks: None, stored: 0, heats, pictures }
+    }
+
+    /// The position of a window, which is added unless it is there.
+    pub fn add(&mut self, window: Window) -> usize {
+        self.windows.iter().position(|known| *known == window).unwrap_or_else(|| {
+            self.windows.push(window);
+            self.windows.len() - 1
+        })
+    }
+
+    /// Frees the pictures; they are read again if they are needed.
+    pub fn release(&mut self) {
+        self.pictures = Vec::new();
+    }
+
+    fn search(&mut self, window: usize) -> Result<Search<'_>> {
+        let window = &self.windows[window];
+        if !self.pictures.iter().map(|picture| &picture.frame).eq(&window.frames) {
+            self.pictures.clear();
+            self.pictures = Window::read(self.video, &window.frames)?;
+        }
+        Ok(Search { perception: self.perception, video: self.video, window, pictures: &self.pictures })
+    }
+
+    /// A frame at the size of the candidates' masks.
+    pub fn picture(&self, frame: usize) -> Result<Picture> {
+        match self.pictures.iter().find(|picture| picture.frame == frame) {
+            Some(picture) => Ok(picture.clone()),
+            None => Ok(Window::read(self.video, &[frame])?.swap_remove(0)),
+        }
+    }
+
+    /// The candidates for everything in some `windows`, which are in order, that may be of a `kind`.
+    pub fn gather(&mut self, windows: &[usize], kind: &Kind) -> Result<Vec<usize>> {
+        let found = self.find(windows, kind)?.into_iter();
+        found.map(|candidate| self.enter(candidate)).collect::<Result<BTreeSet<_>>>().map(Vec::from_iter)
+    }
+
+    /// Looks for some known candidates in more `windows`, which take in those that they were found in.
+    pub fn extend(&mut self, candidates: &[usize], windows: &[usize]) -> Result<()> {
+        let is_unfinished =
+            |at: &&usize| !windows.iter().all(|window| self.all[**at].searched.contains(window));
+        let subjects: BTreeSet<String> =
+            candidates.iter().filter(is_unfinished).map(|&at| self.all[at].subject.clone()).collect();
+        for subject in subjects.into_iter().filter(|subject| !subject.is_empty()) {
+            for longer in self.find(windows, &self.perception.kind(&subject)?)? {
+                if self.known_as(&longer)?.is_some_and(|known| candidates.contains(&known)) {
+                    self.enter(longer)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    /// The candidate for an object that someone else has boxed on a sample frame; `None` if nothing is there.
+    pub fn adopt(&mut self, window: usize, frame: usize, rect: Rect) -> Result<Option<usize>> {
+        let search = self.search(window)?;
+        let Some(sample) = search.window.frames.iter().position(|&known| known == frame) else {
+            return Ok(None);
+        };
+        let mask = search.perception.with_models(|models| models.outline(&search.pictures[sample], rect))?;
+        let proposal = Proposal { rect, mask, confidence: 1.0, class: None, is_wanted: true };
+        let tracks = search.track([(sample, vec![proposal])].into())?;
+        let stored = self.store(window, tracks)?;
+        self.joined("", &[window], Vec::from_iter(&stored)).map(|candidate| self.enter(candidate)).transpose()
+    }
+
+    fn find(&mut self, windows: &[usize], kind: &Kind) -> Result<Vec<Candidate>> {
+        let mut is_detected = false;
+        for &window in windows.iter().filter(|_| kind.part.is_none()) {
+            is_detected = is_detected || self.search(window)?.detects(kind)?;
+        }
+        let (mut stored, mut pieces, mut carried) = (Vec::new(), Vec::new(), (usize::MAX, Vec::new()));
+        for &window in windows {
+            let (search, mut heats) = (self.search(window)?, BTreeMap::new());
+            let mut proposals =
+                kind.part.as_ref().map_or(Ok(BTreeMap::new()), |part| search.parts(part, kind))?;
+            if proposals.is_empty() {
+                proposals = search.detected(kind, !is_detected)?;
+                if !is_detected || kind.is_anything() {
+                    heats = search.add_undetected(&mut proposals, kind)?;
+                }
+            }
+            let frames = &search.window.frames;
+            if carried.0 == frames[0] {
+                proposals.entry(0).or_default().append(&mut carried.1);
+            }
+            let tracks = search.track(proposals)?;
+            carried = (frames[frames.len() - 1], tracks.iter().filter_map(Track::onward).collect());
+            for track in &tracks {
+                let may_link = windows.len() > 1 || tracks.iter().any(|other| !track.meets(other));
+                pieces.push(Piece::of(
+                    &search.perception.dino,
+                    search.window,
+                    search.pictures,
+                    track,
+                    may_link,
+                )?);
+            }
+            let heats: Vec<_> = heats.into_iter().map(|(sample, heats)| (frames[sample], heats)).collect();
+            self.heats.entry(kind.name.clone()).or_default().extend(heats);
+            stored.extend(self.store(window, tracks)?);
+        }
+        let instances = link(&self.perception.dino, &pieces).into_iter();
+        Ok(instances
+            .filter_map(|tracks| {
+                self.joined(&kind.name, windows, tracks.iter().map(|&at| &stored[at]).collect())
+            })
+            .collect())
+    }
+
+    fn store(&mut self, window: usize, tracks: Vec<Track>) -> Result<Vec<Stored>> {
+        let flow = self.search(window)?.flow()?;
+        let (position, window, mut stored) = (window, &self.windows[window], Vec::new());
+        let objects: Vec<&[Mask]> = tracks.iter().map(|track| &track.masks[..]).collect();
+        for track in &tracks {
+            let spool = match &mut self.tracks {
+                Some(spool) => spool,
+                none => none.insert(Spool::new(self.scratch)?),
+            };
+            spool.put(self.stored, track)?;
+            let sample = Track::clearest(&track.clarity, 1).first().copied().unwrap_or(0);
+            let rect = track.masks[sample]
+                .bounds()
+                .unwrap_or(window.size.rect())
+                .rescaled(window.size, self.video.size());
+            stored.push(Stored {
+                place: (position, self.stored),
+                path: window.trajectory(&flow, &track.masks, &track.reliable, &objects),
+                clearest: (
+                    track.clarity[sample] * track.masks[sample].area() as f32,
+                    window.frames[sample],
+                    rect,
+                ),
+                class: track.class,
+                confidence: track.confidence,
+            });
+            self.stored += 1;
+        }
+        Ok(stored)
+    }
+
+    fn joined(&self, subject: &str, searched: &[usize], tracks: Vec<&Stored>) -> Option<Candidate> {
+        let best = tracks
+            .iter()
+            .max_by(|a, b| (a.confidence * a.clearest.0).total_cmp(&(b.confidence * b.clearest.0)))?;
+        let times_s = searched.iter().flat_map(|&window| self.windows[window].times_s.iter().copied());
+        Some(Candidate {
+            subject: subject.to_owned(),
+            searched: searched.iter().copied().collect(),
+            tracks: tracks.iter().map(|track| track.place).collect(),
+            path: Trajectory::joined(
+                best.path.picture,
+                times_s.collect(),
+                &Vec::from_iter(tracks.iter().map(|track| &track.path)),
+            ),
+            clearest: (best.clearest.1, best.clearest.2),
+            class: best.class,
+            confidence: highest(tracks.iter().map(|track| track.confidence)),
+        })
+    }
+
+    /// The known candidate that is the same object, in the windows where both were looked for.
+    fn known_as(&self, new: &Candidate) -> Result<Option<usize>> {
+        for (at, known) in self.all.iter().enumerate() {
+            let meets = |spot: &Spot| {
+                known.path.at(spot.time_s).is_some_and(|theirs| theirs.rect.iou(spot.rect) > 0.5)
+            };
+            if !new.path.spots.iter().any(meets) {
+                continue;
+            }
+            let mut agreements = Vec::new();
+            for &window in new.searched.intersection(&known.searched) {
+                let pairs = self.samples_of(new, window)?.into_iter().zip(self.samples_of(known, window)?);
+                let seen = pairs.filter(|(ours, theirs)| !(ours.mask.is_empty() && theirs.mask.is_empty()));
+                agreements.extend(seen.map(|(ours, theirs)| ours.mask.iou(&theirs.mask) as f32));
+            }
+            if mean(agreements.into_iter()) >= Some(SAME) {
+                return Ok(Some(at));
+            }
+        }
+        Ok(None)
+    }
+
+    /// The position of a candidate. One that is known keeps its own, and its tracks unless these reach further.
+    fn enter(&mut self, candidate: Candidate) -> Result<usize> {
+        let Some(at) = self.known_as(&candidate)? else {
+            self.all.push(candidate);
+            return Ok(self.all.len() - 1);
+        };
+        if candidate.searched.len() > self.all[at].searched.len()
+            && candidate.searched.is_superset(&self.all[at].searched)
+        {
+            self.all[at] = candidate;
+        }
+        Ok(at)
+    }
+
+    fn samples_of(&self, candidate: &Candidate, window: usize) -> Result<Vec<Sample>> {
+        let Window { frames, size, .. } = &self.windows[window];
+        let mut samples: Vec<Sample> =
+            frames.iter().map(|&frame| Sample { frame, mask: Mask::empty(*size), clarity: 0.0 }).collect();
+        for (_, key) in candidate.tracks.iter().filter(|(its, _)| *its == window) {
+            let Some(track) = self.tracks.as_ref().map(|spool| spool.get(key)).transpose()?.flatten() else {
+                continue;
+            };
+            for ((sample, mask), clarity) in samples.iter_mut().zip(track.masks).zip(track.clarity) {
+                if !mask.is_empty() {
+                    (sample.mask, sample.clarity) = (mask, clarity);
+                }
+            }
+        }
+        Ok(samples)
+    }
+
+    /// A candidate on each sample of one window.
+    pub fn samples_in(&self, candidate: usize, window: usize) -> Result<Vec<Sample>> {
+        self.samples_of(&self.all[candidate], window)
+    }
+
+    /// The windows in which a candidate is seen, in order.
+    pub fn windows_of(&self, candidate: usize) -> Vec<usize> {
+        let mut windows: Vec<usize> = self.all[candidate].tracks.iter().map(|(window, _)| *window).collect();
+        windows.sort_by_key(|&window| self.windows[window].frames[0]);
+        windows.dedup();
+        windows
+    }
+
+    pub fn was_sought_in(&self, candidate: usize, window: usize) -> bool {
+        self.all[candidate].searched.contains(&window)
+    }
+
+    /// A candidate on each sample of the windows in which it is seen.
+    pub fn samples(&self, candidate: usize) -> Result<Vec<Sample>> {
+        let mut all = Vec::<Sample>::new();
+        for window in self.windows_of(candidate) {
+            let samples = self.samples_in(candidate, window)?;
+            all.pop_if(|last| last.frame == samples[0].frame);
+            all.extend(samples);
+        }
+        Ok(all)
+    }
+
+    /// A candidate's embeddings on up to `count` samples, spread over the time that it is well in view.
+    pub fn looks(&self, candidate: usize, count: usize) -> Result<Vec<(Sample, Embedding)>> {
+        let (samples, confidence) = (self.samples(candidate)?, self.all[candidate].confidence);
+        let chosen = Track::clearest(&Vec::from_iter(samples.iter().map(|sample| sample.clarity)), count);
+        let look = |(_, sample): (usize, Sample)| {
+            let key = (self.video.content_key()?, sample.frame, &sample.mask, confidence);
+            let see = || self.perception.look(&self.picture(sample.frame)?, &sample.mask, confidence);
+            let embedding = self.perception.cached("object-embeddings", key, see)?;
+            Ok((sample, embedding))
+        };
+        samples.into_iter().enumerate().filter(|(at, _)| chosen.contains(at)).map(look).collect()
+    }
+
+    /// The log-odds that a candidate is of a `kind`, given their mean by SigLIP on its crops.
+    pub fn log_odds(&self, candidate: usize, kind: &Kind, of_crops: f32) -> Result<f32> {
+        let Some(heats) = self.heats.get(&kind.name).filter(|heats| !heats.is_empty()) else {
+            return Ok(of_crops);
+        };
+        let weighed = |sample: Sample| with_heat(of_crops, heats.get(&sample.frame)?, &sample.mask);
+        Ok(mean(self.samples(candidate)?.into_iter().filter_map(weighed)).unwrap_or(of_crops))
+    }
+
+    /// The probability that a candidate with these `log_odds` is of a `kind`.
+    pub fn likelihood(&self, candidate: usize, kind: &Kind, log_odds: f32) -> f32 {
+        likelihood(kind, log_odds, self.all[candidate].class) * self.all[candidate].confidence
+    }
+}

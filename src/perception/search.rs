@@ -1,0 +1,233 @@
+//! Decides which of a window's proposals may be of a kind, and has them tracked. The test is lenient: a kind is
+//! judged on whole tracks, afterwards.
+
+use std::collections::BTreeMap;
+
+use super::heat::{Heat, with_heat};
+use super::{Kind, Perception};
+use crate::Result;
+use crate::geometry::{Mask, highest, sigmoid};
+use crate::instances::{Flow, Picture, Proposal, Track, Window, crop, tiles};
+use crate::media::Video;
+use crate::progress::Unit;
+use crate::vision::{Class, Embedding, Siglip};
+
+/// So many detections of each of DETR's classes are looked at, and the whole class is tracked if one of them has
+/// these log-odds for the kind. DETR puts a kind that it has no name for into a few wrong classes, consistently.
+const LOOKS_A_CLASS: usize = 2;
+const PLAUSIBLE: f32 = -1.5;
+/// A detection of another class must be this confident to be more than a part of what is wanted.
+const WHOLE: f32 = 0.98;
+/// Tiles are searched unless something of the kind spans this share of the picture.
+const LARGE: f32 = 0.2;
+/// On how many key samples tiles are searched, and a kind that DETR misses is looked for patch by patch.
+const MOST_TILED: usize = 3;
+const MOST_HEATED: usize = 3;
+/// Without a kind, a thing is prominent if it is among so many of a frame.
+const MOST_PROMINENT: usize = 8;
+/// Beside an object with this many times its area, a thing is too far away to be meant.
+const DWARFED: usize = 200;
+
+/// For each key sample, the most confident first.
+pub(super) type Proposals = BTreeMap<usize, Vec<Proposal>>;
+
+/// One window with its pictures.
+pub(super) struct Search<'a> {
+    pub perception: &'a Perception,
+    pub video: &'a Video,
+    pub window: &'a Window,
+    pub pictures: &'a [Picture],
+}
+
+/// SigLIP's word, which DETR can strengthen: it knows small, blurred examples of its categories better.
+pub(super) fn likelihood(kind: &Kind, log_odds: f32, class: Option<Class>) -> f32 {
+    if is_ruled_out(kind, class) { 0.0 } else { sigmoid(log_odds + 3.0 * kind.vouched(class)) }
+}
+
+/// To SigLIP, a drummer is much like a drum.
+fn is_ruled_out(kind: &Kind, class: Option<Class>) -> bool {
+    class.is_some_and(|(class, probability)| probability > 0.9 && kind.excludes(class))
+}
+
+fn prominence(proposal: &Proposal) -> f32 {
+    proposal.confidence.powi(4) * (proposal.mask.area() as f32).powf(0.35)
+}
+
+impl Perception {
+    /// The embedding of the object under `mask`. Surroundings help to recognise one that is surely an object;
+    /// a doubtful one is shown almost alone, or a wall would pass for whatever stands before it.
+    pub(super) fn look(&self, picture: &Picture, mask: &Mask, confidence: f32) -> Result<Embedding> {
+        self.progress().check()?;
+        let dim = if confidence >= Proposal::SURE { 0.4 } else { 0.9 };
+        self.siglip.picture(&crop(&picture.image, mask, Siglip::SIDE, dim))
+    }
+}
+
+impl Search<'_> {
+    fn cached<T>(
+        &self,
+        kind: &str,
+        key: impl serde::Serialize,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T>
+    where
+        T: serde::Serialize + serde::de::DeserializeOwned,
+    {
+        let (video, tracker) =
+            ((self.video.content_key()?, self.video.rate()), self.perception.tracker_identity()?);
+        self.perception.cached(kind, (video, tracker, key), compute)
+    }
+
+    pub fn flow(&self) -> Result<Flow> {
+        self.cached("camera-flow", &self.window.frames, || Ok(Flow::of(self.pictures)))
+    }
+
+    fn detections(&self, tiled: &[usize]) -> Result<Proposals> {
+        let keys = self.window.keys();
+        let mut stage = self.perception.progress().stage("detecting", Unit::Frames, keys.len() as u64);
+        let detect = |sample: usize| {
+            let (picture, all) = (&self.pictures[sample], tiles(self.window.size));
+            let tiles = if tiled.contains(&sample) { &all[..] } else { &[] };
+            let propose = || self.perception.with_models(|models| models.propose(picture, tiles));
+            let found = self.cached("proposals", (picture.frame, tiles), propose)?;
+            stage.advance(1).map(|()| (sample, found))
+        };
+        keys.into_iter().map(detect).collect()
+    }
+
+    /// `count` key samples from the inside of the window, where there are enough.
+    fn inner_keys(&self, count: usize) -> Vec<usize> {
+        let keys = self.window.keys();
+        let mut chosen: Vec<usize> =
+            (0..count).map(|part| keys[(2 * part + 1) * keys.len() / (2 * count)]).collect();
+        chosen.dedup();
+        chosen
+    }
+
+    /// Marks the classes that may be of a `kind`, or with `insists` the likeliest anyway. Says whether one of
+    /// the proposals plainly is a whole thing of the kind.
+    fn admit(&self, proposals: &mut Proposals, kind: &Kind, insists: bool) -> Result<bool> {
+        let mut classes = BTreeMap::<usize, Vec<(usize, &Proposal)>>::new();
+        for (&sample, proposal) in
+            proposals.iter().flat_map(|(sample, all)| all.iter().map(move |one| (sample, one)))
+        {
+            if let Some((class, _)) = proposal.class.filter(|_| !is_ruled_out(kind, proposal.class)) {
+                classes.entry(class).or_default().push((sample, proposal));
+            }
+        }
+        let (mut odds, mut is_plain) = (BTreeMap::new(), false);
+        for (class, mut members) in classes {
+            members.sort_by(|a, b| prominence(b.1).total_cmp(&prominence(a.1)));
+            // Frames with the same object on them would only repeat the first look.
+            let best = members[0].1;
+            members[1..].sort_by_key(|(_, other)| other.rect.iou(best.rect) > 0.5);
+            let mut most = if kind.includes(class) { 0.0 } else { f32::NEG_INFINITY };
+            for (sample, proposal) in members.into_iter().take(LOOKS_A_CLASS) {
+                if most >= PLAUSIBLE && is_plain {
+                    break;
+                }
+                let log_odds = kind.log_odds(&self.perception.look(
+                    &self.pictures[sample],
+                    &proposal.mask,
+                    proposal.confidence,
+                )?);
+                let is_whole = kind.includes(class) || proposal.confidence >= WHOLE;
+                is_plain |=
+                    is_whole && likelihood(kind, log_odds, proposal.class) * proposal.confidence >= 0.5;
+                most = most.max(log_odds);
+            }
+            odds.insert(class, most);
+        }
+        tracing::debug!(kind.name, ?odds, is_plain, "classes");
+        let least = if insists { PLAUSIBLE.min(highest(odds.values().copied())) } else { PLAUSIBLE };
+        for proposal in proposals.values_mut().flatten() {
+            let odds = proposal.class.and_then(|(class, _)| odds.get(&class));
+            proposal.is_wanted =
+                odds.is_some_and(|&odds| odds >= least) && !is_ruled_out(kind, proposal.class);
+        }
+        Ok(is_plain)
+    }
+
+    /// Whether DETR plainly sees a whole thing of a `kind`.
+    pub fn detects(&self, kind: &Kind) -> Result<bool> {
+        Ok(kind.is_anything() || self.admit(&mut self.detections(&[])?, kind, false)?)
+    }
+
+    /// DETR's proposals, with those that may be of a `kind` marked.
+    pub fn detected(&self, kind: &Kind, insists: bool) -> Result<Proposals> {
+        let mut proposals = self.detections(&[])?;
+        if kind.is_anything() {
+            for all in proposals.values_mut() {
+                let mut ranks: Vec<f32> = all.iter().map(prominence).collect();
+                ranks.sort_by(|a, b| b.total_cmp(a));
+                let least = ranks.get(MOST_PROMINENT - 1).copied().unwrap_or(0.0);
+                all.iter_mut().for_each(|proposal| proposal.is_wanted = prominence(proposal) >= least);
+            }
+            return Ok(proposals);
+        }
+        self.admit(&mut proposals, kind, insists)?;
+        let is_large = |proposal: &Proposal| {
+            proposal.is_wanted
+                && proposal.confidence >= Proposal::SURE
+                && proposal.rect.length() >= LARGE * self.window.size.rect().length()
+        };
+        if !proposals.values().flatten().any(is_large) {
+            proposals = self.detections(&self.inner_keys(MOST_TILED))?;
+            self.admit(&mut proposals, kind, insists)?;
+        }
+        Ok(proposals)
+    }
+
+    /// Adds what moves, and what SigLIP's patches show of a `kind`. Gives the heats of the samples searched so.
+    pub fn add_undetected(
+        &self,
+        proposals: &mut Proposals,
+        kind: &Kind,
+    ) -> Result<BTreeMap<usize, Vec<Heat>>> {
+        let (perception, flow, mut heats) = (self.perception, self.flow()?, BTreeMap::new());
+        for sample in self.inner_keys(MOST_HEATED).into_iter().filter(|_| !kind.is_anything()) {
+            heats.insert(sample, perception.heats(&self.pictures[sample], kind)?);
+        }
+        let mut found = Vec::new();
+        for (&sample, known) in proposals.iter_mut() {
+            let moving = |known: &[Proposal]| {
+                let compute =
+                    || perception.with_models(|models| models.moving(self.pictures, &flow, sample, known));
+                self.cached("proposals", (&self.window.frames, sample, known), compute)
+            };
+            let taken = known.iter().filter(|known| known.is_wanted || is_ruled_out(kind, known.class));
+            let mut regions = moving(&Vec::from_iter(taken.cloned()))?;
+            let heat = heats.get(&sample).map_or(&[][..], Vec::as_slice);
+            regions.extend(perception.hot_regions(&self.pictures[sample], heat)?);
+            for region in regions {
+                let look = || perception.look(&self.pictures[sample], &region.mask, region.confidence);
+                let log_odds = if kind.is_anything() { 0.0 } else { kind.log_odds(&look()?) };
+                found.push((
+                    sigmoid(with_heat(log_odds, heat, &region.mask).unwrap_or(log_odds)),
+                    sample,
+                    region,
+                ));
+            }
+        }
+        let best = highest(found.iter().map(|(likelihood, ..)| *likelihood));
+        let has_others = proposals.values().flatten().any(|proposal| proposal.is_wanted);
+        let least =
+            (0.3 * best).max(if has_others { sigmoid(PLAUSIBLE) } else { sigmoid(PLAUSIBLE).min(best) });
+        for (_, sample, region) in found.into_iter().filter(|(likelihood, ..)| *likelihood >= least) {
+            proposals.entry(sample).or_default().push(region);
+        }
+        Ok(heats)
+    }
+
+    pub fn track(&self, mut proposals: Proposals) -> Result<Vec<Track>> {
+        let sure =
+            proposals.values().flatten().filter(|one| one.is_wanted && one.confidence >= Proposal::SURE);
+        let least = sure.map(|proposal| proposal.mask.area()).max().unwrap_or(0) / DWARFED;
+        for all in proposals.values_mut() {
+            all.iter_mut().for_each(|proposal| proposal.is_wanted &= proposal.mask.area() >= least);
+            all.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+        }
+        let discover = || self.perception.with_models(|models| models.discover(self.pictures, &proposals));
+        self.cached("candidate-tracks", (&self.window.frames, &proposals), discover)
+    }
+}

@@ -1,0 +1,41 @@
+//! A network's raw outputs for a picture, cached by that picture's pixels, so that they serve whatever asks next.
+
+use image::RgbImage;
+
+use crate::Result;
+use crate::runtime::{Network, Runtime};
+use crate::store::{Cache, Floats, sha256_hex};
+
+#[derive(Clone)]
+pub struct Memo {
+    cache: Cache,
+    arithmetic: String,
+}
+
+pub fn run<const N: usize>(network: &Network, pixels: &RgbImage, outputs: [&str; N]) -> Result<[Floats; N]> {
+    let shape = [pixels.height() as usize, pixels.width() as usize, 3];
+    let mut all = network.call().shaped("pixels", &shape, pixels.as_raw()).run()?;
+    let mut taken = std::array::from_fn(|_| Floats::default());
+    for (name, taken) in outputs.iter().zip(&mut taken) {
+        taken.0 = all.take(name)?.to_vec();
+    }
+    Ok(taken)
+}
+
+impl Memo {
+    pub fn new(runtime: &Runtime, cache: &Cache) -> Self {
+        Self { cache: cache.clone(), arithmetic: runtime.arithmetic() }
+    }
+
+    /// What `compute` gives for `pixels` with these `weights`.
+    pub fn get<T: serde::Serialize + serde::de::DeserializeOwned>(
+        &self,
+        kind: &str,
+        weights: &str,
+        pixels: &RgbImage,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        let key = (&self.arithmetic, weights, pixels.dimensions(), sha256_hex(pixels.as_raw()));
+        self.cache.get_or(kind, &key, compute)
+    }
+}
