@@ -127,3 +127,26 @@ proptest! {
         prop_assert!((f64::from(a.iou(b)) - expected).abs() < 1e-6);
     }
 }
+
+proptest! {
+    #![proptest_config(seeded(128))]
+
+    #[test]
+    fn differences_and_shifts_agree_with_pixels((a, b) in mask_pairs(24), across in -30..30, down in -30..30) {
+        let size = a.size();
+        prop_assert_eq!(a.without(&b), Mask::from_fn(size, |x, y| a.contains(x, y) && !b.contains(x, y)));
+        prop_assert_eq!(a.intersection(&b).area(), a.overlap(&b));
+        let moved = Mask::from_fn(size, |x, y| a.contains(x.wrapping_add_signed(-across), y.wrapping_add_signed(-down)));
+        prop_assert_eq!(a.shifted((across as f32, down as f32)), moved);
+    }
+
+    #[test]
+    fn pieces_make_up_the_mask_and_never_touch((mask, _) in mask_pairs(16)) {
+        let pieces = mask.pieces();
+        prop_assert_eq!(&pieces.iter().fold(Mask::empty(mask.size()), |all, piece| all.union(piece)), &mask);
+        for (at, piece) in pieces.iter().enumerate() {
+            let around = (0..9).map(|step| piece.shifted(((step % 3 - 1) as f32, (step / 3 - 1) as f32)));
+            prop_assert!(around.into_iter().all(|moved| pieces[..at].iter().all(|other| other.overlap(&moved) == 0)));
+        }
+    }
+}

@@ -1,1 +1,263 @@
+//! Our own logic, with stand-ins for the networks that see coloured squares on black.
 
+use std::collections::BTreeMap;
+
+use image::{Rgb, RgbImage};
+
+use super::ownership::{Claim, settle};
+use super::proposals::separate;
+use super::*;
+use crate::Result;
+use crate::geometry::{Mask, Point, Rect, SoftMask, distance};
+use crate::store::Floats;
+use crate::vision::{Detection, Effort, Embedding, Outline};
+
+const PICTURE: Size = Size::new(128, 64);
+const RED: [u8; 3] = [250, 0, 0];
+const BLUE: [u8; 3] = [0, 0, 250];
+
+/// Like the real tracker, it settles on the nearest thing of its object's colour. Like the real detector, it
+/// sees things that touch as one.
+struct Squares;
+
+fn blobs(picture: &RgbImage, view: Rect, colour: [u8; 3]) -> Vec<Mask> {
+    Mask::from_fn_within(PICTURE, view, |x, y| picture[(x, y)].0 == colour).pieces()
+}
+
+fn outline(mask: &Mask, view: Rect) -> Outline {
+    Outline { soft: SoftMask::of(mask, view, 128), quality: 0.9, token: [].into() }
+}
+
+impl Tracker for Squares {
+    type Features = (RgbImage, Rect);
+    type Memory = ([u8; 3], Point);
+
+    fn is_exact(&self) -> bool {
+        false
+    }
+
+    fn encode(&self, picture: &RgbImage, view: Rect, _: bool) -> Result<Self::Features> {
+        Ok((picture.clone(), view))
+    }
+
+    fn outlines(
+        &self,
+        (picture, view): &Self::Features,
+        rect: Option<Rect>,
+        _: &[Point],
+    ) -> Result<Vec<Outline>> {
+        let mask = Mask::from_fn_within(PICTURE, rect.unwrap(), |x, y| picture[(x, y)].0 != [0; 3]);
+        Ok(vec![outline(&mask, *view)])
+    }
+
+    fn start(&self, (picture, _): &Self::Features, outline: &Outline, _: usize) -> Result<Self::Memory> {
+        let (x, y) = outline.soft.bounds().unwrap().centre();
+        Ok((picture[(x as u32, y as u32)].0, (x, y)))
+    }
+
+    fn find(
+        &self,
+        (picture, view): &Self::Features,
+        (colour, place): &Self::Memory,
+        _: Effort,
+    ) -> Result<Outline> {
+        let away = |blob: &Mask| distance(blob.centroid().unwrap(), *place) as u32;
+        Ok(outline(
+            &blobs(picture, *view, *colour).into_iter().min_by_key(away).unwrap_or(Mask::empty(PICTURE)),
+            *view,
+        ))
+    }
+
+    fn remember(&self, _: &Self::Features, outline: &Outline, memory: &mut Self::Memory) -> Result<()> {
+        memory.1 = outline.soft.bounds().unwrap().centre();
+        Ok(())
+    }
+}
+
+impl Detector for Squares {
+    fn detect(&self, picture: &RgbImage, view: Rect) -> Result<Vec<Detection>> {
+        let all = [RED, BLUE].into_iter().flat_map(|colour| blobs(picture, view, colour));
+        Ok(all
+            .map(|blob| Detection { rect: blob.bounds().unwrap(), confidence: 0.95, class: (2, 1.0) })
+            .collect())
+    }
+}
+
+impl Embedder for Squares {
+    fn embed(&self, crop: &RgbImage) -> Result<Embedding> {
+        Ok(Embedding(Floats(
+            crop[(crop.width() / 2, crop.height() / 2)].0.map(|value| f32::from(value > 200)).into(),
+        )))
+    }
+
+    fn same(&self, a: &Embedding, b: &Embedding) -> f32 {
+        0.95 * a.cosine(b)
+    }
+}
+
+fn square(x: f32, side: f32) -> Mask {
+    Mask::from_fn_within(PICTURE, Rect::around((x, 32.0), side, side), |_, _| true)
+}
+
+struct Scene {
+    folder: tempfile::TempDir,
+    video: Video,
+    progress: Progress,
+}
+
+impl Scene {
+    /// Each thing is a colour and its place on each frame.
+    fn of(things: &[([u8; 3], &[f32])]) -> Self {
+        let (folder, progress) = (tempfile::tempdir().unwrap(), Progress::default());
+        for frame in 0..things[0].1.len() {
+            let mut picture = RgbImage::new(PICTURE.width, PICTURE.height);
+            for (colour, places) in things {
+                square(places[frame], 16.0).pixels().for_each(|at| picture[at] = Rgb(*colour));
+            }
+            picture.save(folder.path().join(format!("{frame}.png"))).unwrap();
+        }
+        Self { video: Video::open(folder.path(), &Default::default(), &progress).unwrap(), folder, progress }
+    }
+
+    fn models(&self) -> Models<'_, Squares> {
+        Models { detector: &Squares, tracker: &Squares, embedder: &Squares, progress: &self.progress }
+    }
+
+    fn follow(&self, anchors: BTreeMap<usize, Anchor>, cuts: Vec<usize>) -> Vec<Option<u32>> {
+        let frames = 0..self.video.frame_count();
+        let (job, mut masks) = (
+            TrackJob { frames, cuts, objects: vec![anchors], every_frame: true, awaits_returns: true },
+            Vec::new(),
+        );
+        let mut keep = |found: Tracked| {
+            masks.push(found.mask);
+            Ok(())
+        };
+        self.models().follow(&self.video, &job, self.folder.path(), &mut keep).unwrap();
+        lefts(&masks)
+    }
+
+    /// Each instance's tracks over some shots.
+    fn instances(&self, edges: &[usize]) -> Vec<Vec<Vec<Option<u32>>>> {
+        let (mut tracks, mut pieces) = (Vec::new(), Vec::new());
+        for shot in edges.windows(2).map(|edge| edge[0]..edge[1]) {
+            let window = Window::new(&self.video, shot.clone(), shot.collect());
+            let pictures = Window::read(&self.video, &window.frames).unwrap();
+            let wanted = |sample: usize| {
+                let all = self.models().propose(&pictures[sample], &[]).unwrap().into_iter();
+                (sample, all.map(|proposal| Proposal { is_wanted: true, ..proposal }).collect())
+            };
+            for track in
+                self.models().discover(&pictures, &window.keys().into_iter().map(wanted).collect()).unwrap()
+            {
+                pieces.push(Piece::of(&Squares, &window, &pictures, &track, true).unwrap());
+                tracks.push(lefts(&track.masks));
+            }
+        }
+        link(&Squares, &pieces)
+            .into_iter()
+            .map(|all| all.into_iter().map(|at| tracks[at].clone()).collect())
+            .collect()
+    }
+}
+
+fn lefts(masks: &[Mask]) -> Vec<Option<u32>> {
+    masks.iter().map(|mask| mask.bounds().map(|bounds| bounds.x1 as u32)).collect()
+}
+
+fn expected(places: &[f32]) -> Vec<Option<u32>> {
+    lefts(&Vec::from_iter(places.iter().map(|&x| square(x, 16.0))))
+}
+
+fn boxed(frame: usize, x: f32) -> BTreeMap<usize, Anchor> {
+    [(frame, Anchor::Box(square(x, 16.0).bounds().unwrap()))].into()
+}
+
+const AWAY: f32 = 200.0;
+
+#[test]
+fn an_object_that_leaves_is_not_replaced_by_its_twin_and_is_found_again() {
+    let own = [96.0, 110.0, 124.0, AWAY, AWAY, 124.0, 110.0];
+    assert_eq!(Scene::of(&[(RED, &own), (RED, &[20.0; 7])]).follow(boxed(0, 96.0), vec![]), expected(&own));
+}
+
+#[test]
+fn after_a_cut_an_object_is_followed_again_once_it_is_recognised() {
+    let own = [40.0, 44.0, AWAY, AWAY, 100.0, 104.0];
+    let scene = Scene::of(&[(RED, &own), (BLUE, &[AWAY, AWAY, 44.0, 44.0, AWAY, AWAY])]);
+    assert_eq!(scene.follow(boxed(0, 40.0), vec![2, 4]), expected(&own));
+    assert_eq!(scene.follow(boxed(5, 104.0), vec![2, 4]), expected(&own));
+}
+
+#[test]
+fn masks_keep_to_their_anchors_exits_included() {
+    let scene = Scene::of(&[(RED, &[20.0, 24.0, 28.0, 32.0, 36.0, 40.0, 44.0, 48.0])]);
+    let anchors =
+        [(0, 20.0), (2, AWAY), (5, AWAY), (7, 48.0)].map(|(frame, x)| (frame, Anchor::Mask(square(x, 16.0))));
+    assert_eq!(
+        scene.follow(anchors.into(), vec![]),
+        expected(&[20.0, 24.0, AWAY, AWAY, AWAY, AWAY, 44.0, 48.0])
+    );
+}
+
+#[test]
+fn a_late_arrival_gets_a_track_from_its_first_frame() {
+    let (first, late) = ([20.0; 9], [AWAY, AWAY, AWAY, 130.0, 120.0, 110.0, 100.0, 90.0, 80.0]);
+    let found = Scene::of(&[(RED, &first), (RED, &late)]).instances(&[0, 9]);
+    assert_eq!(found, [[expected(&first)], [expected(&late)]]);
+}
+
+#[test]
+fn an_object_keeps_its_id_across_cuts_and_twins_seen_together_keep_theirs() {
+    let (red, blue) = ([30.0, 30.0, AWAY, AWAY, 90.0, 90.0], [AWAY, AWAY, 30.0, 30.0, AWAY, AWAY]);
+    let twin = [AWAY, AWAY, AWAY, AWAY, 40.0, 40.0];
+    let found = Scene::of(&[(RED, &red), (BLUE, &blue), (RED, &twin)]).instances(&[0, 2, 4, 6]);
+    assert_eq!(Vec::from_iter(found.iter().map(Vec::len)), [2, 1, 1]);
+    assert_eq!(found[1], [expected(&[30.0; 2])]);
+}
+
+#[test]
+fn a_box_around_two_things_gives_way_to_them_and_a_part_to_its_whole() {
+    let proposal = |mask: Mask, confidence| Proposal {
+        rect: mask.bounds().unwrap(),
+        mask,
+        confidence,
+        class: Some((2, 1.0)),
+        is_wanted: true,
+    };
+    let (left, right) = (square(40.0, 20.0), square(60.0, 20.0));
+    let all =
+        [(left.union(&right), 0.99), (left.clone(), 0.9), (right.clone(), 0.8), (square(40.0, 8.0), 0.7)];
+    let kept = separate(&all.map(|(mask, confidence)| proposal(mask, confidence)));
+    assert_eq!(Vec::from_iter(kept.into_iter().map(|proposal| proposal.mask)), [left, right]);
+}
+
+#[test]
+fn settled_masks_share_no_pixel_and_the_one_that_leapt_gives_way() {
+    let claim =
+        |id, mask: Mask, expected| Claim { id, mask, soft: None, expected, inside: None, shares: &[] };
+    let (here, there) = (square(40.0, 20.0), square(90.0, 20.0));
+    let kept = settle(vec![claim(0, here.clone(), there), claim(1, here.clone(), here.clone())]);
+    assert_eq!(kept, [Mask::empty(PICTURE), here]);
+    for seed in 0..50 {
+        let mask = |at: usize| crate::geometry::tests::random_mask(PICTURE, 10 * seed + at as u64);
+        let kept = settle((0..4).map(|id| claim(id, mask(id), mask(id + 4))).collect());
+        for (at, own) in kept.iter().enumerate() {
+            assert!(
+                own.without(&mask(at)).is_empty() && kept[..at].iter().all(|other| other.overlap(own) == 0)
+            );
+        }
+    }
+}
+
+#[test]
+fn samples_span_the_window_and_crowd_where_the_picture_changes() {
+    let changes = Vec::from_iter((0..600).map(|frame| if (300..400).contains(&frame) { 5.0 } else { 0.0 }));
+    let samples = sample(1000..1600, &changes, Some(25.0));
+    assert_eq!((samples[0], samples[samples.len() - 1]), (1000, 1599));
+    assert!(2 * samples.iter().filter(|frame| (1300..1400).contains(*frame)).count() > samples.len());
+    assert!(samples.windows(2).all(|pair| (1..=50).contains(&(pair[1] - pair[0]))));
+    for length in 1..14 {
+        assert!(sample(0..length, &vec![0.0; length], Some(25.0)).len() >= length.min(11));
+    }
+}

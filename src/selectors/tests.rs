@@ -113,6 +113,30 @@ fn reversing_time_reverses_first_and_last() {
 }
 
 #[test]
+fn movement_is_read_only_from_where_a_track_is_reliable() {
+    let times: Vec<f32> = (0..MOMENTS).map(|moment| moment as f32).collect();
+    let facts = |rect: &dyn Fn(usize) -> Rect, is_reliable: &dyn Fn(usize) -> bool| {
+        let masks =
+            Vec::from_iter((0..MOMENTS).map(|at| Mask::from_fn_within(PICTURE, rect(at), |_, _| true)));
+        let reliable = Vec::from_iter((0..MOMENTS).map(is_reliable));
+        let path = Trajectory::new(PICTURE, &times, &masks, &reliable, &[Affine::IDENTITY; MOMENTS - 1]);
+        Vec::from_iter(events(&path).into_iter().map(|(name, _)| name))
+    };
+    let is_covered = |moment: usize| (6..15).contains(&moment);
+    let parked = |moment| {
+        if is_covered(moment) {
+            Rect::new(100.0, 100.0, 130.0, 120.0)
+        } else {
+            Rect::new(100.0, 100.0, 200.0, 160.0)
+        }
+    };
+    assert!(facts(&parked, &|_| true).contains(&"jumps"));
+    assert_eq!(facts(&parked, &|moment| !is_covered(moment)), ["still"]);
+    let lost = |moment| Rect::new(100.0, 100.0, if moment < 4 { 200.0 } else { 100.0 }, 160.0);
+    assert!(!facts(&lost, &|_| true).contains(&"still"));
+}
+
+#[test]
 fn rearing_and_landing_nearer_is_a_jump_but_coming_nearer_is_not() {
     // A camera at the level of the ground: feet keep their height in the picture.
     let grounded = |shape: fn(usize) -> (f32, f32)| {

@@ -22,6 +22,19 @@ fn cuts_are_found_wherever_they_fall() {
 }
 
 #[test]
+fn a_dissolve_is_cut_in_its_middle_and_a_change_of_light_is_not() {
+    let studio = Studio::new();
+    let inputs = "-f lavfi -i testsrc=s=160x96:d=3 -f lavfi -i smptehdbars=s=160x96:d=3,transpose,scale=160:96,setsar=1";
+    let found = cuts(
+        &open(&studio.make(&format!("{inputs} -filter_complex xfade=duration=0.8:offset=1.6"), "a.mp4"))
+            .unwrap(),
+    );
+    assert!(found.len() == 1 && found[0].abs_diff(50) <= 3, "{found:?}");
+    let dusk = studio.make(&format!("{PATTERN} -vf eq=brightness='-0.4*min(t,1)':eval=frame"), "b.mp4");
+    assert_eq!(cuts(&open(&dusk).unwrap()), [0; 0]);
+}
+
+#[test]
 fn flashes_and_passing_occluders_are_not_cuts() {
     let studio = Studio::new();
     let flash = "eq=brightness=0.7:enable='between(n,20,22)+eq(n,40)'";
