@@ -30,6 +30,9 @@ pub struct Score {
     /// Write each item's scores to this CSV file
     #[arg(long, value_name = "FILE")]
     items: Option<PathBuf>,
+    /// Replace that file if there is one
+    #[arg(long, requires = "items")]
+    force: bool,
 }
 
 impl Score {
@@ -53,7 +56,7 @@ impl Score {
             self.predictions.iter().map(|path| Ok((path.display().to_string(), score(dataset, path)?)));
         let runs: Vec<(_, Scores)> = runs.collect::<Result<_>>()?;
         if let Some(path) = &self.items {
-            store::write_atomic(path, items_table(&runs))?;
+            store::write_output(path, items_table(&runs).as_bytes(), self.force)?;
         }
         let text = match (&runs[..], self.table) {
             ([(_, scores)], None) => scores.to_string(),

@@ -4,6 +4,7 @@
 //! A page is its data and the script in `page/`, which sets every word as text.
 
 mod page;
+mod paths;
 mod record;
 mod run;
 mod stills;
@@ -17,6 +18,7 @@ use std::path::Path;
 use serde::Serialize;
 use serde_json::Value;
 
+pub use paths::without_folders;
 pub use record::Record;
 pub use run::{Run, Table};
 pub use task::task_page;

@@ -22,14 +22,14 @@ pub const RUN: [&str; 2] = [include_str!("page/run.css"), include_str!("page/run
 pub fn html([style, script]: [&str; 2], data: &Value) -> String {
     // Browsers hash a script after dropping the carriage returns that a checkout may have added.
     let script = [COMMON, script].concat().replace('\r', "");
-    format!(
+    crate::store::signed_page(&format!(
         include_str!("page/page.html"),
         hash = BASE64_STANDARD.encode(Sha256::digest(&script)),
         style = [include_str!("page/common.css"), style].concat(),
         // Only a `<` can end the element that holds the data.
         data = data.to_string().replace('<', "\\u003c"),
         script = script,
-    )
+    ))
 }
 
 pub fn jpeg_url(jpeg: &[u8]) -> String {

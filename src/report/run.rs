@@ -7,6 +7,7 @@ use rayon::prelude::*;
 use serde::Serialize;
 use serde_json::{Value, json};
 
+use super::paths::hide_folders;
 use super::record::read_json;
 use super::{Expected, Opener, PAGE, Record, list, page, stills};
 use crate::Result;
@@ -203,12 +204,13 @@ impl<'a> Table<'a> {
             (entry["stills"], entry["pages"]) = (stills.into(), row.attempts.iter().map(has_page).collect());
             entry
         };
-        let data = json!({
+        let mut data = json!({
             "runs": self.runs.iter().map(run).collect::<Vec<_>>(),
             "notices": self.notices,
             "rows": self.rows.iter().zip(stills).map(row).collect::<Vec<_>>(),
             "pictures": pictures,
         });
+        hide_folders(&mut data);
         Ok(page::html(page::RUN, &data))
     }
 }

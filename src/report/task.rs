@@ -7,6 +7,7 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine as _};
 use serde_json::{Map, Value, json};
 
+use super::paths::hide_folders;
 use super::record::place;
 use super::{Expected, Record, list, page, some_of};
 use crate::geometry::{Rle, Size};
@@ -199,7 +200,7 @@ pub fn task_page(record: &Record, video: Result<Video>, expected: Option<&Expect
     notices
         .extend(is_cut.then(|| "Very long lists and texts are cut here; the folder has them whole.".into()));
     let input = record.input();
-    let data = json!({
+    let mut data = json!({
         "name": input["video"].as_str().and_then(|path| Path::new(path).file_name()?.to_str()),
         "task": record.fact("task", "start"),
         "question": record.question(),
@@ -213,5 +214,6 @@ pub fn task_page(record: &Record, video: Result<Video>, expected: Option<&Expect
         "tracks": tracks.into_iter().map(|(name, track)| (name, json!(track))).collect::<Map<_, _>>(),
         "pictures": pictures(record),
     });
+    hide_folders(&mut data);
     Ok(page::html(page::TASK, &data))
 }

@@ -190,3 +190,32 @@ proptest! {
         prop_assert!(list(&data_of(&task_page(&record, lost(), None).unwrap())["player"]["frames"]).len() <= 400);
     }
 }
+
+#[test]
+fn pages_name_files_but_not_their_folders() {
+    let folder = tempfile::tempdir().unwrap();
+    let error = "cannot read /home/private/My private clips/pen 3.mp4: gone";
+    let settings = json!({ "prompts": "private/words", "tracker": "/private/sam/", "model": "maker/large" });
+    write_lines(
+        folder.path().join("item/trace.jsonl"),
+        [
+            json!({ "type": "start", "query": "in/out: /a/b", "settings": settings }),
+            json!({ "type": "observation", "text": "No sound: /private/a.wav: damaged" }),
+            json!({ "type": "end", "error": error }),
+        ],
+    );
+    write_lines(folder.path().join("failure.json"), [json!({ "error": "private clips/b.mp4: gone" })]);
+    let record = Record::read(&folder.path().join("item")).unwrap();
+    let task = task_page(&record, Err(Error::input(error)), None).unwrap();
+    let items = [("a".to_owned(), (folder.path().join("item"), folder.path().join("failure.json")))].into();
+    let header = json!({ "settings": settings });
+    let (runs, truth) =
+        ([Run { folder: folder.path().into(), header, scores: Value::Null, items }], HashMap::new());
+    let run = Table::of(&runs, &truth).page(&folder.path().join(PAGE), &|_| lost(), &Progress::default());
+    for page in [task, run.unwrap()] {
+        assert!(!page.contains("private"), "{}", data_of(&page));
+        for kept in ["cannot read pen 3.mp4: gone", "maker/large", "\"sam\"", "in/out: /a/b"] {
+            assert!(page.contains(kept), "{kept}: {}", data_of(&page));
+        }
+    }
+}

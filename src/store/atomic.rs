@@ -12,7 +12,13 @@ use crate::Result;
 use crate::progress::Progress;
 
 /// How the names of files that are still being written begin.
-pub(super) const DRAFT_PREFIX: &str = ".draft-";
+const DRAFT_PREFIX: &str = ".draft-";
+const DRAFT_LETTERS: usize = 6;
+
+pub(super) fn is_draft(name: &str) -> bool {
+    name.strip_prefix(DRAFT_PREFIX)
+        .is_some_and(|rest| rest.len() == DRAFT_LETTERS && rest.bytes().all(|it| it.is_ascii_alphanumeric()))
+}
 
 /// Replaces the file at `path`, making its folder if need be.
 pub fn write_atomic(path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
@@ -31,8 +37,10 @@ pub fn write_json(path: &Path, value: &impl Serialize) -> Result<()> {
 pub(super) fn draft(path: &Path, bytes: &[u8]) -> io::Result<NamedTempFile> {
     let folder = path.parent().unwrap_or(path);
     fs::create_dir_all(folder)?;
-    let mut draft =
-        tempfile::Builder::new().prefix(DRAFT_PREFIX).make_in(folder, |at| File::create_new(at))?;
+    let mut draft = tempfile::Builder::new()
+        .prefix(DRAFT_PREFIX)
+        .rand_bytes(DRAFT_LETTERS)
+        .make_in(folder, |at| File::create_new(at))?;
     draft.as_file_mut().write_all(bytes)?;
     Ok(draft)
 }

@@ -2,14 +2,18 @@
 
 mod atomic;
 mod cache;
+mod destination;
 mod download;
 mod fingerprint;
 mod floats;
 mod http;
 mod lock;
+mod manifest;
 #[cfg(test)]
 pub mod mock;
 mod output;
+mod page;
+mod scratch;
 mod spool;
 
 use std::path::{Path, PathBuf};
@@ -17,13 +21,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 pub use atomic::{build_atomic, install, remove, write_atomic, write_json};
-pub use cache::{Cache, CacheUse};
+pub use cache::{Cache, CacheUse, clear_prepared};
+pub use destination::{check_destination, holds, resolve, write_output, write_page};
 pub use download::download;
 pub use fingerprint::{Checker, Fingerprint, sha256_hex};
 pub use floats::Floats;
 pub use http::{Http, Request};
 pub use lock::Lock;
-pub use output::{OutputFolder, PARTIAL, RESULT, RLE_FILE, is_clutter};
+pub use manifest::{Manifest, file_hash};
+pub use output::{MANIFEST, OutputFolder, PARTIAL, RESULT, RLE_FILE, is_clutter, result_files};
+pub use page::{is_own_page, signed_page};
+pub use scratch::Scratch;
 pub use spool::Spool;
 
 use crate::{Error, Result};

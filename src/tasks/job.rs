@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::earlier::Earlier;
 use super::outcome::Findings;
 use super::{Engine, Outcome, writer};
 use crate::Result;
@@ -58,6 +59,12 @@ pub struct Job {
     /// The folder for the results: new, empty or an earlier result.
     #[serde(skip)]
     pub folder: PathBuf,
+    /// Replace the folder's earlier result even if it was corrected or changed, or the new one is undecided.
+    #[serde(skip)]
+    pub force: bool,
+    /// Whether the new result will have the corrections that the earlier one has.
+    #[serde(skip)]
+    pub(crate) keeps_corrections: bool,
     /// Which files to write.
     #[serde(skip)]
     pub outputs: Vec<Output>,
@@ -78,6 +85,8 @@ impl Job {
             to_s: None,
             stems: None,
             folder: folder.into(),
+            force: false,
+            keeps_corrections: false,
             outputs,
             watch: Watch::default(),
         }
@@ -166,7 +175,9 @@ impl Engine {
                 .into_iter()
                 .flatten()
                 .collect();
-        let output = OutputFolder::begin(&job.folder, &inputs)?;
+        let (output, earlier) = (OutputFolder::claim(&job.folder, &inputs)?, Earlier::read(&job.folder));
+        earlier.iter().try_for_each(|earlier| earlier.check_job(job))?;
+        let output = output.begin(Earlier::manifest(earlier.as_ref(), &job.folder)?, job.force)?;
         let folder = output.partial();
         let trace = begin_trace(folder, &self.progress.watched_by(&job.watch))?;
         let sitting = Sitting { video: &video, range, trace: &trace, folder };
@@ -185,6 +196,7 @@ impl Engine {
         if job.outputs.contains(&Output::Report) {
             crate::report::write(folder, &video)?;
         }
+        earlier.iter().try_for_each(|earlier| earlier.check_outcome(job, &outcome))?;
         // The report is made from these, so they are written even where they are not wanted.
         let sources = [
             (Output::Trace, trace::FILE_NAME),

@@ -2,6 +2,7 @@
 
 mod ask;
 mod checkup;
+mod earlier;
 #[cfg(all(test, target_os = "linux"))]
 mod endurance;
 mod engine;

@@ -52,7 +52,14 @@ impl Recording {
         };
         job.outputs = Output::value_variants().iter().filter(is_there).copied().collect();
         (job.video, job.folder) = (video.unwrap_or(&job.video).to_owned(), folder.to_owned());
+        job.keeps_corrections = true;
         Ok(Self { job, settings, outcome, lines, video_key })
+    }
+
+    /// With `force`, a fix also replaces files that were changed by hand.
+    pub fn forced(mut self, force: bool) -> Self {
+        self.job.force = force;
+        self
     }
 
     pub(super) fn open(&self, progress: &Progress) -> Result<(Video, Range<usize>)> {

@@ -41,18 +41,20 @@ fn first_difference(recorded: &[Line], replayed: &[Line]) -> Option<String> {
 /// Gives its outcome, and the first difference from the recording if there is one.
 pub fn replay(
     source: &Path,
-    folder: &Path,
+    (folder, force): (&Path, bool),
     video: Option<&Path>,
     machine: &Machine,
     progress: Progress,
 ) -> Result<(Outcome, Option<String>)> {
     let recorded = trace::read(source)?;
     let start = Start::read(source, &recorded)?;
-    if folder.canonicalize().is_ok_and(|folder| source.canonicalize().is_ok_and(|source| source == folder)) {
+    if crate::store::resolve(folder) == crate::store::resolve(source) {
         return Err(Error::in_file(folder, "this is the recording; replay into another folder"));
     }
     let Job { video, folder, outputs, .. } = Job::new(video.unwrap_or(&start.job.video), folder);
-    let job = Job { video, folder, outputs, ..start.job.clone() };
+    // An earlier replay of this recording holds no correction that the recording lacks.
+    let keeps_corrections = trace::read(&folder).is_ok_and(|old| first_difference(&recorded, &old).is_none());
+    let job = Job { video, folder, outputs, force, keeps_corrections, ..start.job.clone() };
     job.open(&progress)?.0.check_recorded(Some(&start.video_key), None)?;
 
     let calls = recorded.iter().filter_map(|line| {

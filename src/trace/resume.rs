@@ -9,7 +9,7 @@ use std::time::Duration;
 use super::{BLOBS, FILE_NAME, Trace, Usage};
 use crate::Result;
 use crate::progress::Progress;
-use crate::store::FileContext;
+use crate::store::{FileContext, is_sha256};
 
 impl Trace {
     /// A copy in `folder` of the trace in `earlier`, which ended after `step`, having used `usage` and `stages`.
@@ -33,7 +33,7 @@ impl Trace {
         drop(state);
         for blob in fs::read_dir(earlier.join(BLOBS)).into_iter().flatten() {
             let path = blob.reading(earlier)?.path();
-            if !path.file_name().is_some_and(|name| crate::store::is_clutter(&name.to_string_lossy())) {
+            if path.is_file() && path.file_name().is_some_and(|name| is_sha256(&name.to_string_lossy())) {
                 trace.store(&fs::read(&path).reading(&path)?)?;
             }
         }

@@ -215,7 +215,8 @@ def test_a_moved_video_costs_only_the_picture(visit, copy, tmp_path):
     trace = copy / "trace.jsonl"
     trace.write_text(trace.read_text().replace(str(FRAMES), f"{tmp_path}/{HOSTILE}"))
     page = visit(referent("view", copy))
-    expect(page.locator(".notice")).to_contain_text(HOSTILE)
+    expect(page.locator(".notice")).to_contain_text(HOSTILE.rpartition("/")[2])
+    assert tmp_path.name not in page.locator("#data").text_content()
     assert page.evaluate(TINTED) and not page.locator("video").count()
     other = shutil.copytree(FRAMES, tmp_path / "other")
     shutil.copy(other / "0.png", other / "1.png")
@@ -342,7 +343,7 @@ def test_the_report_needs_no_other_output(visit, tmp_path):
         "-o",
         tmp_path,
     )
-    assert sorted(path.name for path in tmp_path.iterdir()) == ["report.html", "result.json"]
+    assert sorted(path.name for path in tmp_path.glob("[!.]*")) == ["report.html", "result.json"]
     page = visit(tmp_path / "report.html")
     expect(page.locator("h1")).to_have_text("Follow 1 box")
     expect(page.locator(".film canvas[data-frame]")).to_have_count(2)

@@ -1,8 +1,9 @@
 //! A bounded disk cache of computed values, shared by every process of one user.
 //!
-//! An entry is the file `<kind>/<hash of the key>`: the value in postcard, then its CRC-32. Its
-//! modification time is its last use. A tally of bytes spares most writes a scan of the folder.
+//! An entry is the file `<kind>/<hash of the key>`: a signature, the value in postcard, and the value's
+//! CRC-32. Its modification time is its last use. A tally of bytes spares most writes a scan of the folder.
 
+mod prepared;
 #[cfg(test)]
 mod tests;
 
@@ -15,11 +16,15 @@ use std::time::SystemTime;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
-use super::atomic::{DRAFT_PREFIX, draft};
+pub use prepared::clear_prepared;
+
+use super::atomic::{draft, is_draft};
 use super::{FileContext, is_sha256, remove, sha256_hex};
 use crate::Result;
 
-const TALLY: &str = ".tally";
+const TALLY: &str = ".referent-tally";
+/// Tells an entry from any other file that is named by a hash.
+const SIGNATURE: &[u8] = b"referent cache\0";
 
 #[derive(Clone, Debug)]
 pub struct Cache {
@@ -49,7 +54,7 @@ impl Cache {
     /// The stored value, unless it is missing or damaged.
     pub fn get<T: DeserializeOwned>(&self, kind: &str, key: &impl Serialize) -> Option<T> {
         let path = entry_path(self.folder.as_ref()?, kind, key).ok()?;
-        let value = decode(&fs::read(&path).ok()?)?;
+        let value = decode(fs::read(&path).ok()?.strip_prefix(SIGNATURE)?)?;
         File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now())).ok();
         Some(value)
     }
@@ -90,7 +95,11 @@ impl Cache {
     /// Deletes every entry, and nothing else that the folder holds.
     pub fn clear(&self) -> Result<()> {
         let Some(folder) = &self.folder else { return Ok(()) };
-        scan(folder).reading(folder)?.iter().try_for_each(|entry| remove(&entry.path))?;
+        for entry in scan(folder).reading(folder)? {
+            remove(&entry.path)?;
+            // This fails unless the folder is empty.
+            fs::remove_dir(folder.join(entry.kind)).ok();
+        }
         remove(&folder.join(TALLY))
     }
 
@@ -101,8 +110,8 @@ impl Cache {
         key: &impl Serialize,
         value: &T,
     ) -> anyhow::Result<()> {
-        let mut bytes = postcard::to_stdvec(value)?;
-        bytes.extend(crc32fast::hash(&bytes).to_le_bytes());
+        let mut bytes = postcard::to_extend(value, SIGNATURE.to_vec())?;
+        bytes.extend(crc32fast::hash(&bytes[SIGNATURE.len()..]).to_le_bytes());
         let size = bytes.len() as u64;
         anyhow::ensure!(size <= self.limit_bytes, "the value is larger than the cache");
         let path = entry_path(folder, kind, key)?;
@@ -133,13 +142,23 @@ fn entry_path(folder: &Path, kind: &str, key: &impl Serialize) -> serde_json::Re
     Ok(folder.join(kind).join(sha256_hex(key)))
 }
 
-fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+/// What comes before a right checksum.
+fn checked(bytes: &[u8]) -> Option<&[u8]> {
     let (body, checksum) = bytes.split_last_chunk()?;
-    if crc32fast::hash(body) != u32::from_le_bytes(*checksum) {
-        return None;
-    }
-    let (value, rest) = postcard::take_from_bytes(body).ok()?;
+    (crc32fast::hash(body) == u32::from_le_bytes(*checksum)).then_some(body)
+}
+
+fn decode<T: DeserializeOwned>(bytes: &[u8]) -> Option<T> {
+    let (value, rest) = postcard::take_from_bytes(checked(bytes)?).ok()?;
     rest.is_empty().then_some(value)
+}
+
+/// Whether referent wrote this file. The first release's entries have only their checksum to show it.
+fn is_entry(path: &Path, length: u64) -> bool {
+    const LARGEST_UNSIGNED: u64 = 1 << 28;
+    let mut start = [0; SIGNATURE.len()];
+    File::open(path).and_then(|mut file| file.read_exact(&mut start)).is_ok() && start == SIGNATURE
+        || (5..=LARGEST_UNSIGNED).contains(&length) && fs::read(path).is_ok_and(|all| checked(&all).is_some())
 }
 
 struct Entry {
@@ -173,11 +192,15 @@ fn scan(folder: &Path) -> io::Result<Vec<Entry>> {
         if !kind.file_type().is_ok_and(|found| found.is_dir()) {
             continue;
         }
-        for file in fs::read_dir(kind.path())? {
+        // A folder that cannot be listed is somebody else's, or has just been cleared.
+        for file in fs::read_dir(kind.path()).into_iter().flatten() {
             let file = file?;
-            let ours = file.file_name().to_str().is_some_and(|n| is_sha256(n) || n.starts_with(DRAFT_PREFIX));
             // Another process may have evicted it since the listing.
-            if ours && let Ok(found) = file.metadata() {
+            if file.file_name().to_str().is_some_and(|name| is_sha256(name) || is_draft(name))
+                && let Ok(found) = file.metadata()
+                && found.is_file()
+                && is_entry(&file.path(), found.len())
+            {
                 let kind = kind.file_name().to_string_lossy().into_owned();
                 entries.push(Entry { kind, path: file.path(), bytes: found.len(), used: found.modified()? });
             }

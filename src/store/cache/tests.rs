@@ -10,7 +10,7 @@ fn values_are_found_by_kind_and_key() {
     assert_eq!(cache.get_or("boxes", &("clip", 1), || Ok(vec![9f32])).unwrap(), [0.5]);
     assert_eq!(cache.get::<Vec<f32>>("boxes", &("clip", 2)), None);
     assert_eq!(cache.get::<Vec<f32>>("tracks", &("clip", 1)), None);
-    assert_eq!(cache.list().unwrap(), [CacheUse { kind: "boxes".into(), entries: 1, bytes: 9 }]);
+    assert_eq!(cache.list().unwrap(), [CacheUse { kind: "boxes".into(), entries: 1, bytes: 24 }]);
 
     let notes = root.path().join("boxes/notes.txt");
     fs::write(&notes, "mine").unwrap();
@@ -76,4 +76,42 @@ fn a_cache_that_cannot_write_still_computes() {
         assert_eq!(cache.get_or("number", &0, || Ok(1)).unwrap(), 1);
         assert_eq!(cache.get_or("number", &0, || Ok(2)).unwrap(), 2);
     }
+}
+
+#[test]
+fn clearing_and_eviction_take_only_what_referent_wrote() {
+    let root = tempfile::tempdir().unwrap();
+    let hash = sha256_hex("a picture");
+    let graph = "detr-0123456789abcdef";
+    let theirs = [
+        ".tally".to_owned(),
+        "train.csv".into(),
+        "splits/train.csv".into(),
+        "notes/.draft-letter".into(),
+        format!("blobs/{hash}"),
+        format!("frames/{hash}"),
+        format!("deep/{hash}/file"),
+        "mine-0123456789abcdef/graph.onnx".into(),
+        "mine-0123456789abcdef/notes.txt".into(),
+    ];
+    let ours = [
+        format!("{graph}/graph.onnx"),
+        format!("{graph}/detr.weights"),
+        format!(".building-{graph}/graph.onnx"),
+    ];
+    let write =
+        |name: &String, bytes: &[u8]| crate::store::write_atomic(&root.path().join(name), bytes).unwrap();
+    theirs.iter().chain(&ours).for_each(|name| write(name, b"a picture"));
+    let first_release = format!("shots/{hash}");
+    write(&first_release, &[&b"old"[..], &crc32fast::hash(b"old").to_le_bytes()].concat());
+
+    let cache = Cache::open(root.path(), 2500);
+    (0..5).for_each(|key| cache.put("frames", &key, &vec![0u8; 1000]));
+    assert!(matches!(&cache.list().unwrap()[..], [used] if used.entries == 2));
+    clear_prepared(root.path()).unwrap();
+    assert!(cache.list().unwrap().is_empty());
+    for name in theirs {
+        assert_eq!(fs::read(root.path().join(&name)).unwrap(), b"a picture", "{name}");
+    }
+    assert!(ours.iter().chain([&first_release]).all(|name| !root.path().join(name).exists()));
 }

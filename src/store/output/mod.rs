@@ -11,15 +11,18 @@ use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
 
-pub use ownership::is_clutter;
+pub use ownership::{is_clutter, result_files};
 
-use super::{FileContext, Lock, remove};
+use super::{FileContext, Lock, Manifest, remove, resolve};
 use crate::{Error, Result};
 
 pub const RESULT: &str = "result.json";
 pub const RLE_FILE: &str = "masks.jsonl";
+pub const MANIFEST: &str = ".referent-files.json";
+const FOLDERS: [&str; 2] = ["masks", "blobs"];
 /// A result's entries in the order of installing: readers take `result.json` to mean the rest is there.
-const ENTRIES: [&str; 7] = ["masks", RLE_FILE, "overlay.mp4", "trace.jsonl", "blobs", "report.html", RESULT];
+const ENTRIES: [&str; 8] =
+    ["masks", RLE_FILE, "overlay.mp4", "trace.jsonl", "blobs", "report.html", MANIFEST, RESULT];
 
 const LOCK: &str = ".referent-lock";
 pub const PARTIAL: &str = ".partial";
@@ -36,21 +39,31 @@ const TRASH: &str = ".referent-trash";
 pub struct OutputFolder {
     dir: PathBuf,
     partial: PathBuf,
+    earlier: Manifest,
+    force: bool,
     _lock: Lock,
 }
 
 impl OutputFolder {
-    /// Claims `dir`, which must be new, empty or an earlier result, and hold none of the `inputs`.
-    pub fn begin(dir: &Path, inputs: &[&Path]) -> Result<Self> {
+    /// Locks `dir`, which must hold none of the `inputs`, so that its earlier result can be looked at.
+    pub fn claim(dir: &Path, inputs: &[&Path]) -> Result<Self> {
         refuse_inputs_inside(dir, inputs)?;
-        let folder = Self { _lock: claim(dir)?, dir: dir.into(), partial: dir.join(PARTIAL) };
+        let (partial, earlier) = (dir.join(PARTIAL), Manifest::default());
+        let folder = Self { _lock: lock(dir)?, dir: dir.into(), partial, earlier, force: false };
         folder.finish_install()?;
-        ownership::check(dir)?;
-        folder.discard(&folder.partial)?;
-        fs::create_dir(&folder.partial)
-            .and_then(|()| fs::write(folder.partial.join(MARK), ""))
-            .writing(dir)?;
         Ok(folder)
+    }
+
+    /// Makes room for a result that will replace the `earlier` one's files, and with `force` any in its way.
+    pub fn begin(self, earlier: Manifest, force: bool) -> Result<Self> {
+        ownership::check_folder(&self.dir, &earlier, force)?;
+        // Nothing is in the trash, as nothing is yet in the new result.
+        ownership::additions(&self.dir, &earlier, &self.dir.join(TRASH), force)?;
+        self.discard(&self.partial)?;
+        fs::create_dir(&self.partial)
+            .and_then(|()| fs::write(self.partial.join(MARK), ""))
+            .writing(&self.dir)?;
+        Ok(Self { earlier, force, ..self })
     }
 
     /// Where to write. Anything there but a result's entries is scratch, and is not installed.
@@ -61,10 +74,20 @@ impl OutputFolder {
     pub fn install(self) -> Result<()> {
         let result = self.partial.join(RESULT);
         result.metadata().reading(&result)?;
+        let mut manifest = Manifest::default();
+        result_files(&self.partial)?.iter().for_each(|name| manifest.record(&self.partial, name));
+        manifest.write(&self.partial.join(MANIFEST))?;
         // The work may have taken hours, in which the user may have saved something here.
-        ownership::check(&self.dir).map_err(|refusal| {
-            Error::input(format!("{refusal} (the new result is in {})", self.partial.display()))
-        })?;
+        let added =
+            ownership::additions(&self.dir, &self.earlier, &self.partial, self.force).map_err(|refusal| {
+                Error::input(format!("{refusal} (the new result is in {})", self.partial.display()))
+            })?;
+        for name in added {
+            let (from, to) = (self.dir.join(&name), self.partial.join(&name));
+            fs::create_dir_all(to.with_file_name(""))
+                .and_then(|()| fs::hard_link(&from, &to).or_else(|_| fs::copy(&from, &to).map(drop)))
+                .writing(&to)?;
+        }
         fs::rename(&self.partial, self.dir.join(READY)).writing(&self.dir)?;
         self.finish_install()
     }
@@ -94,7 +117,7 @@ impl OutputFolder {
     }
 }
 
-fn claim(dir: &Path) -> Result<Lock> {
+fn lock(dir: &Path) -> Result<Lock> {
     use ErrorKind::{AlreadyExists, NotADirectory, PermissionDenied, ReadOnlyFilesystem};
     if dir.as_os_str().is_empty() {
         return Err(Error::input("the output folder's name is empty"));
@@ -113,7 +136,7 @@ fn claim(dir: &Path) -> Result<Lock> {
 }
 
 fn refuse_inputs_inside(dir: &Path, inputs: &[&Path]) -> Result<()> {
-    let Ok(real_dir) = dir.canonicalize() else { return Ok(()) };
+    let Ok(real_dir) = resolve(dir).canonicalize() else { return Ok(()) };
     match inputs.iter().find(|input| input.canonicalize().is_ok_and(|real| real.starts_with(&real_dir))) {
         Some(input) => Err(Error::in_file(
             input,

@@ -1,80 +1,89 @@
 //! Telling an earlier result, which may be replaced, from a user's own files, which may not.
 
-use std::fs::{self, File};
-use std::io::{self, BufReader};
+use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
-use serde::Deserialize;
-
-use super::{ENTRIES, LOCK, MARK, PARTIAL, RESULT};
-use crate::store::atomic::DRAFT_PREFIX;
-use crate::store::is_sha256;
+use super::{ENTRIES, FOLDERS, LOCK, MANIFEST, MARK, PARTIAL};
+use crate::store::atomic::is_draft;
+use crate::store::{Manifest, is_own_page};
 use crate::{Error, Result};
 
-/// Refuses a folder that holds anything but an earlier result.
-pub fn check(dir: &Path) -> Result<()> {
-    let Some(stranger) = find_stranger(dir).map_err(|error| Error::in_file(dir, error))? else {
-        return Ok(());
-    };
-    let name = stranger.strip_prefix(dir).unwrap_or(&stranger);
-    Err(Error::in_file(
-        dir,
-        format!("holds {name:?}, which is not part of an earlier result; choose another folder"),
-    ))
+/// Refuses a folder that is somebody's own: one with content but no `earlier` result.
+pub fn check_folder(dir: &Path, earlier: &Manifest, force: bool) -> Result<()> {
+    let listed = |folder: &Path| contents(folder).map_err(|error| Error::in_file(folder, error));
+    for name in listed(dir)? {
+        let path = dir.join(&name);
+        let advice = if name == Path::new(PARTIAL) {
+            if path.join(MARK).exists() || path.is_dir() && listed(&path)?.is_empty() {
+                continue;
+            }
+            ""
+        } else if name == Path::new(LOCK) || force || !earlier.is_empty() {
+            continue;
+        } else {
+            ", or give --force to write here"
+        };
+        let cause =
+            format!("holds {name:?}, which is not part of an earlier result; choose another folder{advice}");
+        return Err(Error::in_file(dir, cause));
+    }
+    Ok(())
 }
 
-fn find_stranger(dir: &Path) -> io::Result<Option<PathBuf>> {
-    let has_result = is_result(&dir.join(RESULT));
-    for (name, path) in contents(dir)? {
-        let stranger = match name.as_str() {
-            LOCK => None,
-            PARTIAL if path.join(MARK).exists() => None,
-            PARTIAL => stranger_in(path, |_| false)?,
-            "masks" if has_result => stranger_in(path, |name| name.ends_with(".png"))?,
-            "blobs" if has_result => stranger_in(path, is_sha256)?,
-            name if has_result && ENTRIES.contains(&name) && path.is_file() => None,
-            _ => Some(path),
-        };
-        if stranger.is_some() {
-            return Ok(stranger);
+/// The user's own files inside the result's folders, which must be carried over into the `new` result.
+/// Without `force`, refuses if anything would go that is not as the `earlier` result had it.
+pub fn additions(dir: &Path, earlier: &Manifest, new: &Path, force: bool) -> Result<Vec<PathBuf>> {
+    let mut added = Vec::new();
+    for name in result_files(dir)? {
+        let is_inner = FOLDERS.iter().any(|folder| name.starts_with(folder) && name != Path::new(folder));
+        // `view` writes pages after the manifest.
+        let is_page = || name == Path::new("report.html") && is_own_page(&dir.join(&name));
+        if is_inner && !earlier.lists(&name) && new.join(&name).symlink_metadata().is_err() {
+            added.push(name);
+        } else if !(force || earlier.proves(dir, &name) || is_page()) {
+            let cause = format!(
+                "{name:?} is not known to be as referent wrote it; move or rename it, or give --force to replace it"
+            );
+            return Err(Error::in_file(dir, cause));
         }
     }
-    Ok(None)
+    Ok(added)
 }
 
-fn stranger_in(folder: PathBuf, is_ours: impl Fn(&str) -> bool) -> io::Result<Option<PathBuf>> {
-    if !folder.is_dir() {
-        return Ok(Some(folder));
+/// Every file or link in `dir` that is, or is inside, one of a result's entries.
+pub fn result_files(dir: &Path) -> Result<Vec<PathBuf>> {
+    let entries = ENTRIES.into_iter().filter(|name| *name != MANIFEST);
+    let (mut due, mut files) = (Vec::from_iter(entries.map(PathBuf::from)), Vec::new());
+    while let Some(name) = due.pop() {
+        let path = dir.join(&name);
+        match path.symlink_metadata() {
+            Ok(found) if found.is_dir() => {
+                let inner = contents(&path).map_err(|error| Error::in_file(&path, error))?;
+                due.extend(inner.into_iter().map(|inner| name.join(inner)));
+            }
+            Ok(_) => files.push(name),
+            Err(error) if error.kind() == io::ErrorKind::NotFound => {}
+            Err(error) => return Err(Error::in_file(&path, error)),
+        }
     }
-    Ok(contents(&folder)?
-        .into_iter()
-        .find(|(name, path)| !is_ours(name) || path.is_dir())
-        .map(|(_, path)| path))
+    files.sort();
+    Ok(files)
 }
 
-/// The names and paths in a folder, in order and without clutter.
-fn contents(folder: &Path) -> io::Result<Vec<(String, PathBuf)>> {
-    let mut found = fs::read_dir(folder)?
-        .map(|entry| entry.map(|entry| (entry.file_name().to_string_lossy().into_owned(), entry.path())))
-        .collect::<io::Result<Vec<_>>>()?;
-    found.retain(|(name, _)| !is_clutter(name));
-    found.sort();
-    Ok(found)
+/// The names in a folder, in order and without clutter.
+fn contents(folder: &Path) -> io::Result<Vec<PathBuf>> {
+    let names = fs::read_dir(folder)?.map(|entry| Ok(PathBuf::from(entry?.file_name())));
+    let mut names = names.collect::<io::Result<Vec<_>>>()?;
+    names.retain(|name| !is_clutter(&name.to_string_lossy()));
+    names.sort();
+    Ok(names)
 }
 
 /// Whether a file of this name is left by a system or a killed write, and is nobody's work.
 pub fn is_clutter(name: &str) -> bool {
     let names = [".DS_Store", "Thumbs.db", "desktop.ini", ".directory", "lost+found"];
     names.iter().any(|known| name.eq_ignore_ascii_case(known))
-        || ["._", ".nfs", DRAFT_PREFIX].iter().any(|prefix| name.starts_with(prefix))
-}
-
-fn is_result(path: &Path) -> bool {
-    #[derive(Deserialize)]
-    struct Header {
-        format: u32,
-        task: String,
-    }
-    let header = File::open(path).ok().and_then(|file| serde_json::from_reader(BufReader::new(file)).ok());
-    header.is_some_and(|Header { format, task }| format > 0 && !task.is_empty())
+        || ["._", ".nfs"].iter().any(|prefix| name.starts_with(prefix))
+        || is_draft(name)
 }

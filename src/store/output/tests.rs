@@ -8,8 +8,15 @@ fn content(run: &str) -> String {
     format!(r#"{{"format": 1, "task": "{run}"}}"#)
 }
 
+fn begin(dir: &Path, inputs: &[&Path], force: bool) -> Result<OutputFolder> {
+    OutputFolder::claim(dir, inputs)?.begin(Manifest::read(&dir.join(MANIFEST)).unwrap_or_default(), force)
+}
+
 fn work(dir: &Path, run: &str, names: &[&str]) -> OutputFolder {
-    let output = OutputFolder::begin(dir, &[]).unwrap();
+    fill(begin(dir, &[], false).unwrap(), run, names)
+}
+
+fn fill(output: OutputFolder, run: &str, names: &[&str]) -> OutputFolder {
     names.iter().for_each(|name| write_atomic(&output.partial().join(name), content(run)).unwrap());
     output
 }
@@ -25,7 +32,7 @@ fn assert_holds(dir: &Path, run: &str, names: &[&str]) {
 }
 
 fn refusal(dir: &Path, inputs: &[&Path]) -> String {
-    match OutputFolder::begin(dir, inputs) {
+    match begin(dir, inputs, false) {
         Err(Error::Input(line)) => line,
         other => panic!("expected a refusal, got {other:?}"),
     }
@@ -40,7 +47,7 @@ fn a_rerun_replaces_the_whole_result() {
     work(&dir, "new", &NEW).install().unwrap();
     assert_holds(&dir, "new", &NEW);
     let left = fs::read_dir(&dir).unwrap().filter(|entry| entry.as_ref().unwrap().file_name() != LOCK);
-    assert_eq!(left.count(), 4);
+    assert_eq!(left.count(), 5);
 }
 
 #[test]
@@ -56,14 +63,21 @@ fn a_failed_rerun_keeps_the_earlier_result_and_its_own_trace() {
 #[test]
 fn an_install_killed_after_any_step_is_finished_by_the_next_run() {
     let mut steps = vec![(PARTIAL.to_owned(), READY.to_owned())];
-    steps.extend([RESULT, "overlay.mp4", "masks"].map(|name| (name.into(), format!("{TRASH}/{name}"))));
+    steps.extend(
+        [RESULT, MANIFEST, "overlay.mp4", "masks"].map(|name| (name.into(), format!("{TRASH}/{name}"))),
+    );
     steps.push((READY.into(), PLACING.into()));
-    steps.extend(["masks", "trace.jsonl", RESULT].map(|name| (format!("{PLACING}/{name}"), name.into())));
+    steps.extend(
+        ["masks", "trace.jsonl", MANIFEST, RESULT].map(|name| (format!("{PLACING}/{name}"), name.into())),
+    );
     for done in 1..=steps.len() {
         let root = tempfile::tempdir().unwrap();
         let dir = root.path();
         work(dir, "old", &OLD).install().unwrap();
         drop(work(dir, "new", &NEW));
+        let (mut manifest, partial) = (Manifest::default(), dir.join(PARTIAL));
+        NEW.iter().for_each(|name| manifest.record(&partial, Path::new(name)));
+        manifest.write(&partial.join(MANIFEST)).unwrap();
         fs::create_dir(dir.join(TRASH)).unwrap();
         steps[..done].iter().for_each(|(from, to)| fs::rename(dir.join(from), dir.join(to)).unwrap());
         drop(work(dir, "", &[]));
@@ -72,19 +86,42 @@ fn an_install_killed_after_any_step_is_finished_by_the_next_run() {
 }
 
 #[test]
-fn a_users_files_are_refused_and_kept() {
-    let alone =
-        ["notes.txt", RESULT, "overlay.mp4", "masks/0.png", ".partial/film.mp4"].map(|name| (name, false));
-    let among =
-        ["notes.txt", "masks/notes.txt", "blobs/mine", "report.html/index.html"].map(|name| (name, true));
-    for (name, among_a_result) in alone.into_iter().chain(among) {
+fn a_users_own_folder_is_refused() {
+    for name in ["notes.txt", RESULT, "overlay.mp4", "masks/0.png", ".partial/film.mp4", ".draft-notes"] {
         let root = tempfile::tempdir().unwrap();
-        if among_a_result {
-            work(root.path(), "old", &OLD).install().unwrap();
-        }
-        write_atomic(&root.path().join(name), r#"{"format": 1}"#).unwrap();
+        write_atomic(&root.path().join(name), content("mine")).unwrap();
         assert!(refusal(root.path(), &[]).contains("not part of an earlier result"), "{name}");
         assert!(root.path().join(name).exists());
+    }
+}
+
+#[test]
+fn files_added_to_a_result_outlast_it_even_by_force() {
+    let root = tempfile::tempdir().unwrap();
+    let blob = format!("blobs/{}", "a".repeat(64));
+    let added = ["notes.txt", "masks/0_retouched.png", "masks/old/0.png", &blob];
+    work(root.path(), "old", &OLD).install().unwrap();
+    added.iter().for_each(|name| write_atomic(&root.path().join(name), name).unwrap());
+    for force in [false, true, false] {
+        fill(begin(root.path(), &[], force).unwrap(), "new", &NEW).install().unwrap();
+        assert_holds(root.path(), "new", &NEW);
+        assert_eq!(added.map(|name| fs::read_to_string(root.path().join(name)).unwrap()), added);
+    }
+    let in_the_way = work(root.path(), "new", &[RESULT, added[1]]).install().unwrap_err().to_string();
+    assert!(in_the_way.contains("0_retouched.png") && in_the_way.contains("--force"), "{in_the_way}");
+}
+
+#[test]
+fn a_changed_file_is_replaced_only_by_force() {
+    for name in ["masks/1.png", RESULT, "overlay.mp4", "report.html", "report.html/index.html"] {
+        let root = tempfile::tempdir().unwrap();
+        work(root.path(), "old", &OLD).install().unwrap();
+        write_atomic(&root.path().join(name), content("own")).unwrap();
+        let refusal = refusal(root.path(), &[]);
+        assert!(refusal.contains(name) && refusal.contains("--force"), "{refusal}");
+        assert_eq!(fs::read_to_string(root.path().join(name)).unwrap(), content("own"));
+        fill(begin(root.path(), &[], true).unwrap(), "new", &NEW).install().unwrap();
+        assert_holds(root.path(), "new", &NEW);
     }
 }
 
@@ -105,6 +142,7 @@ fn busy_folders_files_and_inputs_inside_are_refused() {
     first.install().unwrap();
     let overlay = root.path().join("masks/../overlay.mp4");
     assert!(refusal(root.path(), &[&overlay]).contains("inside the output folder"));
+    assert!(refusal(&root.path().join("new/.."), &[&overlay]).contains("inside the output folder"));
     assert!(refusal(&overlay, &[]).contains("is not a folder"));
     assert_holds(root.path(), "old", &OLD);
 }

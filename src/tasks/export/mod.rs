@@ -10,7 +10,7 @@ use super::{Object, Recording};
 use crate::geometry::Mask;
 use crate::media::Coding;
 use crate::progress::Progress;
-use crate::store::{self, FileContext};
+use crate::store::{self, Scratch};
 use crate::{Error, Result};
 
 const MOST_FEATHER: f32 = 50.0;
@@ -79,11 +79,9 @@ impl Export {
         }
     }
 
-    /// Makes the folder in which the output will be, unless something would be lost.
-    fn claim(&self, recording: &Recording) -> Result<PathBuf> {
-        let (path, job) = (&self.output, &recording.job);
-        let whole = std::path::absolute(path).map_err(|cause| Error::in_file(path, cause))?;
-        let real = whole.ancestors().find_map(|part| part.canonicalize().ok()).unwrap_or_default();
+    /// Where the output really goes, unless something would be lost there.
+    fn destination(&self, recording: &Recording) -> Result<PathBuf> {
+        let (path, real, job) = (&self.output, store::resolve(&self.output), &recording.job);
         let holds = |input: &&PathBuf| input.canonicalize().is_ok_and(|input| real.starts_with(input));
         if let Some(input) = [&job.folder, &job.video].into_iter().chain(&job.audio).find(holds) {
             return Err(Error::in_file(
@@ -91,17 +89,13 @@ impl Export {
                 format!("would change {}; export somewhere else", input.display()),
             ));
         }
-        let is_empty_folder = path.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-        let objection = match self.format {
-            _ if path.symlink_metadata().is_err() => None,
-            Form::Rgba => (!is_empty_folder).then_some("is not a new or empty folder"),
-            _ if !path.is_file() => Some("is not a plain file"),
-            _ => (!self.force).then_some("is already there; --force replaces it"),
-        };
-        objection.map_or(Ok(()), |objection| Err(Error::in_file(path, objection)))?;
-        let parent = whole.parent().unwrap_or(&whole);
-        fs::create_dir_all(parent).map_err(|cause| Error::in_file(parent, cause))?;
-        Ok(parent.to_owned())
+        let is_empty_folder = real.read_dir().is_ok_and(|mut entries| entries.next().is_none());
+        if self.format != Form::Rgba {
+            store::check_destination(path, self.force, |_| false)?;
+        } else if real.symlink_metadata().is_ok() && !is_empty_folder {
+            return Err(Error::in_file(path, "is not a new or empty folder"));
+        }
+        Ok(real)
     }
 
     /// The output appears whole or not at all. Gives what the user should know about it.
@@ -110,8 +104,9 @@ impl Export {
             return Err(Error::input(format!("--feather must be a number from 0 to {MOST_FEATHER}")));
         }
         self.objects.iter().try_for_each(|&id| recording.object(id).map(drop))?;
-        let parent = self.claim(recording)?;
-        let scratch = tempfile::Builder::new().prefix(".export-").tempdir_in(&parent).writing(&parent)?;
+        let parent = self.destination(recording)?.with_file_name("");
+        fs::create_dir_all(&parent).map_err(|cause| Error::in_file(&parent, cause))?;
+        let scratch = Scratch::inside(&parent)?;
         let (draft, source): (&Path, _) =
             (&scratch.path().join("draft"), Source { export: self, recording, progress });
         let mut warnings = Vec::new();
@@ -121,7 +116,8 @@ impl Export {
             Form::Rgba => source.images(draft)?,
             Form::Matte | Form::Prores => warnings = source.movie(draft, self.coding()?)?,
         }
-        store::install(draft, &self.output)?;
+        // Asked again, since a long export leaves time to save something there.
+        store::install(draft, &self.destination(recording)?)?;
         if recording.outcome.objects.is_empty() {
             warnings.push("the result has no objects".into());
         }
