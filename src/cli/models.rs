@@ -74,7 +74,7 @@ impl Cache {
         let (cache, prepared) = (self.folders.cache()?, self.folders.prepared()?);
         if self.action == CacheAction::Clear {
             cache.clear()?;
-            crate::store::remove(&prepared)?;
+            crate::store::clear_prepared(&prepared)?;
         }
         let kinds: Vec<_> =
             cache.list()?.into_iter().chain(crate::runtime::prepared_use(&prepared)).collect();

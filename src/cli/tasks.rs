@@ -50,11 +50,14 @@ pub struct Destination {
     /// Which files to write [default: all]
     #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',', ignore_case = true)]
     outputs: Vec<Output>,
+    /// Replace the folder's result even if it was corrected or changed, or the new one is undecided
+    #[arg(long)]
+    force: bool,
 }
 
 impl Destination {
     pub fn job(self, input: Input) -> Job {
-        let job = input.job(self.output);
+        let job = Job { force: self.force, ..input.job(self.output) };
         if self.outputs.is_empty() { job } else { Job { outputs: self.outputs, ..job } }
     }
 }
@@ -173,6 +176,9 @@ pub struct Replay {
     /// The folder for the new results
     #[arg(long, short, value_name = "DIR2")]
     output: PathBuf,
+    /// Replace the folder's result even if it was corrected or changed, or the new one is undecided
+    #[arg(long)]
+    force: bool,
     /// Where the video is now, if it has moved
     #[arg(long, value_name = "VIDEO")]
     video: Option<PathBuf>,
@@ -182,8 +188,13 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self, progress: Progress) -> Result<Answer> {
-        let (outcome, difference) =
-            tasks::replay(&self.recording, &self.output, self.video.as_deref(), &self.machine, progress)?;
+        let (outcome, difference) = tasks::replay(
+            &self.recording,
+            (&self.output, self.force),
+            self.video.as_deref(),
+            &self.machine,
+            progress,
+        )?;
         let mut answer = answer(&outcome, &self.output)?;
         if difference.is_none() {
             answer.text.push_str("\nevery step is as recorded");
@@ -197,6 +208,9 @@ pub struct Demo {
     /// The folder for the results
     #[arg(long, short, value_name = "DIR", default_value = "referent-demo")]
     output: PathBuf,
+    /// Replace the folder's result even if it was corrected or changed, or the new one is undecided
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     flags: EngineFlags,
 }
@@ -205,7 +219,7 @@ impl Demo {
     pub fn run(self, progress: Progress) -> Result<Answer> {
         let store = ModelStore::new(self.flags.machine.folders.models()?, progress.clone());
         let engine = self.flags.engine(progress.clone())?;
-        let job = Job::new(store.demo_video()?, self.output);
+        let job = Job { force: self.force, ..Job::new(store.demo_video()?, self.output) };
         progress.say(&format!(
             "referent segment {} \"{DEMO_SENTENCE}\" -o {}",
             job.video.display(),

@@ -121,7 +121,13 @@ fn a_coarse_miss_is_recovered_from_and_replays_exactly() {
     assert_eq!(Vec::from_iter(outcome.objects[0].boxes.keys().copied()), [3, 4]);
 
     let again = |into: &str| {
-        replay(&job.folder, &folder.path().join(into), None, &Machine::default(), Progress::default())
+        replay(
+            &job.folder,
+            (&folder.path().join(into), false),
+            None,
+            &Machine::default(),
+            Progress::default(),
+        )
     };
     assert_eq!(again("same").unwrap().1, None);
     let recording = job.folder.join(trace::FILE_NAME);
@@ -189,6 +195,7 @@ fn a_budget_stops_the_work_with_the_best_answer_so_far() {
         assert!(outcome.stopped.unwrap().contains(named));
         assert_eq!((outcome.status, outcome.objects[0].boxes.len()), (Status::Found, 2));
     }
+    let job = Job { force: true, ..job };
     let outcome = run(&job, budget(Budget { max_seconds: Some(0.0), ..usual }), straight()).unwrap();
     assert_eq!((outcome.status, outcome.usage.calls), (Status::Undecided, 0));
 }

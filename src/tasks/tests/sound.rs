@@ -102,7 +102,9 @@ fn a_sound_on_a_track_that_cannot_be_decoded_is_not_absent() {
     let settings = tagged_by(in_project("tests/data/pitch_tagger").to_str().unwrap());
     let engine = Engine::new(settings, &Servers::default(), &Machine::default()).unwrap();
     let locate = |video: &Path, sense| {
-        engine.locate(&Job::new(video, folder.path().join("out")), &["a dog barking".into()], sense).unwrap()
+        engine
+            .locate(&Job::new(video, video.with_extension("out")), &["a dog barking".into()], sense)
+            .unwrap()
     };
     assert_eq!(locate(&good, crate::Sense::Sound).status, Status::Absent);
     for sense in [crate::Sense::Sound, crate::Sense::Auto] {
