@@ -8,6 +8,7 @@ use serde_json::json;
 use super::Answer;
 use super::tasks::{answer, parse_box, parse_mark};
 use crate::Result;
+use crate::datasets::run::update_run;
 use crate::progress::Progress;
 use crate::runtime::Device;
 use crate::tasks::{Engine, Export, Fix, Machine, Recording, Servers, Settings};
@@ -53,6 +54,9 @@ pub struct Fixes {
     /// Take the region at a point from an object
     #[arg(long, group = "fixes", value_name = "OBJECT=FRAME:X,Y", value_parser = parse_click)]
     exclude: Vec<Click>,
+    /// Also replace files of the result that were changed by hand
+    #[arg(long)]
+    force: bool,
     /// Where networks run
     #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Machine")]
     device: Device,
@@ -99,12 +103,20 @@ impl Fixes {
             frame,
             point,
         }));
-        let recording = self.earlier.read()?;
+        let recording = self.earlier.read()?.forced(self.force);
         // The tracker is the task's own, and no language model is needed.
         let Settings { preset, tracker, every_frame, .. } = recording.settings.clone();
         let settings = Settings { preset, tracker, every_frame, device: self.device, ..Settings::default() };
-        let engine = Engine::watched(settings, &Servers::default(), &self.machine, progress)?;
-        answer(&engine.fix(&recording, &fixes)?, &self.earlier.folder)
+        let engine = Engine::watched(settings, &Servers::default(), &self.machine, progress.clone())?;
+        let mut answer = answer(&engine.fix(&recording, &fixes)?, &self.earlier.folder)?;
+        match update_run(&self.earlier.folder, &progress) {
+            Ok(notes) => answer.text.extend(notes.iter().map(|note| format!("\n{note}"))),
+            Err(error) => {
+                let advice = "the fix is saved, but its run is not up to date; repeat the run's command";
+                answer.failure = Some(format!("{advice}: {error}"));
+            }
+        }
+        Ok(answer)
     }
 }
 

@@ -12,8 +12,11 @@ use crate::datasets::run::{
 };
 use crate::datasets::{Dataset, Scores, Task, read_classes};
 use crate::progress::Progress;
-use crate::tasks::{Job, Output};
+use crate::tasks::{Job, Output, Settings};
 use crate::{Error, Result};
+
+/// The rate that the first release gave MeViS.
+const FIRST_MEVIS_FPS: f64 = 25.0;
 
 #[derive(Args)]
 pub struct Run {
@@ -31,6 +34,12 @@ pub struct Run {
     /// The classes to localise: a CSV file with the columns id and name [default: all that the split names]
     #[arg(long, value_name = "FILE")]
     classes: Option<PathBuf>,
+    /// The rate of folders of frames [default: the dataset's own; 25 for a list]
+    #[arg(long, value_name = "N")]
+    fps: Option<f64>,
+    /// Write in a folder that holds other things, and replace unfinished items' files that were changed
+    #[arg(long)]
+    force: bool,
     /// Do part I of N, counting from 0; the parts may share DIR
     #[arg(long, value_name = "I/N", default_value = "0/1")]
     shard: Shard,
@@ -62,6 +71,8 @@ impl Run {
         let dataset = (!is_list).then(|| self.dataset.parse::<Dataset>()).transpose()?;
         if self.classes.is_some() && !dataset.is_some_and(Dataset::is_localisation) {
             Err(Error::input("--classes is for action-localisation and sound-localisation"))
+        } else if let Some(fps) = self.fps.filter(|fps| !(*fps > 0.0 && fps.is_finite())) {
+            Err(Error::input(format!("the frame rate must be above 0, not {fps}")))
         } else if let Some(task) = dataset.and_then(Task::of) {
             let classes = self.classes.as_deref().map(read_classes).transpose()?;
             let challenge = Challenge::open(task, &self.root, self.split.as_deref(), classes)?;
@@ -79,16 +90,34 @@ impl Run {
         }
     }
 
-    pub fn run(self, progress: Progress) -> Result<Answer> {
-        let ((source, outputs), folder) = (self.source()?, RunFolder::at(&self.output, &self.root)?);
+    pub fn run(mut self, progress: Progress) -> Result<Answer> {
+        let (source, outputs) = self.source()?;
+        let folder =
+            (if self.force { RunFolder::anywhere } else { RunFolder::at })(&self.output, &self.root)?;
+        // A run that the first release began goes on as it began, so that its items stay comparable.
+        let begun = folder.header().ok().filter(|header| header["settings"].get("fps").is_none());
+        let first_fps =
+            begun.as_ref().filter(|it| it["dataset"] == Dataset::Mevis.name()).map(|_| FIRST_MEVIS_FPS);
+        if let Some(fps) = first_fps {
+            progress.say(&format!(
+                "This run goes on at {fps} frames a second; a new one takes MeViS's own rate."
+            ));
+        }
+        let settings = &mut self.flags.settings;
+        let has_usual_threshold = settings.threshold == Settings::default().threshold;
+        settings.assume_present |= source.targets_are_present() && has_usual_threshold && begun.is_none();
         let engine = self.flags.engine(progress.background())?;
+        let mut settings = json!(engine.settings);
+        settings["fps"] = self.fps.into();
         let options = Options {
             shard: self.shard,
             limit: self.limit.map(|limit| limit as usize),
             jobs: self.jobs.into(),
             outputs,
+            fps: self.fps.or(first_fps),
+            force: self.force,
             max_cost_usd: self.max_run_cost,
-            settings: json!(engine.settings),
+            settings,
             hashes: engine.hashes()?,
         };
         let work = |job: &Job, request: &Request| request.perform(&engine, job).map(drop);

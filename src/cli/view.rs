@@ -30,6 +30,9 @@ pub struct View {
     /// Write the page to this .html file [default: in DIR]
     #[arg(long, short, value_name = "FILE")]
     output: Option<PathBuf>,
+    /// Replace a file that is not an unchanged page of referent's
+    #[arg(long)]
+    force: bool,
     /// Do not open the page in a browser
     #[arg(long)]
     no_open: bool,
@@ -65,9 +68,9 @@ fn video_of(record: &Record, moved: Option<&Path>, progress: &Progress) -> Resul
     Ok(video)
 }
 
-fn save(record: &Record, html: String) -> Result<()> {
+fn save(record: &Record, html: String, force: bool) -> Result<()> {
     match record.is_finished() {
-        true => store::write_atomic(&record.page(), html),
+        true => store::write_page(&record.page(), &html, force),
         // An atomic write would make `.partial` anew if the task has just finished.
         false => std::fs::write(record.page(), html).writing(&record.page()),
     }
@@ -99,8 +102,8 @@ impl View {
         let video = if self.video.is_some() { Ok(video?) } else { video };
         let html = report::task_page(&record, video, self.expected()?.as_ref())?;
         match &self.output {
-            Some(path) => store::write_atomic(path, html)?,
-            None => save(&record, html)?,
+            Some(path) => store::write_page(path, &html, self.force)?,
+            None => save(&record, html, self.force)?,
         }
         Ok(Shown::Page(self.output.clone().unwrap_or_else(|| record.page())))
     }
@@ -130,7 +133,7 @@ impl View {
         for (record, expected) in worst {
             // Without its video, the page is left for a later call to make whole.
             if let Ok(video) = video_of(&record, None, progress) {
-                save(&record, report::task_page(&record, Ok(video), expected)?)?;
+                save(&record, report::task_page(&record, Ok(video), expected)?, self.force)?;
             }
             stage.advance(1)?;
         }
@@ -147,6 +150,12 @@ impl View {
         table
             .notices
             .extend(is_lost.then(|| "The dataset was not found. To see its truth, give --root.".into()));
+        let is_outdated = |run: &Run| RunFolder::holding(&run.folder).is_some_and(|it| it.is_outdated(run));
+        if runs[0].header["dataset"] != List::NAME && runs.iter().any(is_outdated) {
+            table
+                .notices
+                .push("Items have changed since they were scored; referent score updates the run.".into());
+        }
         if self.text {
             return Ok(Shown::Text(report::run_text(&table)));
         } else if self.output.is_none() {
@@ -154,7 +163,8 @@ impl View {
         }
         let name = if self.other.is_some() { report::COMPARISON } else { report::PAGE };
         let path = self.output.clone().unwrap_or_else(|| runs[0].folder.join(name));
-        store::write_atomic(&path, table.page(&path, &|input| open_input(input, progress), progress)?)?;
+        let html = table.page(&path, &|input| open_input(input, progress), progress)?;
+        store::write_page(&path, &html, self.force)?;
         Ok(Shown::Page(path))
     }
 
@@ -164,6 +174,9 @@ impl View {
         {
             return Err(Error::in_file(path, "the page's name must end in .html"));
         }
+        self.output
+            .iter()
+            .try_for_each(|path| store::check_destination(path, self.force, store::is_own_page))?;
         let is_run = self.other.is_some() || RunFolder::holding(&self.dir).is_some();
         match if is_run { self.table(&progress)? } else { self.task(&progress)? } {
             Shown::Text(text) => Answer::new(text.clone(), json!({ "text": text })),

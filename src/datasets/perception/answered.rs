@@ -73,9 +73,11 @@ impl Found {
                     .map(|at| json!({ "id": asked.ids[0], "answer_id": at, "answer": options.get(at) })),
             ),
             Request::Track { boxes, points } => {
-                let objects = ids.clone().zip(&self.objects).zip(boxes);
+                // By id, since a fix may have dropped one.
+                let object = |own: usize| self.objects.iter().find(|object| object.id == own);
+                let objects = (1..).zip(ids.clone().zip(boxes));
                 let paths = ids.zip(&self.points).zip(points);
-                (objects.filter_map(|((id, object), given)| self.box_track(id, object, Some(given))))
+                (objects.filter_map(|(own, (id, given))| self.box_track(id, object(own)?, Some(given))))
                     .chain(paths.map(|((id, point), given)| self.point_track(id, point, given.0)))
                     .collect()
             }

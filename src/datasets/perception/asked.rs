@@ -1,18 +1,19 @@
 //! What an annotation file asks about each video. Of its truth, only whether there is any is kept.
 
 use std::collections::BTreeMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 
+use super::media::{self, Media};
 use super::object_tracking::TrueTrack;
 use super::{Task, files, point_tracking, videos};
-use crate::datasets::json::{self, Number};
+use crate::datasets::Dataset;
+use crate::datasets::json::{Flag, Number};
 use crate::datasets::run::Request;
 use crate::datasets::segmentation::names;
 use crate::datasets::sheet::Sheet;
-use crate::datasets::{Dataset, splits};
 use crate::tasks::Job;
 use crate::{Error, Result, Sense};
 
@@ -34,6 +35,14 @@ pub struct Agenda {
     pub asked: Vec<Asked>,
     pub classes: Classes,
     pub has_truth: bool,
+    pub uncut: Option<Uncut>,
+}
+
+/// The file of cuts that was not found.
+pub struct Uncut {
+    pub file: String,
+    /// Whether these are official videos, of which some give their answers away.
+    pub is_needed: bool,
 }
 
 #[derive(Default, Deserialize)]
@@ -51,6 +60,7 @@ struct Video {
 #[derive(Default, Deserialize)]
 struct Metadata {
     frame_rate: Option<f64>,
+    is_cup_game: Option<Flag>,
 }
 
 #[derive(Deserialize)]
@@ -65,8 +75,8 @@ struct Question {
 
 #[derive(Deserialize)]
 struct Event {
-    label: String,
-    label_id: Number<u64>,
+    label: Option<String>,
+    label_id: Option<Number<u64>>,
 }
 
 impl Video {
@@ -137,29 +147,23 @@ impl Task {
         let (split, source) = files::one(self.key, root, split)?;
         let videos = videos::<Video>(&source)?;
         let events = videos.iter().flat_map(|(_, video)| video.events(self.dataset));
-        let classes =
-            classes.unwrap_or_else(|| events.map(|event| (event.label_id.0, event.label.clone())).collect());
+        let class = |event: &Event| Some((event.label_id?.0, event.label.clone()?));
+        let classes = classes.unwrap_or_else(|| events.filter_map(class).collect());
         if self.dataset.is_localisation() && classes.is_empty() {
             return Err(Error::in_file(&source, "names no classes; list them with --classes"));
         }
-        let folders: Vec<_> = source
-            .ancestors()
-            .skip(1)
-            .take(2)
-            .flat_map(|at| [at.join(splits::plain(&split)), at.to_owned()])
-            .collect();
-        let cuts = files::beside(&folders, &[""], &format!("cut_frame_mapping_{split}.json"))
-            .filter(|_| self.dataset == Dataset::McQa);
-        let cuts: BTreeMap<String, Number<f64>> =
-            cuts.map_or(Ok(BTreeMap::new()), |path| json::read(&path))?;
+        let (media, part) = (Media::around(&source, &split), files::part(&split));
+        let cuts = if self.dataset == Dataset::McQa { media.cuts(&split)? } else { Some(BTreeMap::new()) };
+        let is_cup_game = |(_, video): &(_, Video)| video.metadata.is_cup_game.is_some_and(Flag::is_set);
+        let has_cut_file = ["train", "valid"].contains(&part.as_str()) && !files::is_unified(&split);
+        let is_needed = has_cut_file && videos.iter().any(is_cup_game);
+        let uncut =
+            (cuts.is_none() && part != "test").then(|| Uncut { file: media::cuts_name(&split), is_needed });
+        let cuts = cuts.unwrap_or_default();
         let (mut asked, mut has_truth) = (Vec::new(), false);
         for (id, video) in &videos {
             names::check(&source, "video", id)?;
-            let name = format!("{id}.mp4");
-            let path = files::beside(&folders, &["videos", ""], &name);
-            let mut job =
-                Job::new(path.unwrap_or_else(|| source.with_file_name("videos").join(name)), PathBuf::new());
-            job.audio = files::beside(&folders, &["audios", "videos", ""], &format!("{id}.wav"));
+            let mut job = media.job(id);
             if let Some(Number(frame)) = cuts.get(id).filter(|cut| cut.0 > 0.0) {
                 let rate = video.metadata.frame_rate.filter(|&rate| rate > 0.0);
                 let rate = rate.ok_or_else(|| {
@@ -175,15 +179,20 @@ impl Task {
         if asked.is_empty() {
             return Err(Error::in_file(&source, format!("has no {} items", self.key)));
         }
-        Ok(Agenda { has_truth: has_truth && splits::plain(&split) != "test", split, asked, classes })
+        Ok(Agenda { has_truth: has_truth && part != "test", split, asked, classes, uncut })
     }
 }
 
 /// A user's table with the columns `id` and `name`.
 pub fn read_classes(path: &Path) -> Result<Classes> {
     let ((sheet, [id, name]), mut classes) = (Sheet::read(path, ["id", "name"])?, Classes::new());
+    sheet.check_whole(path, name)?;
     for (line, cells) in &sheet.rows {
-        let id = cells[id].parse().ok().filter(|id| !classes.contains_key(id) && !cells[name].is_empty());
+        let id = cells[id]
+            .parse()
+            .ok()
+            .map(|Number(id)| id)
+            .filter(|id| !classes.contains_key(id) && !cells[name].is_empty());
         let fault =
             || Error::in_file(path, format!("line {line} needs a name, and a whole number of its own as id"));
         classes.insert(id.ok_or_else(fault)?, cells[name].clone());

@@ -7,12 +7,12 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::{Task, files, videos};
+use crate::Result;
 use crate::datasets::Dataset;
 use crate::datasets::json::Number;
 use crate::datasets::segmentation::names::portable;
 use crate::geometry::{Mask, Rect, Size};
 use crate::report::{Expected, dot};
-use crate::{Error, Result};
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
@@ -123,8 +123,7 @@ impl Video {
 impl Task {
     /// What is expected of each item of a run on `split`, with its id.
     pub(in crate::datasets) fn expected(&self, root: &Path, split: &str) -> Result<Vec<(String, Expected)>> {
-        let source = files::annotations(self.key, root)?.remove(split);
-        let source = source.ok_or_else(|| Error::in_file(root, format!("has no split {split}")))?;
+        let (_, source) = files::one(self.key, root, Some(split))?;
         Ok(videos::<Video>(&source)?
             .iter()
             .flat_map(|(id, video)| video.expected(self.dataset, id))

@@ -7,6 +7,7 @@ mod files;
 mod grounded_qa;
 mod localisation;
 mod mc_qa;
+mod media;
 mod object_tracking;
 mod point_tracking;
 mod submission;
@@ -17,7 +18,7 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub use self::asked::{Agenda, Asked, Classes, read_classes};
+pub use self::asked::{Agenda, Asked, Classes, Uncut, read_classes};
 use self::submission::Submission;
 use super::json::{self, Flag};
 use super::score::Predictions;

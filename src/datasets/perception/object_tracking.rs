@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{Metadata, Submission, by_camera, by_frame, videos};
-use crate::datasets::json::{Flag, Number};
+use crate::datasets::json::{self, Flag, Number};
 use crate::datasets::score::each;
 use crate::datasets::scores::{ItemScore, Tally, named, value};
 use crate::geometry::Size;
@@ -25,24 +25,36 @@ struct Video {
 #[derive(Deserialize)]
 pub struct TrueTrack {
     pub id: Number<u64>,
+    #[serde(deserialize_with = "json::frames")]
     frame_ids: Vec<u32>,
     bounding_boxes: Vec<UnitBox>,
-    initial_tracking_box: Vec<Flag>,
+    /// The test split has none, and starts at its first box.
+    initial_tracking_box: Option<Vec<Flag>>,
 }
 
 impl TrueTrack {
     /// The boxes by frame, from the one at which tracking starts.
     pub fn boxes(&self, source: &Path, video: &str) -> Result<BTreeMap<u32, UnitBox>> {
         let fault = |cause: &str| Error::in_file(source, format!("track {} of {video:?} {cause}", self.id.0));
-        let mut boxes =
-            by_frame(&self.frame_ids, self.bounding_boxes.iter().copied()).map_err(|c| fault(&c))?;
-        let start = self.frame_ids.iter().zip(&self.initial_tracking_box).find(|(_, flag)| flag.is_set());
-        Ok(boxes.split_off(start.ok_or_else(|| fault("marks no initial box"))?.0))
+        let (frames, start) = match &self.initial_tracking_box {
+            Some(flags) => {
+                let marked = self.frame_ids.iter().zip(flags).find(|(_, flag)| flag.is_set());
+                (&self.frame_ids[..], marked.map(|(frame, _)| frame))
+            }
+            // Frames may be listed whose boxes are withheld.
+            None => {
+                let boxed = &self.frame_ids[..self.frame_ids.len().min(self.bounding_boxes.len())];
+                (boxed, boxed.first())
+            }
+        };
+        let mut boxes = by_frame(frames, self.bounding_boxes.iter().copied()).map_err(|c| fault(&c))?;
+        Ok(boxes.split_off(start.ok_or_else(|| fault("marks no initial box"))?))
     }
 }
 
 #[derive(Deserialize)]
 pub struct PredictedTrack {
+    #[serde(deserialize_with = "json::frames")]
     frame_ids: Vec<u32>,
     bounding_boxes: Vec<UnitBox>,
 }

@@ -6,7 +6,7 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::{Metadata, Submission, by_camera, by_frame, videos};
-use crate::datasets::json::Number;
+use crate::datasets::json::{self, Number};
 use crate::datasets::score::each;
 use crate::datasets::scores::{ItemScore, Tally, named};
 use crate::metrics::average_jaccard::{self, average_jaccard};
@@ -23,6 +23,7 @@ struct Video {
 #[derive(Deserialize)]
 pub struct Track {
     pub id: Number<u64>,
+    #[serde(deserialize_with = "json::frames")]
     frame_ids: Vec<u32>,
     points: Vec<Vec<f64>>,
 }

@@ -81,7 +81,10 @@ impl Submission {
                 }
                 first
             }
-            keyed => keyed.get(id.to_string()),
+            keyed => {
+                let mut entries = keyed.as_object().into_iter().flatten();
+                entries.find(|(key, _)| key.parse() == Ok(Number(id))).map(|(_, entry)| entry)
+            }
         };
         parse(found.ok_or("has no prediction")?)
     }

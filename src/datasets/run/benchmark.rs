@@ -1,15 +1,12 @@
 //! A segmentation benchmark as a run's source: predictions in its layout, an archive and scores.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::folder::SUBMISSION;
 use super::item::Answer;
-use super::{
-    Conclusion, Counts, Entry, Request, RunFolder, Source, digest, record_scores, standings, without_truth,
-};
+use super::{Conclusion, Entry, Request, RunFolder, Source, digest, record_scores, without_truth};
 use crate::datasets::Dataset;
 use crate::datasets::segmentation::{Item, Split};
 use crate::progress::Progress;
@@ -54,6 +51,9 @@ impl Benchmark {
         if self.entries.iter().any(|entry| entry.job.video.is_dir()) {
             return Ok(self);
         }
+        if let Some(archive) = self.splits.iter().find_map(Split::frames_archive) {
+            return Err(Error::in_file(&archive, "has not been unpacked; run tar -xf on it in its folder"));
+        }
         Err(Error::in_file(&self.entries[0].job.video, "is missing, as are all the other videos' frames"))
     }
 
@@ -67,8 +67,7 @@ impl Benchmark {
     }
 
     fn archive(&self, folder: &RunFolder, split: &Split) -> PathBuf {
-        let suffix = if self.splits.len() > 1 { format!("-{}", split.name) } else { String::new() };
-        folder.file(&format!("{SUBMISSION}{suffix}.zip"))
+        folder.archive(&split.name, self.splits.len())
     }
 
     /// Writes the files that span items, and returns a line about each archive.
@@ -81,34 +80,13 @@ impl Benchmark {
         }
         let pack = |split: &Split| {
             let path = self.archive(folder, split);
-            Ok(match split.archive(&folder.predictions(), &path)? {
+            let write = || split.archive(&folder.predictions(), &path);
+            Ok(match folder.rewrite(std::slice::from_ref(&path), write)? {
                 0 => format!("Submission: {}", path.display()),
                 absent => format!("Submission, which lacks {absent} masks: {}", path.display()),
             })
         };
         self.splits.iter().map(pack).collect()
-    }
-
-    /// Packs a run of this data that was killed just short of doing so.
-    pub(super) fn complete(
-        dataset: Dataset,
-        root: &Path,
-        folder: &RunFolder,
-        progress: &Progress,
-    ) -> Result<()> {
-        let header = folder.header()?;
-        let splits: Vec<String> = serde_json::from_value(header["splits"].clone()).unwrap_or_default();
-        let Ok(benchmark) = Self::open(dataset, root, Some(&splits.join(","))) else { return Ok(()) };
-        let is_packed = benchmark.splits.iter().all(|split| benchmark.archive(folder, split).exists());
-        if is_packed || !benchmark.is_run_in(&header) {
-            return Ok(());
-        }
-        let limit = header["settings"]["limit"].as_u64().map(|limit| limit as usize);
-        if Counts::of(&standings(&benchmark, folder, limit)?).pending == 0 {
-            let _lock = folder.lock(progress)?;
-            benchmark.pack(folder, progress)?.iter().for_each(|note| progress.say(note));
-        }
-        Ok(())
     }
 }
 
@@ -123,6 +101,14 @@ impl Source for Benchmark {
         json!({ "dataset": self.dataset.name(), "splits": splits, "sentences": digest(asked) })
     }
 
+    fn root(&self) -> Option<&Path> {
+        Some(&self.root)
+    }
+
+    fn targets_are_present(&self) -> bool {
+        self.splits.iter().all(Split::targets_are_present)
+    }
+
     fn notices(&self) -> Vec<String> {
         self.splits.iter().filter(|split| !split.has_truth).map(|split| without_truth(&split.name)).collect()
     }
@@ -131,7 +117,15 @@ impl Source for Benchmark {
         let (split, item) = self.item(entry);
         let results = folder.item(&item.id);
         let masks = Answer::read(&results)?.masks(&results)?;
-        split.write_prediction(&folder.predictions(), item, masks.into_iter().map(Ok))
+        // Ref-DAVIS's files are shared, and are written when their video is closed.
+        let own = (self.dataset != Dataset::RefDavis17).then(|| split.files(&folder.predictions(), item));
+        let write = || split.write_prediction(&folder.predictions(), item, masks.into_iter().map(Ok));
+        folder.rewrite(&own.unwrap_or_default(), write)
+    }
+
+    fn withdraw(&self, folder: &RunFolder, entry: usize) -> Result<()> {
+        let (split, item) = self.item(entry);
+        folder.discard(&split.files(&folder.predictions(), item))
     }
 
     fn is_delivered(&self, folder: &RunFolder, entry: usize) -> bool {
@@ -140,12 +134,31 @@ impl Source for Benchmark {
     }
 
     fn close_video(&self, folder: &RunFolder, video: &str) -> Result<()> {
+        if self.dataset != Dataset::RefDavis17 {
+            return Ok(());
+        }
         let masks_of = |item: &Item| {
             let results = folder.item(&item.id);
             let answer = (item.video_id == video).then(|| Answer::decided(&results)).flatten();
             answer.map(|answer| answer.masks(&results)).transpose()
         };
-        self.splits.iter().try_for_each(|split| split.assemble(&folder.predictions(), masks_of))
+        let predictions = folder.predictions();
+        self.splits.iter().try_for_each(|split| {
+            let is_written =
+                |item: &&Item| item.video_id == video && Answer::decided(&folder.item(&item.id)).is_some();
+            let files =
+                split.items.iter().filter(is_written).flat_map(|item| split.files(&predictions, item));
+            let files = Vec::from_iter(BTreeSet::from_iter(files));
+            folder.rewrite(&files, || split.assemble(&predictions, masks_of))
+        })
+    }
+
+    fn gather(&self, folder: &RunFolder, has_ended: bool, progress: &Progress) -> Result<Vec<String>> {
+        if has_ended { self.pack(folder, progress) } else { Ok(Vec::new()) }
+    }
+
+    fn is_concluded(&self, folder: &RunFolder) -> bool {
+        self.splits.iter().all(|split| self.archive(folder, split).exists())
     }
 
     fn conclude(&self, folder: &RunFolder, progress: &Progress) -> Result<Conclusion> {

@@ -10,7 +10,7 @@ use super::folder::SCORES;
 use super::item::Answer;
 use super::{Conclusion, Entry, Request, RunFolder, Source, digest};
 use crate::datasets::json;
-use crate::datasets::perception::{Agenda, Asked, Classes, Task};
+use crate::datasets::perception::{Agenda, Asked, Classes, Task, Uncut};
 use crate::datasets::segmentation::names::{Ids, portable};
 use crate::progress::Progress;
 use crate::store::FileContext;
@@ -34,8 +34,15 @@ impl Challenge {
         Ok(Self { entries: agenda.asked.iter().map(entry).collect(), task, root: root.to_owned(), agenda })
     }
 
-    /// Refuses a dataset without any videos, on which every item would fail.
+    /// Refuses a dataset without any videos, on which every item would fail, or one that must be cut and cannot.
     pub fn with_videos(self) -> Result<Self> {
+        if let Some(Uncut { file, is_needed: true }) = &self.agenda.uncut {
+            let cause = format!(
+                "has no {file}, without which videos show their answers; put it beside the annotations (it is \
+                 a separate download), or a file of that name that holds {{}} if the videos are cut already"
+            );
+            return Err(Error::in_file(&self.root, cause));
+        }
         if self.entries.iter().any(|entry| entry.job.video.exists()) {
             return Ok(self);
         }
@@ -47,7 +54,7 @@ impl Challenge {
     }
 
     /// Writes the predictions of the finished items, holding one video's at a time. The caller has the lock.
-    fn gather(&self, folder: &RunFolder) -> Result<PathBuf> {
+    fn write_predictions(&self, folder: &RunFolder) -> Result<PathBuf> {
         let (path, items) =
             (self.predictions(folder), Vec::from_iter(self.agenda.asked.iter().zip(&self.entries)));
         let (draft, mut separator) = (store::beside(&path, "building"), "");
@@ -71,22 +78,8 @@ impl Challenge {
             }
         }
         write("\n}\n")?;
-        store::install(&draft, &path).map(|()| path)
-    }
-
-    /// Brings the predictions up to date if `folder` is a run of this data that has not been concluded.
-    pub(super) fn complete(task: Task, root: &Path, folder: &RunFolder, progress: &Progress) -> Result<()> {
-        let header = folder.header()?;
-        let classes = serde_json::from_value(header["classes"].clone()).ok();
-        let Ok(challenge) = Self::open(task, root, header["splits"][0].as_str(), classes) else {
-            return Ok(());
-        };
-        let is_concluded = folder.file(SCORES).exists() && challenge.predictions(folder).exists();
-        if !is_concluded && challenge.is_run_in(&header) {
-            let _lock = folder.lock(progress)?;
-            challenge.gather(folder)?;
-        }
-        Ok(())
+        folder.rewrite(std::slice::from_ref(&path), || store::install(&draft, &path))?;
+        Ok(path)
     }
 }
 
@@ -110,12 +103,27 @@ impl Source for Challenge {
         identity
     }
 
+    fn root(&self) -> Option<&Path> {
+        Some(&self.root)
+    }
+
     fn notices(&self) -> Vec<String> {
-        Vec::from_iter((!self.agenda.has_truth).then(|| super::without_truth(&self.agenda.split)))
+        let uncut =
+            self.agenda.uncut.iter().map(|it| format!("There is no {}, so no video is cut.", it.file));
+        uncut.chain((!self.agenda.has_truth).then(|| super::without_truth(&self.agenda.split))).collect()
+    }
+
+    fn gather(&self, folder: &RunFolder, has_ended: bool, _: &Progress) -> Result<Vec<String>> {
+        let path = self.write_predictions(folder)?;
+        Ok(Vec::from_iter(has_ended.then(|| format!("Submission: {}", path.display()))))
+    }
+
+    fn is_concluded(&self, folder: &RunFolder) -> bool {
+        folder.file(SCORES).exists() && self.predictions(folder).exists()
     }
 
     fn conclude(&self, folder: &RunFolder, progress: &Progress) -> Result<Conclusion> {
-        let notes = vec![format!("Submission: {}", self.gather(folder)?.display())];
+        let notes = self.gather(folder, true, progress)?;
         let score =
             || super::record_scores(self.task.dataset, &self.root, folder, &self.agenda.split, progress);
         Ok(Conclusion { scores: self.agenda.has_truth.then(score).transpose()?, notes })

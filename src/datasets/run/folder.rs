@@ -3,13 +3,14 @@
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicUsize;
 
 use serde_json::Value;
 
-use crate::datasets::json;
-use crate::datasets::splits::{entries, name_of};
+use crate::datasets::splits::name_of;
+use crate::datasets::{Dataset, Task, json};
 use crate::progress::Progress;
-use crate::store::{self, FileContext, Lock};
+use crate::store::{self, Lock};
 use crate::{Error, Result};
 
 pub const FORMAT: u32 = 1;
@@ -17,50 +18,57 @@ pub const ITEMS: &str = "items";
 pub const LEDGER: &str = "ledger.json";
 pub const SCORES: &str = "scores.json";
 pub const SUMMARY: &str = "summary.csv";
-/// How the names of archives begin.
-pub const SUBMISSION: &str = "submission";
 const HEADER: &str = "run.json";
 const PREDICTIONS: &str = "predictions";
 pub const FAILURES: &str = "failures";
 
-pub struct RunFolder(PathBuf);
+pub struct RunFolder {
+    path: PathBuf,
+    /// How many files and items this process has put under `kept/`.
+    pub(super) kept: AtomicUsize,
+}
 
 impl RunFolder {
+    fn new(path: &Path) -> Self {
+        Self { path: path.to_owned(), kept: AtomicUsize::new(0) }
+    }
+
     /// Refuses a `path` that is not new, empty or a run, or that holds the `input`. Writes nothing.
     pub fn at(path: &Path, input: &Path) -> Result<Self> {
-        let folder = Self(path.to_owned());
-        let listed = fs::read_dir(path)
+        let real = store::resolve(path);
+        let listed = fs::read_dir(&real)
             .and_then(|found| found.map(|entry| Ok(name_of(&entry?.path()))).collect::<Result<Vec<_>, _>>());
         let mut names = match listed {
-            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(folder),
+            Err(cause) if cause.kind() == ErrorKind::NotFound => return Ok(Self::new(path)),
             listed => listed.map_err(|cause| Error::in_file(path, cause))?,
         };
         names.sort();
         // Asked after the listing, because another shard writes the header before anything else.
-        let is_run =
-            folder.header().is_ok_and(|header| header["format"].is_u64() && header["dataset"].is_string());
+        let header = Self::new(&real).header().unwrap_or_default();
+        let is_run = header["format"].is_u64() && header["dataset"].is_string();
         let lock = name_of(&store::beside(Path::new(HEADER), "lock"));
-        let is_ours = |name: &str| store::is_clutter(name) || name == lock || is_run && is_part_of_run(name);
-        if let Some(name) = names.iter().find(|name| !is_ours(name)) {
-            let cause =
-                format!("holds {name:?}, which is not part of a run; move it, or choose another folder");
-            return Err(Error::in_file(path, cause));
+        if let Some(name) = names.iter().find(|name| !(is_run || store::is_clutter(name) || **name == lock)) {
+            let advice = "choose another folder, or give --force to write here";
+            return Err(Error::in_file(
+                path,
+                format!("holds {name:?}, which is not part of a run; {advice}"),
+            ));
         }
-        let real = path.canonicalize().reading(path)?;
-        if input.canonicalize().is_ok_and(|input| input.starts_with(real)) {
+        Self::anywhere(path, input)
+    }
+
+    /// Refuses only a `path` that holds the `input`.
+    pub fn anywhere(path: &Path, input: &Path) -> Result<Self> {
+        if store::resolve(input).starts_with(store::resolve(path)) {
             return Err(Error::in_file(input, "is inside the output folder; choose another"));
         }
-        Ok(folder)
+        Ok(Self::new(path))
     }
 
     /// The run that `path` is, or is the predictions of.
     pub fn holding(path: &Path) -> Option<Self> {
         let parent = path.parent().filter(|_| path.ends_with(PREDICTIONS));
-        [path]
-            .into_iter()
-            .chain(parent)
-            .find(|run| run.join(HEADER).is_file())
-            .map(|run| Self(run.to_owned()))
+        [path].into_iter().chain(parent).find(|run| run.join(HEADER).is_file()).map(Self::new)
     }
 
     pub fn header(&self) -> Result<Value> {
@@ -70,8 +78,8 @@ impl RunFolder {
     /// Records `header` in a new run, and refuses a run that was made with another.
     pub(super) fn claim(&self, header: &Value, progress: &Progress) -> Result<()> {
         let path = self.file(HEADER);
+        fs::create_dir_all(&self.path).map_err(|cause| Error::in_file(&self.path, cause))?;
         if !path.exists() {
-            fs::create_dir_all(&self.0).map_err(|cause| Error::in_file(&self.0, cause))?;
             let _lock = self.lock(progress)?;
             if !path.exists() {
                 return store::write_json(&path, header);
@@ -84,7 +92,7 @@ impl RunFolder {
             return Ok(());
         }
         let cause = format!("was made with other settings ({}); choose another folder", found.join("; "));
-        Err(Error::in_file(&self.0, cause))
+        Err(Error::in_file(&self.path, cause))
     }
 
     /// The right to write the files that span shards.
@@ -99,12 +107,36 @@ impl RunFolder {
 
     /// Removes the scores and archives, which a change to any item makes stale.
     pub(super) fn reopen(&self) -> Result<()> {
-        let is_stale = |path: &PathBuf| path.ends_with(SCORES) || is_archive(&name_of(path));
-        entries(&self.0)?.into_iter().filter(is_stale).try_for_each(|path| store::remove(&path))
+        let header = self.header()?;
+        let Ok(dataset) = header["dataset"].as_str().unwrap_or_default().parse::<Dataset>() else {
+            return Ok(());
+        };
+        let splits: Vec<String> = serde_json::from_value(header["splits"].clone()).unwrap_or_default();
+        let archived = splits.iter().filter(|_| Task::of(dataset).is_none());
+        let archives = archived.map(|split| self.archive(split, splits.len()));
+        self.discard(&Vec::from_iter(archives.chain([self.file(SCORES)])))
+    }
+
+    /// The submission of one of a run's `count` splits.
+    pub(super) fn archive(&self, split: &str, count: usize) -> PathBuf {
+        self.file(&if count > 1 {
+            format!("submission-{}.zip", name_of(Path::new(split)))
+        } else {
+            "submission.zip".into()
+        })
+    }
+
+    /// Holds the path at which the run last had its dataset.
+    pub(super) fn root_receipt(&self) -> PathBuf {
+        self.receipt("root", "")
+    }
+
+    pub(super) fn write_json(&self, name: &str, value: &impl serde::Serialize) -> Result<()> {
+        self.rewrite(&[self.file(name)], || store::write_json(&self.file(name), value))
     }
 
     pub(super) fn file(&self, name: &str) -> PathBuf {
-        self.0.join(name)
+        self.path.join(name)
     }
 
     pub fn predictions(&self) -> PathBuf {
@@ -118,18 +150,6 @@ impl RunFolder {
     pub(super) fn failure(&self, id: &str) -> PathBuf {
         self.file(FAILURES).join(format!("{id}.json"))
     }
-}
-
-fn is_archive(name: &str) -> bool {
-    name.starts_with(SUBMISSION) && name.ends_with(".zip")
-}
-
-fn is_part_of_run(name: &str) -> bool {
-    // The last two begin the names of our unfinished files, and of a spreadsheet's locks.
-    [HEADER, ITEMS, PREDICTIONS, FAILURES, LEDGER, SCORES, SUMMARY].contains(&name)
-        || [crate::report::PAGE, crate::report::COMPARISON].contains(&name)
-        || is_archive(name)
-        || name.starts_with(['.', '~'])
 }
 
 fn differences(name: &str, recorded: &Value, wanted: &Value) -> Vec<String> {

@@ -1,11 +1,13 @@
 //! What a run's folder says of one item.
 
-use std::path::Path;
+use std::fs;
+use std::path::{Path, PathBuf};
 
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
 
-use super::{RunFolder, Source};
+use super::videos::Videos;
+use super::{Entry, RunFolder, Source};
 use crate::datasets::json;
 use crate::geometry::{Mask, Rle, Size};
 use crate::tasks::{RLE_FILE, Segment, Status};
@@ -59,6 +61,8 @@ pub struct Answer {
 
 #[derive(Deserialize)]
 struct Extent {
+    #[serde(default)]
+    path: PathBuf,
     frames: usize,
     width: u32,
     height: u32,
@@ -67,6 +71,8 @@ struct Extent {
 #[derive(Deserialize)]
 struct Seconds {
     total: f64,
+    /// Only a corrected result has this.
+    fix: Option<f64>,
 }
 
 impl Answer {
@@ -77,6 +83,10 @@ impl Answer {
     /// The answer in an item's `folder`, unless the item needs doing again.
     pub fn decided(folder: &Path) -> Option<Self> {
         Self::read(folder).ok().filter(|answer| answer.status != Status::Undecided)
+    }
+
+    pub fn video_path(&self) -> &Path {
+        &self.video.path
     }
 
     pub fn ledger(&self) -> Ledger {
@@ -110,6 +120,40 @@ impl Answer {
     }
 }
 
+/// Holds the hash of the `result.json` that the item's predictions were made of, and is empty until then.
+fn delivery_receipt(folder: &RunFolder, id: &str) -> PathBuf {
+    folder.receipt("delivered", id)
+}
+
+fn result_hash(folder: &RunFolder, id: &str) -> String {
+    store::file_hash(&folder.item(id).join(store::RESULT)).unwrap_or_default()
+}
+
+/// Notes that nothing has been made of the item's next result.
+pub fn expect_result(folder: &RunFolder, id: &str) -> Result<()> {
+    store::write_atomic(&delivery_receipt(folder, id), "")
+}
+
+/// Notes which result `write` makes the item's predictions of.
+pub fn deliver<T>(folder: &RunFolder, id: &str, write: impl FnOnce() -> Result<T>) -> Result<T> {
+    let (hash, written) = (result_hash(folder, id), write()?);
+    store::write_atomic(&delivery_receipt(folder, id), hash).map(|()| written)
+}
+
+fn is_delivered(folder: &RunFolder, id: &str, answer: &Answer) -> bool {
+    // The first release left no receipts.
+    fs::read_to_string(delivery_receipt(folder, id))
+        .map_or(answer.seconds.fix.is_none(), |hash| hash == result_hash(folder, id))
+}
+
+/// Whether something other than the run, such as `fix`, has given the item a result since.
+pub fn has_changed(folder: &RunFolder, id: &str) -> bool {
+    let was_delivered = || delivery_receipt(folder, id).metadata().is_ok_and(|found| found.len() > 0);
+    Answer::decided(&folder.item(id)).is_some_and(|answer| {
+        !is_delivered(folder, id, &answer) && (answer.seconds.fix.is_some() || was_delivered())
+    })
+}
+
 /// An item's attempts that gave no answer.
 #[derive(Default, Serialize, Deserialize)]
 pub struct Setbacks {
@@ -124,6 +168,15 @@ impl Setbacks {
         if path.exists() { json::read(&path) } else { Ok(Self::default()) }
     }
 
+    /// Forgets why the latest attempt failed, and gives what is left.
+    pub fn clear_error(folder: &RunFolder, id: &str) -> Result<Self> {
+        let mut setbacks = Self::read(folder, id)?;
+        if setbacks.error.take().is_some() {
+            setbacks.write(folder, id)?;
+        }
+        Ok(setbacks)
+    }
+
     pub fn write(&self, folder: &RunFolder, id: &str) -> Result<()> {
         store::write_json(&folder.failure(id), self)
     }
@@ -132,7 +185,7 @@ impl Setbacks {
 pub enum State {
     Pending,
     Failed(String),
-    Finished(Answer),
+    Finished(Box<Answer>),
 }
 
 pub struct Standing {
@@ -141,13 +194,27 @@ pub struct Standing {
 }
 
 impl Standing {
-    pub fn of(source: &dyn Source, folder: &RunFolder, entry: usize) -> Result<Self> {
-        let id = &source.entries()[entry].id;
-        let (answer, setbacks) = (Answer::decided(&folder.item(id)), Setbacks::read(folder, id)?);
+    /// Without `videos`, each is taken to be what it was.
+    pub fn of(
+        source: &dyn Source,
+        folder: &RunFolder,
+        position: usize,
+        videos: Option<&Videos>,
+    ) -> Result<Self> {
+        let entry @ Entry { id, .. } = &source.entries()[position];
+        let (mut answer, setbacks) = (Answer::decided(&folder.item(id)), Setbacks::read(folder, id)?);
         let ledger = answer.iter().map(Answer::ledger).chain([setbacks.used]).sum();
-        let state = match answer.filter(|_| source.is_delivered(folder, entry)) {
-            Some(answer) => State::Finished(answer),
-            None => setbacks.error.map_or(State::Pending, State::Failed),
+        if let Some((videos, earlier)) = videos.zip(answer.as_ref())
+            && !videos.is_current(entry, earlier)?
+        {
+            answer = None;
+        }
+        answer = answer.filter(|it| is_delivered(folder, id, it) && source.is_delivered(folder, position));
+        let state = match (answer, setbacks.error) {
+            (Some(answer), None) => State::Finished(answer.into()),
+            (None, Some(cause)) => State::Failed(cause),
+            // An error beside a good answer is out of date, and the item's next turn clears it.
+            _ => State::Pending,
         };
         Ok(Self { state, ledger })
     }

@@ -1,19 +1,18 @@
-//! A user's own table of videos and sentences, questions or events as a run's source, and its summary.
+//! A user's own table of videos and sentences, questions or events as a run's source.
 
 use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::folder::{ITEMS, SUMMARY};
 use super::item::{Standing, State};
-use super::{Entry, Request, RunFolder, Source};
+use super::{Entry, Request, RunFolder, Source, summary};
 use crate::datasets::segmentation::names::{Ids, portable};
-use crate::datasets::sheet::{self, Sheet};
+use crate::datasets::sheet::Sheet;
 use crate::tasks::Job;
 use crate::{Error, Question, Result, Sense, store};
 
-const ADDED_COLUMNS: [&str; 5] =
-    ["result_status", "result_objects", "result_folder", "result_notes", "result_answer"];
+/// The columns that say what a row asks. The first two are needed.
+pub(super) const COLUMNS: [&str; 4] = ["video", "text", "task", "options"];
 
 pub struct List {
     sheet: Sheet,
@@ -26,36 +25,47 @@ impl List {
 
     pub fn read(path: &Path) -> Result<Self> {
         let (sheet, [video, text]) = Sheet::read(path, ["video", "text"])?;
-        let (task, mut ids, mut entries) = (sheet.column(path, "task")?, Ids::default(), Vec::new());
-        let options = sheet.column(path, "options")?;
-        for (line, cells) in &sheet.rows {
-            let fault = |cause: &str| Err(Error::in_file(path, format!("line {line} {cause}")));
-            // Pasted sentences bring line breaks and no-break spaces.
-            let (video, text) =
-                (&cells[video], &cells[text].split_whitespace().collect::<Vec<_>>().join(" "));
-            let request = match task.map_or(String::new(), |task| cells[task].to_lowercase()).as_str() {
-                _ if video.is_empty() => return fault("names no video"),
-                _ if text.is_empty() => return fault("has no text"),
-                "" | "segment" => Request::Segment(text.clone()),
-                "ask" => match options.map_or(Vec::new(), |options| parts(&cells[options])) {
-                    options if options.len() == 1 => {
-                        return fault("has one option; put | between two or more");
-                    }
-                    options => Request::Ask(Question { options, ..Question::new(text) }),
-                },
-                "locate" => Request::Locate { names: parts(text), sense: Sense::Auto },
-                task => {
-                    return fault(&format!("has the unknown task {task:?}; write segment, ask or locate"));
-                }
-            };
-            let (id, job) = (ids.claim(&id_of(video, text, &request)), Job::new(beside(path, video), ""));
-            entries.push(Entry { id, video: video.clone(), request, job });
-        }
+        let task = sheet.column(path, "task")?;
+        // Words that spill into one of these two show as an unknown task or a missing video.
+        let prose = [text].into_iter().chain(sheet.column(path, "options")?);
+        prose
+            .filter(|column| ![Some(video), task].contains(&Some(column + 1)))
+            .try_for_each(|column| sheet.check_whole(path, column))?;
+        let entries = entries(path, &sheet)?;
         if entries.is_empty() {
             return Err(Error::in_file(path, "has no rows below its header"));
         }
         Ok(Self { sheet, entries })
     }
+}
+
+/// One for each row of the `sheet` at `path`.
+pub(super) fn entries(path: &Path, sheet: &Sheet) -> Result<Vec<Entry>> {
+    let [video, text, task, options] = COLUMNS.map(|name| sheet.column(path, name));
+    let (columns, mut ids, mut entries) = ([video?, text?, task?, options?], Ids::default(), Vec::new());
+    for (line, cells) in &sheet.rows {
+        let fault = |cause: &str| Err(Error::in_file(path, format!("line {line} {cause}")));
+        let [video, text, task, options] = columns.map(|column| column.map_or("", |column| &cells[column]));
+        // Pasted sentences bring line breaks and no-break spaces.
+        let (text, options) = (&text.split_whitespace().collect::<Vec<_>>().join(" "), parts(options));
+        let request = match task.to_lowercase().as_str() {
+            _ if video.is_empty() => return fault("names no video"),
+            _ if text.is_empty() => return fault("has no text"),
+            "" if options.is_empty() => Request::Segment(text.clone()),
+            "segment" => Request::Segment(text.clone()),
+            "" | "ask" if options.len() == 1 => return fault("has one option; put | between two or more"),
+            "" | "ask" => Request::Ask(Question { options, ..Question::new(text) }),
+            "locate" => Request::Locate { names: parts(text), sense: Sense::Auto },
+            task => {
+                let advice =
+                    "write segment, ask or locate, and put quotes around a cell that holds the separator";
+                return fault(&format!("has the unknown task {task:?}; {advice}"));
+            }
+        };
+        let (id, job) = (ids.claim(&id_of(video, text, &request)), Job::new(beside(path, video), ""));
+        entries.push(Entry { id, video: video.to_owned(), request, job });
+    }
+    Ok(entries)
 }
 
 /// The options or names in one cell.
@@ -78,24 +88,6 @@ fn id_of(video: &str, text: &str, request: &Request) -> String {
     portable(&format!("{name:.30}_{text:.40}_{digest:.10}"))
 }
 
-fn added_cells(entry: &Entry, state: &State) -> [String; 5] {
-    match state {
-        State::Finished(answer) => {
-            let stopped = answer.stopped.iter().map(|reason| format!("stopped: {reason}"));
-            let notes: Vec<_> = stopped.chain(answer.warnings.iter().cloned()).collect();
-            let folder = format!("{ITEMS}/{}", entry.id);
-            let spans = answer
-                .segments
-                .iter()
-                .map(|at| format!("{}: {:.1} to {:.1} s", at.label, at.start_s, at.end_s));
-            let said = answer.answer.clone().unwrap_or_else(|| spans.collect::<Vec<_>>().join(" | "));
-            [answer.status.to_string(), answer.objects.len().to_string(), folder, notes.join(". "), said]
-        }
-        State::Failed(cause) => ["failed", "", "", cause, ""].map(str::to_owned),
-        State::Pending => ["pending", "", "", "", ""].map(str::to_owned),
-    }
-}
-
 impl Source for List {
     fn entries(&self) -> &[Entry] {
         &self.entries
@@ -106,14 +98,12 @@ impl Source for List {
     }
 
     fn summarise(&self, folder: &RunFolder, standings: &[Standing]) -> Result<Vec<String>> {
-        let mut rows = vec![[self.sheet.header.as_slice(), &ADDED_COLUMNS.map(str::to_owned)].concat()];
-        for (position, ((_, cells), entry)) in self.sheet.rows.iter().zip(&self.entries).enumerate() {
-            let state = standings.get(position).map_or(&State::Pending, |standing| &standing.state);
-            rows.push([cells.as_slice(), &added_cells(entry, state)].concat());
-        }
-        // Without the byte order mark, Excel reads UTF-8 as a legacy encoding.
-        let path = folder.file(SUMMARY);
-        store::write_atomic(&path, format!("\u{feff}{}", sheet::write(&rows, self.sheet.separator)))?;
-        Ok(vec![format!("Summary: {}", path.display())])
+        let states =
+            standings.iter().map(|standing| &standing.state).chain(std::iter::repeat(&State::Pending));
+        Ok(vec![summary::write(
+            folder,
+            &self.sheet,
+            self.entries.iter().map(|entry| &*entry.id).zip(states),
+        )?])
     }
 }

@@ -7,10 +7,14 @@ mod challenge;
 mod folder;
 mod item;
 mod list;
+mod receipts;
 mod request;
 mod review;
 mod shard;
 mod shift;
+mod summary;
+mod update;
+mod videos;
 
 use std::path::Path;
 
@@ -25,9 +29,11 @@ pub use list::List;
 pub use request::Request;
 pub use review::Key;
 pub use shard::Shard;
+pub use update::{complete, update_run};
 
 use self::item::{Standing, State};
-use super::{Dataset, Scores, Task, score};
+use self::videos::Videos;
+use super::{Dataset, Scores, score};
 use crate::progress::Progress;
 use crate::tasks::Job;
 use crate::{Result, store};
@@ -53,12 +59,24 @@ pub trait Source: Sync {
         let identity = self.identity();
         ["dataset", "sentences"].iter().all(|key| identity[key] == header[key])
     }
+    /// Where its dataset is. A list has none, so only their paths name its videos.
+    fn root(&self) -> Option<&Path> {
+        None
+    }
+    /// Whether everything that it asks for is known to be in the video.
+    fn targets_are_present(&self) -> bool {
+        false
+    }
     /// What to know before waiting for the results.
     fn notices(&self) -> Vec<String> {
         Vec::new()
     }
     /// Writes what is made of one finished entry.
     fn deliver(&self, _folder: &RunFolder, _entry: usize) -> Result<()> {
+        Ok(())
+    }
+    /// Removes what was made of an entry's earlier result.
+    fn withdraw(&self, _folder: &RunFolder, _entry: usize) -> Result<()> {
         Ok(())
     }
     fn is_delivered(&self, _folder: &RunFolder, _entry: usize) -> bool {
@@ -71,6 +89,13 @@ pub trait Source: Sync {
     /// Writes how each entry stands so far, and gives a line about each file.
     fn summarise(&self, _folder: &RunFolder, _standings: &[Standing]) -> Result<Vec<String>> {
         Ok(Vec::new())
+    }
+    /// Writes what can be submitted so far, and gives a line about each file.
+    fn gather(&self, _folder: &RunFolder, _has_ended: bool, _progress: &Progress) -> Result<Vec<String>> {
+        Ok(Vec::new())
+    }
+    fn is_concluded(&self, _folder: &RunFolder) -> bool {
+        true
     }
     /// Writes what is made of the whole run, once no entry is pending.
     fn conclude(&self, _folder: &RunFolder, _progress: &Progress) -> Result<Conclusion> {
@@ -94,6 +119,9 @@ pub struct Options {
     /// How many videos are worked on at once.
     pub jobs: usize,
     pub outputs: Vec<crate::Output>,
+    /// The rate of every folder of frames, in place of the dataset's own.
+    pub fps: Option<f64>,
+    pub force: bool,
     pub max_cost_usd: Option<f64>,
     /// What changes results, as two JSON objects.
     pub settings: Value,
@@ -145,16 +173,20 @@ pub fn run(
     (header["settings"], header["hashes"]) = (options.settings.clone(), options.hashes.clone());
     header["settings"]["limit"] = options.limit.into();
     folder.claim(&header, progress)?;
+    if let Some(root) = source.root() {
+        store::write_atomic(&folder.root_receipt(), store::resolve(root).to_string_lossy().as_bytes())?;
+    }
     source.notices().iter().for_each(|notice| progress.say(notice));
 
     let entries = limited(source.entries(), options.limit);
-    let videos = options.shard.videos(entries);
-    let stopped = shift::work_through(source, folder, &videos, options, work, progress)?;
+    let (videos, inputs) =
+        (options.shard.videos(entries), Videos::new(folder, source.root().is_none(), progress));
+    let stopped = shift::work_through(source, folder, (&videos, &inputs), options, work, progress)?;
 
     let _lock = folder.lock(progress)?;
-    let standings = standings(source, folder, options.limit)?;
+    let standings = standings(source, folder, options.limit, Some(&inputs))?;
     let (counts, ledger) = (Counts::of(&standings), standings.iter().map(|standing| standing.ledger).sum());
-    store::write_json(&folder.file(folder::LEDGER), &ledger)?;
+    folder.write_json(folder::LEDGER, &ledger)?;
     let failure = |&entry: &usize| match &standings[entry].state {
         State::Failed(cause) => Some((entries[entry].id.clone(), cause.clone())),
         _ => None,
@@ -163,17 +195,8 @@ pub fn run(
     let mut conclusion =
         if counts.pending == 0 { source.conclude(folder, progress)? } else { Conclusion::default() };
     conclusion.notes.extend(source.summarise(folder, &standings)?);
+    conclusion.notes.extend(folder.kept_note());
     Ok(Report { counts, ledger, failures, stopped, conclusion })
-}
-
-/// Builds the files that span shards, if `predictions` is a run of this data that has not done so.
-/// Anything else is left for scoring to judge.
-pub fn complete(dataset: Dataset, root: &Path, predictions: &Path, progress: &Progress) -> Result<()> {
-    let Some(folder) = RunFolder::holding(predictions) else { return Ok(()) };
-    match Task::of(dataset) {
-        Some(task) => Challenge::complete(task, root, &folder, progress),
-        None => Benchmark::complete(dataset, root, &folder, progress),
-    }
 }
 
 /// Changes whenever any of the things `asked` does.
@@ -201,7 +224,7 @@ fn record_scores(
         "scores": scores.flat(),
         "items": scores.items,
     });
-    store::write_json(&folder.file(folder::SCORES), &record)?;
+    folder.write_json(folder::SCORES, &record)?;
     Ok(scores)
 }
 
@@ -209,6 +232,13 @@ fn limited(entries: &[Entry], limit: Option<usize>) -> &[Entry] {
     &entries[..limit.unwrap_or(usize::MAX).min(entries.len())]
 }
 
-fn standings(source: &dyn Source, folder: &RunFolder, limit: Option<usize>) -> Result<Vec<Standing>> {
-    (0..limited(source.entries(), limit).len()).map(|entry| Standing::of(source, folder, entry)).collect()
+fn standings(
+    source: &dyn Source,
+    folder: &RunFolder,
+    limit: Option<usize>,
+    videos: Option<&Videos>,
+) -> Result<Vec<Standing>> {
+    (0..limited(source.entries(), limit).len())
+        .map(|entry| Standing::of(source, folder, entry, videos))
+        .collect()
 }

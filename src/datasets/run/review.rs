@@ -16,7 +16,7 @@ use crate::store::is_clutter;
 use crate::{Error, Result};
 
 /// A dataset's root is at most this far above one of its videos.
-const DEPTH: usize = 5;
+pub(super) const DEPTH: usize = 5;
 
 impl RunFolder {
     /// The run that the folder `item` belongs to, and the item's id.
@@ -24,6 +24,11 @@ impl RunFolder {
         let item = item.canonicalize().ok()?;
         let items = item.parent().filter(|items| items.ends_with(ITEMS))?;
         Some((Self::holding(items.parent()?)?, name_of(&item)))
+    }
+
+    /// Whether an item has changed since its predictions were made.
+    pub fn is_outdated(&self, run: &Run) -> bool {
+        run.items.keys().any(|id| super::item::has_changed(self, id))
     }
 
     pub fn review(&self) -> Result<Run> {

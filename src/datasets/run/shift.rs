@@ -6,7 +6,8 @@ use std::time::Instant;
 
 use indicatif::HumanDuration;
 
-use super::item::{Answer, Ledger, Setbacks, Standing, State};
+use super::item::{self, Answer, Ledger, Setbacks, Standing, State};
+use super::videos::Videos;
 use super::{Entry, Options, RunFolder, Source, Work};
 use crate::datasets::table::one_line;
 use crate::progress::Progress;
@@ -20,6 +21,7 @@ const BROKEN_ITEMS: usize = 20;
 struct Shift<'a> {
     source: &'a dyn Source,
     folder: &'a RunFolder,
+    inputs: &'a Videos<'a>,
     options: &'a Options,
     work: Work<'a>,
     progress: &'a Progress,
@@ -41,7 +43,7 @@ struct Tally<'a> {
 pub fn work_through(
     source: &dyn Source,
     folder: &RunFolder,
-    videos: &[Vec<usize>],
+    (videos, inputs): (&[Vec<usize>], &Videos),
     options: &Options,
     work: Work,
     progress: &Progress,
@@ -50,7 +52,7 @@ pub fn work_through(
     for entries in videos {
         let mut due = Vec::new();
         for &entry in entries {
-            let Standing { state, ledger } = Standing::of(source, folder, entry)?;
+            let Standing { state, ledger } = Standing::of(source, folder, entry, Some(inputs))?;
             ledgers.push(ledger);
             if !matches!(state, State::Finished(_)) {
                 due.push((matches!(state, State::Failed(_)), entry));
@@ -66,7 +68,8 @@ pub fn work_through(
 
     let cost_usd = ledgers.into_iter().sum::<Ledger>().usage.cost_usd;
     let tally = Mutex::new(Tally { done: 0, cost_usd, breakdowns: Vec::new(), stopped: None });
-    let shift = Shift { source, folder, options, work, progress, started: Instant::now(), due, tally };
+    let shift =
+        Shift { source, folder, inputs, options, work, progress, started: Instant::now(), due, tally };
     let queue = Mutex::new(queue.into_iter());
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let worker = || {
@@ -119,15 +122,26 @@ impl<'a> Shift<'a> {
 
     fn do_entry(&self, position: usize) -> Result<()> {
         let entry @ Entry { id, .. } = &self.source.entries()[position];
-        let mut setbacks = Setbacks::read(self.folder, id)?;
-        if setbacks.error.take().is_some() {
-            setbacks.write(self.folder, id)?;
-        }
+        let mut setbacks = Setbacks::clear_error(self.folder, id)?;
         self.folder.reopen()?;
-        // A kill may have fallen between an item's result and its prediction.
         let (answer, used) = match Answer::decided(&self.folder.item(id)) {
-            Some(answer) => (Ok(answer), Ledger::default()),
-            None => self.attempt(entry),
+            // A kill or a fix may have fallen between an item's result and its prediction.
+            Some(answer) if self.inputs.is_current(entry, &answer)? => (Ok(answer), Ledger::default()),
+            // The result stays, since it holds again if its video comes back.
+            Some(_) if self.inputs.is_missing(entry)? => {
+                (Err(Error::in_file(&entry.job.video, "is missing or cannot be read")), Ledger::default())
+            }
+            outdated => {
+                if let Some(answer) = outdated {
+                    self.folder.set_aside(&self.folder.item(id))?;
+                    setbacks.used = [setbacks.used, answer.ledger()].into_iter().sum();
+                    setbacks.write(self.folder, id)?;
+                }
+                self.source.withdraw(self.folder, position)?;
+                item::expect_result(self.folder, id)?;
+                self.inputs.record(entry)?;
+                self.attempt(entry)
+            }
         };
         let is_broken = matches!(answer, Err(Error::Failed(_)));
         let answer = answer.and_then(|answer| match answer.status {
@@ -139,8 +153,8 @@ impl<'a> Shift<'a> {
         if answer.is_err() {
             setbacks.used = [setbacks.used, used].into_iter().sum();
         }
-        let ended =
-            answer.and_then(|answer| self.source.deliver(self.folder, position).map(|()| answer.status));
+        let deliver = || item::deliver(self.folder, id, || self.source.deliver(self.folder, position));
+        let ended = answer.and_then(|answer| deliver().map(|()| answer.status));
         if let Err(error) = &ended {
             // Whatever fails after an interrupt has not had a fair attempt.
             let interrupted = self.progress.check();
@@ -154,7 +168,8 @@ impl<'a> Shift<'a> {
 
     fn attempt(&self, entry: &Entry) -> (Result<Answer>, Ledger) {
         let (folder, outputs) = (self.folder.item(&entry.id), self.options.outputs.clone());
-        let (job, started) = (Job { folder, outputs, ..entry.job.clone() }, Instant::now());
+        let (fps, force) = (self.options.fps.or(entry.job.fps), self.options.force);
+        let (job, started) = (Job { folder, outputs, fps, force, ..entry.job.clone() }, Instant::now());
         let earlier = Ledger::of_failed(&job.folder, 0.0);
         let worked =
             std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| (self.work)(&job, &entry.request)));

@@ -5,7 +5,12 @@ use std::path::Path;
 use super::{Split, expressions, split_folder, split_folders};
 use crate::Result;
 use crate::datasets::Dataset;
+use crate::datasets::splits::plain;
 
+/// Most of its videos have this rate, and none states its own.
+const FPS: f64 = 5.0;
+/// The second version's frames, as they are downloaded.
+pub const FRAMES_ARCHIVE: &str = "JPEGImages.tar";
 const FIRST_VERSION: &str = "meta_expressions.json";
 /// Newest first, since a later release is unpacked over an earlier one.
 const SOURCES: [&str; 3] = ["meta_expressions_v2_release.json", "meta_expressions_v2.json", FIRST_VERSION];
@@ -26,10 +31,14 @@ pub fn read(root: &Path, name: &str) -> Result<Split> {
     let folder = split_folder(root, name, is_split);
     let file = source_in(&folder).unwrap_or(FIRST_VERSION);
     let (source, truth) = (folder.join(file), folder.join("mask_dict.json"));
-    let items = expressions::read(&source, &folder.join("JPEGImages"), None, |entry| &entry.anno_id)?;
-    let has_truth = truth.is_file();
-    let has_no_target =
-        has_truth && items.iter().any(|item| item.targets.as_ref().is_some_and(Vec::is_empty));
-    let version = if file != FIRST_VERSION || has_no_target { "v2" } else { "v1" };
+    let items = expressions::read(&source, &folder.join("JPEGImages"), Some(FPS), |entry| &entry.anno_id)?;
+    let targets = || items.iter().filter_map(|item| item.targets.as_ref());
+    // The second version's `valid` has a file of masks, but withholds what each expression refers to.
+    let is_withheld = targets().all(|ids| ids.is_empty() && plain(name) == "valid");
+    let has_truth = truth.is_file() && !is_withheld;
+    let is_second = file != FIRST_VERSION
+        || truth.is_file() && (is_withheld || targets().any(Vec::is_empty))
+        || folder.join(FRAMES_ARCHIVE).is_file();
+    let version = if is_second { "v2" } else { "v1" };
     Ok(Split { dataset: Dataset::Mevis, name: name.to_owned(), version, has_truth, items, source, truth })
 }

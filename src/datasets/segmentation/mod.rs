@@ -70,6 +70,18 @@ impl Split {
         }
         layout.read(&names)
     }
+
+    /// Whether the benchmark promises that each sentence has a target. Ref-AVS does not: a method must
+    /// treat all its splits alike, and one of them has none.
+    pub fn targets_are_present(&self) -> bool {
+        let has_no_target = |item: &Item| item.targets.as_ref().is_some_and(Vec::is_empty);
+        self.dataset != Dataset::RefAvs && self.version != "v2" && !self.items.iter().any(has_no_target)
+    }
+
+    /// The archive of its frames, if that lies beside its expressions.
+    pub fn frames_archive(&self) -> Option<PathBuf> {
+        Some(self.source.with_file_name(mevis::FRAMES_ARCHIVE)).filter(|path| path.is_file())
+    }
 }
 
 /// A dataset's folder, before any split is read.

@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
 use std::io::{BufWriter, ErrorKind, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use anyhow::Context;
 use rayon::prelude::*;
@@ -113,6 +113,11 @@ impl Split {
             Ok(absent)
         };
         Ok(write().with_context(|| format!("cannot write {}", zip_path.display()))?)
+    }
+
+    /// The pictures that hold `item`'s masks.
+    pub fn files(&self, predictions: &Path, item: &Item) -> Vec<PathBuf> {
+        self.mask_names(item).iter().map(|name| predictions.join(&item.prediction).join(name)).collect()
     }
 
     /// The names of the files in `item`'s prediction folder, in frame order.

@@ -10,7 +10,7 @@ use crate::trace::Usage;
 use crate::{Error, Job, store};
 
 /// Two videos with every task. The object moves right by a tenth a frame, and the point stays.
-fn two_videos(dataset: Dataset) -> Case {
+pub fn two_videos(dataset: Dataset) -> Case {
     let case = Case::new(dataset);
     let boxes = [[0.0, 0.2, 0.2, 0.6], [0.1, 0.2, 0.3, 0.6], [0.2, 0.2, 0.4, 0.6]];
     let video = |label_id: u64, label: &str| {
@@ -30,7 +30,7 @@ fn two_videos(dataset: Dataset) -> Case {
 }
 
 /// A right answer to anything, in which the object is hidden on its middle frame.
-fn perfect(job: &Job, _: &Request) -> Result<()> {
+pub fn perfect(job: &Job, _: &Request) -> Result<()> {
     let result = json!({
         "status": "found",
         "warnings": [],
@@ -47,7 +47,7 @@ fn perfect(job: &Job, _: &Request) -> Result<()> {
 
 impl Case {
     /// The report, and what was asked.
-    fn attend(
+    pub fn attend(
         &self,
         out: &str,
         shard: &str,
@@ -165,7 +165,10 @@ fn a_joint_score_is_the_mean_of_its_two_tasks() {
 #[test]
 fn a_list_asks_and_locates() {
     let case = Case::new(Dataset::McQa);
-    case.write("list.csv", "video,text,task,options\nhop.mp4,Who?,Ask,a | b\nhop.mp4,hop|skip,locate,\n");
+    case.write(
+        "list.csv",
+        "video,text,task,options\nhop.mp4,Who?,Ask,a | b\nhop.mp4,Who?,,c|d\nhop.mp4,hop|skip,locate,\n",
+    );
     let (path, asked) = (case.path("list.csv"), Mutex::new(Vec::new()));
     let work = |job: &Job, request: &Request| {
         asked.lock().unwrap().push(json!(request));
@@ -175,6 +178,7 @@ fn a_list_asks_and_locates() {
     run(&List::read(&path).unwrap(), &folder, &options("0/1"), &work, &Progress::default()).unwrap();
     let expected = [
         json!({ "text": "Who?", "options": ["a", "b"], "ground": false }),
+        json!({ "text": "Who?", "options": ["c", "d"], "ground": false }),
         json!({ "names": ["hop", "skip"], "sense": "auto" }),
     ];
     assert_eq!(*asked.lock().unwrap(), expected);

@@ -69,7 +69,8 @@ fn bad_truth_is_refused() {
         assert_refused(case.score(), words);
     }
     let video = json!({ "frames": ["a"], "expressions": { "0": { "exp": "it" } } });
-    case.write("data/dev/meta_expressions.json", json!({ "videos": { "v": video } }));
+    let named = json!({ "frames": ["a"], "expressions": { "0": { "exp": "none", "anno_id": [] } } });
+    case.write("data/dev/meta_expressions.json", json!({ "videos": { "v": video, "w": named } }));
     assert_refused(case.score(), "has no anno_id");
     fs::remove_file(case.path("data/dev/mask_dict.json")).unwrap();
     assert_refused(case.score(), "dev has no truth");

@@ -29,6 +29,10 @@ fn a_list_is_read_as_spreadsheets_save_it() {
         "\u{feff}My clips;;\r\n\r\n;Text ;VIDEO\r\n;;\r\n;a dog, brown; clips/é.mp4\r\n".into(),
         "video|text|task\rclips/é.mp4|a\u{a0}dog,  brown|Segment".into(),
         wide.collect::<Vec<u8>>(),
+        "video,text,options,note\nclips/é.mp4,\"a dog, brown\",, north".into(),
+        b"sep=;\r\nvideo;text;note\r\nclips/\xe9.mp4;a dog, brown;filmed in the caf\xe9\r\n".into(),
+        "video, text, note\nclips/é.mp4,\"a dog, brown\", north".into(),
+        "video,text,note\nclips/é.mp4,\"a dog, brown\", north".into(),
     ] {
         let rows = summary(&case, &list).unwrap();
         assert!(rows.len() == 2 && rows[1].contains(id), "{rows:?}");
@@ -61,9 +65,50 @@ fn a_doubtful_list_is_refused_before_any_work() {
         (b"video,text\n,a dog", "line 2 names no video"),
         (b"video,text,task\na.mp4,why?,guess", "unknown task \"guess\""),
         (b"video,text,task,options\na.mp4,why?,ask,so|", "line 2 has one option"),
-        (b"video,text\n\xe9.mp4,a dog", "not UTF-8"),
+        (b"video,text,options\na.mp4,why?,so", "line 2 has one option"),
+        (b"\xef\xbb\xbfvideo,text\n\xe9.mp4,a dog", "is damaged"),
+        (b"video,text,notes\na.mp4,two hens, not the rooster,", "may be more of the text \"two hens\""),
+        (b"video,text,notes\na.mp4,two hens, not the rooster", "line 2: \"not the rooster\" may be"),
+        (b"video,text,notes\na.mp4,a cow,\na.mp4,two hens,not the rooster,", "line 3: "),
+        (b"video, text, notes\na.mp4, \"two hens, not the rooster\"", "no space before them"),
+        (b"video,text,options,notes\na.mp4,Which?,tan|red, white", "may be more of the options"),
     ] {
         assert_refused(summary(&case, list), words);
         assert!(!case.path("out").exists());
+    }
+}
+
+#[test]
+fn a_separator_at_the_end_of_every_row_is_no_doubt() {
+    let list = "video,text,site\nclips/é.mp4,a dog,north,\nclips/é.mp4,a cat,south,\n";
+    let rows = summary(&Case::new(Dataset::Mevis), list.as_bytes()).unwrap();
+    assert!(rows[2].starts_with("clips/é.mp4,a cat,south,found,"), "{rows:?}");
+}
+
+#[test]
+fn a_list_past_each_limit_is_refused() {
+    let wide =
+        |columns: usize, rows: usize| format!("video,text{}\n{}", ",x".repeat(columns), "a,b\n".repeat(rows));
+    for (list, words) in [
+        (wide(200_000, 5000), "more than 16384 columns"),
+        (wide(10_000, 5000), "more than 2000000 cells"),
+        (wide(0, 9 << 20), "larger than 32 MB"),
+    ] {
+        assert_refused(summary(&Case::new(Dataset::Mevis), list.as_bytes()), words);
+    }
+}
+
+proptest::proptest! {
+    #![proptest_config(crate::geometry::tests::seeded(64))]
+
+    #[test]
+    fn a_sentence_is_read_whole_or_refused(text in "[a-z]{1,5}(,? [a-zé\"]{1,5}){0,3}", rest in "(,|,north)?", is_quoted: bool) {
+        let (case, quoted) = (Case::new(Dataset::Mevis), format!("\"{}\"", text.replace('"', "\"\"")));
+        case.write("list.csv", format!("video,text,notes\na.mp4,{}{rest}\n", if is_quoted { &quoted } else { &text }));
+        let path = case.path("list.csv");
+        match List::read(&path) {
+            Ok(_) => assert_eq!(crate::datasets::sheet::Sheet::read(&path, ["text"]).unwrap().0.rows[0].1[1], text),
+            Err(refusal) => assert!(!is_quoted && text.contains(','), "{refusal}"),
+        }
     }
 }

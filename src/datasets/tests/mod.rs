@@ -2,6 +2,8 @@ mod challenges;
 mod faults;
 mod fuzz;
 mod goldens;
+mod keeping;
+mod layouts;
 mod lists;
 mod review;
 mod runs;

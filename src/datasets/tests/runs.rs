@@ -12,6 +12,8 @@ pub fn options(shard: &str) -> Options {
         limit: None,
         jobs: 1,
         outputs: Vec::new(),
+        fps: None,
+        force: false,
         max_cost_usd: None,
         settings: json!({ "threshold": 0.3_f32 }),
         hashes: json!({ "prompts": "a" }),
@@ -46,7 +48,7 @@ pub fn pretend(job: &Job, text: &str) -> Result<()> {
 }
 
 /// MeViS with a target and a no-target sentence in each of five videos.
-fn five_videos() -> Case {
+pub fn five_videos() -> Case {
     let case = Case::new(Dataset::Mevis);
     let expressions =
         json!({ "0": { "exp": "it", "anno_id": [7] }, "1": { "exp": "absent", "anno_id": [] } });
@@ -59,7 +61,7 @@ fn five_videos() -> Case {
 
 impl Case {
     /// The report, and the ids of the items that were worked on.
-    fn run(&self, folder: &str, options: &Options, work: Work) -> Result<(Report, Vec<String>)> {
+    pub fn run(&self, folder: &str, options: &Options, work: Work) -> Result<(Report, Vec<String>)> {
         let (root, worked) = (self.path("data"), Mutex::new(Vec::new()));
         let watched = |job: &Job, request: &Request| {
             worked.lock().unwrap().push(job.folder.file_name().unwrap().to_string_lossy().into_owned());
@@ -71,7 +73,7 @@ impl Case {
         Ok((report, worked.into_inner().unwrap()))
     }
 
-    fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
+    pub fn files(&self, folder: &str) -> BTreeMap<String, Vec<u8>> {
         let mut files = BTreeMap::new();
         for entry in fs::read_dir(self.path(folder)).unwrap().map(Result::unwrap) {
             let name = entry.file_name().into_string().unwrap();
