@@ -7,7 +7,7 @@ use serde_json::json;
 use super::*;
 
 /// A copy of `tests/data/format-1`.
-fn stored() -> tempfile::TempDir {
+pub fn stored() -> tempfile::TempDir {
     let source = Path::new(env!("CARGO_MANIFEST_DIR")).join("tests/data/format-1");
     let copy = tempfile::tempdir().unwrap();
     for file in files_under(&source) {
@@ -18,7 +18,7 @@ fn stored() -> tempfile::TempDir {
     copy
 }
 
-fn read(path: &Path) -> Value {
+pub fn read(path: &Path) -> Value {
     serde_json::from_slice(&fs::read(path).unwrap()).unwrap()
 }
 
