@@ -3,6 +3,7 @@
 mod editing;
 mod faults;
 mod footage;
+mod keeping;
 mod mcp;
 mod questions;
 mod server;
