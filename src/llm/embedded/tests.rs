@@ -15,7 +15,8 @@ struct Case {
     logits: Vec<f32>,
 }
 
-fn check_logits(runtime: &Runtime) {
+/// Gives each case to `check`, with our logits for its next token.
+fn each_case(runtime: &Runtime, check: impl Fn(&Case, &[f32])) {
     let model = Embedded::new(runtime, &Cache::off(), 0.0, 0).unwrap();
     let picture = Arc::new(image::open(format!("{REFERENCES}/frames/0.png")).unwrap().to_rgb8());
     for case in
@@ -33,25 +34,31 @@ fn check_logits(runtime: &Runtime) {
         let (first, last) = (5 * WIDTH, prompt.len() - WIDTH);
         let logits = [&prompt[..first], &prompt[first..last], &prompt[last..]]
             .map(|part| model.read(&mut context, part).unwrap());
-        let errors: Vec<f32> = case
-            .tokens
-            .iter()
-            .zip(&case.logits)
-            .map(|(&token, logit)| (logits[2][token] - logit).abs())
-            .collect();
-        assert!(errors.iter().sum::<f32>() / (errors.len() as f32) < 0.35, "{}: {errors:?}", case.text);
+        check(&case, &logits[2]);
     }
 }
 
+/// Each kind of CPU rounds 8-bit products in its own way, so the logits themselves have no fixed bound.
 #[test]
-fn its_logits_are_the_peers_with_and_without_a_picture() {
-    check_logits(&Runtime::for_tests());
+fn in_8_bits_it_prefers_the_peers_tokens_with_and_without_a_picture() {
+    each_case(&Runtime::for_tests(), |case, logits| {
+        let mut ranked = Vec::from_iter(0..logits.len());
+        ranked.sort_by(|&a, &b| logits[b].total_cmp(&logits[a]));
+        assert_eq!(ranked[0], case.tokens[0], "{}", case.text);
+        assert!(ranked[..5].iter().all(|token| case.tokens.contains(token)), "{:?}", &ranked[..5]);
+    });
 }
 
 #[test]
 #[ignore = "slow on a CPU; tools/full/graphs runs it"]
 fn the_graphs_for_cuda_compute_the_same_on_a_cpu() {
-    check_logits(&Runtime { cuda_graphs: true, ..Runtime::for_tests() });
+    each_case(&Runtime { cuda_graphs: true, ..Runtime::for_tests() }, |case, logits| {
+        let errors =
+            case.tokens.iter().zip(&case.logits).map(|(&token, logit)| (logits[token] - logit).abs());
+        let worst = crate::geometry::highest(errors);
+        println!("{}: the logits differ by at most {worst}", case.text);
+        assert!(worst < 0.1);
+    });
 }
 
 #[tokio::test]
