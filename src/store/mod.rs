@@ -31,11 +31,20 @@ use crate::{Error, Result};
 /// The folder that holds models and the cache.
 pub fn home() -> Result<PathBuf> {
     match std::env::var_os("REFERENT_HOME").filter(|home| !home.is_empty()) {
-        Some(home) => Ok(home.into()),
+        Some(home) => Ok(expand_home(home)),
         None => dirs::cache_dir()
             .map(|cache| cache.join("referent"))
             .ok_or_else(|| Error::failed("this user has no cache folder; set REFERENT_HOME to one")),
     }
+}
+
+/// Reads a leading `~` as a shell does.
+pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    path.strip_prefix("~")
+        .ok()
+        .zip(dirs::home_dir())
+        .map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
 /// Names the file that a failed call was about.
