@@ -38,7 +38,7 @@ def graphs() -> Iterator[Graph]:
     yield smolvlm.picture_encoder("smolvlm-picture", "blocks")
     yield smolvlm.picture_encoder("smolvlm-picture-cuda", "f16")
     yield smolvlm.decoder("smolvlm-decoder", "blocks")
-    yield smolvlm.decoder("smolvlm-decoder-cuda", "f32")
+    yield smolvlm.decoder("smolvlm-decoder-cuda", "f32", half_attention=True)
     yield sound_tagger.tagger("ast", "f32")
     yield whisper.encoder("whisper-encoder", "f32")
     yield whisper.decoder("whisper-decoder", "blocks")

@@ -1,7 +1,7 @@
 """SmolVLM2-500M: the picture encoder, and the decoder with its key-value cache."""
 
 import numpy as np
-from graph import CONTRIB, FLOAT, INT32, Graph, Precision, Value
+from graph import CONTRIB, FLOAT, HALF, INT32, Graph, Precision, Value
 from siglip import vision_tower
 
 WIDTH = 960
@@ -25,12 +25,19 @@ def _rms_norm(x: Value, name: str) -> Value:
     return x.op("SimplifiedLayerNormalization", x.graph.weight(f"{name}.weight", WIDTH), epsilon=1e-5)
 
 
-def decoder(name: str, precision: Precision) -> Graph:
-    """Reads `tokens` after those in the cache, and gives the next token's `logits` and the longer cache."""
+def decoder(name: str, precision: Precision, half_attention: bool = False) -> Graph:
+    """Reads `tokens` after those in the cache, and gives the next token's `logits` and the longer cache.
+
+    CUDA has `GroupQueryAttention` only in 16 bits, so it needs `half_attention`.
+    """
+
+    def narrowed(*values: Value) -> list[Value]:
+        return [value.cast(HALF) if half_attention else value for value in values]
+
     graph = Graph(name, precision)
     x, length = graph.input("tokens", [1, "new", WIDTH]), graph.input("length", [1], INT32)
     turns = graph.count(CONTEXT).cast(FLOAT).reshape(-1, 1) * 100000.0 ** -(np.arange(0, HEAD, 2) / HEAD)
-    places = [length - np.ones(1, np.int32), length, turns.op("Cos"), turns.op("Sin")]
+    places = [length - np.ones(1, np.int32), length, *narrowed(turns.op("Cos"), turns.op("Sin"))]
     for layer in range(LAYERS):
         block = f"model.text_model.layers.{layer}"
         normed = _rms_norm(x, f"{block}.input_layernorm")
@@ -40,9 +47,10 @@ def decoder(name: str, precision: Precision) -> Graph:
         ]
         past = [graph.input(f"past_{2 * layer + part}", [1, KV_HEADS, "past", HEAD]) for part in range(2)]
         layout = {"num_heads": HEADS, "kv_num_heads": KV_HEADS, "do_rotary": 1}
-        attended, *cache = graph.node(
-            "GroupQueryAttention", [*projected, *past, *places], 3, domain=CONTRIB, **layout
+        results = graph.node(
+            "GroupQueryAttention", [*narrowed(*projected, *past), *places], 3, domain=CONTRIB, **layout
         )
+        attended, *cache = (value.cast(FLOAT) if half_attention else value for value in results)
         for part, value in enumerate(cache):
             graph.output(f"cache_{2 * layer + part}", value)
         x = x + graph.linear(attended, f"{block}.self_attn.o_proj", WIDTH, WIDTH, bias=False)
