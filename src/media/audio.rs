@@ -2,10 +2,11 @@
 
 use std::collections::VecDeque;
 use std::path::{Path, PathBuf};
-use std::ptr;
 use std::sync::OnceLock;
 
-use ffmpeg_next::{self as av, Packet, ffi, frame, media};
+use ffmpeg_next::format::{Sample, sample};
+use ffmpeg_next::software::resampling;
+use ffmpeg_next::{self as av, ChannelLayout, Packet, ffi, frame, media};
 
 use super::container::{CLOCK_JUMP_S, Container};
 use super::{Video, limits};
@@ -208,65 +209,44 @@ impl Samples {
 }
 
 /// The sample format, rate and channel count, any of which may change midway.
-type Kind = (av::format::Sample, u32, i32);
+type Kind = (Sample, u32, u16);
 
 fn kind_of(block: &frame::Audio) -> Kind {
-    // SAFETY: the frame is alive.
-    (block.format(), block.rate(), unsafe { (*block.as_ptr()).ch_layout.nb_channels })
+    (block.format(), block.rate(), block.channels())
 }
 
-/// Calls FFmpeg directly: the wrapper's channel layouts differ between FFmpeg versions.
 struct Resampler {
-    context: *mut ffi::SwrContext,
+    context: resampling::Context,
     kind: Kind,
 }
 
 impl Resampler {
     fn new(block: &frame::Audio, rate: u32) -> Option<Self> {
-        let mut this = Self { context: ptr::null_mut(), kind: kind_of(block) };
-        // SAFETY: the layouts outlive the call, which copies them; `this` frees the context.
-        let is_ready = unsafe {
-            let mut from = (*block.as_ptr()).ch_layout;
-            if from.order == ffi::AVChannelOrder::AV_CHANNEL_ORDER_UNSPEC {
-                ffi::av_channel_layout_default(&raw mut from, from.nb_channels);
-            }
-            let mut stereo = std::mem::zeroed();
-            ffi::av_channel_layout_default(&raw mut stereo, 2);
-            let status = ffi::swr_alloc_set_opts2(
-                &raw mut this.context,
-                &raw mut stereo,
-                ffi::AVSampleFormat::AV_SAMPLE_FMT_FLT,
-                rate as i32,
-                &raw mut from,
-                block.format().into(),
-                block.rate() as i32,
-                0,
-                ptr::null_mut(),
-            );
-            status >= 0 && ffi::swr_init(this.context) >= 0
+        let (stated, count) = (block.channel_layout(), block.channels().into());
+        let from = if !stated.is_empty() && stated.channels() == count {
+            stated
+        } else {
+            ChannelLayout::default(count)
         };
-        is_ready.then_some(this)
+        let (format, to) = (Sample::F32(sample::Type::Packed), ChannelLayout::STEREO);
+        let context = resampling::Context::get(block.format(), from, block.rate(), format, to, rate).ok()?;
+        Some(Self { context, kind: kind_of(block) })
     }
 
+    /// The wrapper's own call refuses a block that states no layout, and holds samples back when upsampling.
     fn run(&mut self, block: &frame::Audio) -> Option<Vec<Stereo>> {
         let count = block.samples() as i32;
         // SAFETY: the block is of this resampler's kind, and `samples` has the room that is stated.
         unsafe {
-            let room = ffi::swr_get_out_samples(self.context, count);
+            let context = self.context.as_mut_ptr();
+            let room = ffi::swr_get_out_samples(context, count);
             let mut samples = vec![[0.0; 2]; usize::try_from(room).ok()?];
             let mut target = samples.as_mut_ptr().cast::<u8>();
             let source = (*block.as_ptr()).extended_data.cast::<*const u8>();
             samples.truncate(
-                usize::try_from(ffi::swr_convert(self.context, &raw mut target, room, source, count)).ok()?,
+                usize::try_from(ffi::swr_convert(context, &raw mut target, room, source, count)).ok()?,
             );
             Some(samples)
         }
-    }
-}
-
-impl Drop for Resampler {
-    fn drop(&mut self) {
-        // SAFETY: the context is null or ours alone.
-        unsafe { ffi::swr_free(&raw mut self.context) }
     }
 }

@@ -9,7 +9,7 @@ use std::sync::Once;
 use anyhow::Context as _;
 use ffmpeg_next::format::context::{Input, StreamIo};
 use ffmpeg_next::format::stream::{Disposition, Stream};
-use ffmpeg_next::{self as av, Packet, ffi, media};
+use ffmpeg_next::{self as av, Packet, color, ffi, media};
 
 use super::limits::{self, MAX_SIDE};
 use crate::geometry::Size;
@@ -22,6 +22,11 @@ const SELF_CONTAINED: &str = "aac ac3 aiff amr ape apng asf au av1 avi bmp_pipe 
 const PLAYLISTS: [&str; 5] = ["concat", "dash", "hls", "imf", "sdp"];
 /// A forward step of a broadcast clock beyond this many seconds is a splice, not a pause.
 pub const CLOCK_JUMP_S: f64 = 10.0;
+
+#[cfg(ffmpeg_5_0)]
+type InputFormat = *const ffi::AVInputFormat;
+#[cfg(not(ffmpeg_5_0))]
+type InputFormat = *mut ffi::AVInputFormat;
 
 /// Sets FFmpeg up, silenced: what matters of its log reaches the user as an [`Error`].
 pub fn start_ffmpeg() {
@@ -36,10 +41,35 @@ pub fn start_ffmpeg() {
 pub struct Container {
     pub input: Input,
     pub path: PathBuf,
+    colours: Vec<Colours>,
+}
+
+/// A container's tags for a track's colours, which hold where its pictures have none.
+#[derive(Clone, Copy)]
+pub struct Colours {
+    pub space: color::Space,
+    pub transfer: color::TransferCharacteristic,
+}
+
+impl Colours {
+    fn of(stream: &Stream) -> Self {
+        // SAFETY: every stream has parameters.
+        let parameters = unsafe { &*(*stream.as_ptr()).codecpar };
+        Self { space: parameters.color_space.into(), transfer: parameters.color_trc.into() }
+    }
 }
 
 impl Container {
     pub fn open(path: &Path) -> Result<Self> {
+        Self::open_with(path, 0)
+    }
+
+    /// Gives packets as they are stored, which need not be one frame each.
+    pub fn open_unparsed(path: &Path) -> Result<Self> {
+        Self::open_with(path, ffi::AVFMT_FLAG_NOPARSE | ffi::AVFMT_FLAG_NOFILLIN)
+    }
+
+    fn open_with(path: &Path, flags: i32) -> Result<Self> {
         start_ffmpeg();
         let mut io = StreamIo::from_read_seek(open_regular(path)?).context("starting FFmpeg")?;
         let format = probe(path, &mut io)?;
@@ -50,15 +80,17 @@ impl Container {
                 return Err(Error::failed("out of memory"));
             }
             (*context).pb = io.as_mut_ptr();
-            (*context).flags |= ffi::AVFMT_FLAG_CUSTOM_IO;
+            (*context).flags |= ffi::AVFMT_FLAG_CUSTOM_IO | flags;
             (*context).protocol_whitelist = ffi::av_strdup(c"none".as_ptr());
             if ffi::avformat_open_input(&mut context, c"".as_ptr(), format, ptr::null_mut()) < 0 {
                 return Err(damaged(path));
             }
             Input::wrap_with_custom_io(context, io)
         };
-        let mut container = Self { input, path: path.to_owned() };
+        let mut container = Self { input, path: path.to_owned(), colours: Vec::new() };
         container.check_declared_sizes()?;
+        // Read now, since probing replaces them with the decoder's, even where it has none.
+        container.colours = container.input.streams().map(|stream| Colours::of(&stream)).collect();
         container.find_stream_info()?;
         container.check_declared_sizes()?;
         Ok(container)
@@ -75,6 +107,11 @@ impl Container {
 
     pub fn stream(&self, track: usize) -> Result<Stream<'_>> {
         self.input.stream(track).ok_or_else(|| Error::in_file(&self.path, "the file changed while in use"))
+    }
+
+    /// `None` for a track that the header does not list.
+    pub fn colours(&self, track: usize) -> Option<Colours> {
+        self.colours.get(track).copied()
     }
 
     /// Whether timestamps may jump, as where broadcast streams are joined.
@@ -167,8 +204,8 @@ pub fn open_regular(path: &Path) -> Result<File> {
 }
 
 /// Tells the format from the content alone: FFmpeg never sees the name, so it cannot read a meaning into it.
-fn probe(path: &Path, io: &mut StreamIo) -> Result<*const ffi::AVInputFormat> {
-    let mut format = ptr::null();
+fn probe(path: &Path, io: &mut StreamIo) -> Result<InputFormat> {
+    let mut format: InputFormat = ptr::null_mut();
     // SAFETY: `io` is open for reading, and a format that was found is static.
     let names = unsafe {
         match ffi::av_probe_input_buffer2(io.as_mut_ptr(), &mut format, c"".as_ptr(), ptr::null_mut(), 0, 0) {

@@ -5,16 +5,33 @@ use ffmpeg_next::format::{Pixel, stream::Stream};
 use ffmpeg_next::software::scaling::{self, Flags};
 use ffmpeg_next::{color, ffi, frame, packet};
 use image::metadata::Orientation;
-use image::{DynamicImage, RgbImage, imageops};
+use image::{DynamicImage, ImageBuffer, Luma, RgbImage, RgbaImage, imageops};
 
 use super::hdr::ToneMap;
 use crate::Result;
 use crate::geometry::Size;
 
+#[derive(Clone, Copy, PartialEq)]
+pub enum Quality {
+    /// RGB by FFmpeg's quickest way, which can be a level or two too dark.
+    Fast,
+    /// RGBA, rounded exactly.
+    Exact,
+}
+
+/// Which rows of an interlaced picture come first in time.
+#[derive(Clone, Copy, PartialEq)]
+pub enum FirstField {
+    Top,
+    Bottom,
+}
+
 /// How a track's stored pictures are displayed.
 #[derive(Clone, Copy)]
 pub struct Shape {
     pub size: Size,
+    /// `None` for progressive pictures, and for those turned so that their fields are no longer rows.
+    pub first_field: Option<FirstField>,
     orientation: Orientation,
     /// A pixel's width over its height, where the container overrides the codec.
     pixel_aspect: Option<f64>,
@@ -30,7 +47,22 @@ impl Shape {
         let orientation = matrix.and_then(orientation_of).unwrap_or(Orientation::NoTransforms);
         // SAFETY: the stream belongs to an open input.
         let pixel_aspect = ratio(unsafe { (*stream.as_ptr()).sample_aspect_ratio }.into());
-        Self { size: turned(stretched(first, pixel_aspect), orientation), orientation, pixel_aspect }
+        let is_top = match orientation {
+            Orientation::NoTransforms | Orientation::FlipHorizontal => Some(first.is_top_first()),
+            Orientation::Rotate180 | Orientation::FlipVertical => {
+                Some(first.is_top_first() == (first.height() % 2 == 1))
+            }
+            _ => None,
+        };
+        let first_field = is_top
+            .filter(|_| first.is_interlaced())
+            .map(|is_top| if is_top { FirstField::Top } else { FirstField::Bottom });
+        Self {
+            size: turned(stretched(first, pixel_aspect), orientation),
+            first_field,
+            orientation,
+            pixel_aspect,
+        }
     }
 }
 
@@ -69,6 +101,14 @@ fn stretched(picture: &frame::Video, pixel_aspect: Option<f64>) -> Size {
     Size::new(((f64::from(picture.width()) * aspect).round() as u32).max(1), picture.height())
 }
 
+/// Whether the pictures are grey with more than 8 bits, as a thermal camera's or a microscope's are.
+pub fn is_deep_grey(format: Pixel) -> bool {
+    // SAFETY: descriptors are static.
+    format
+        .descriptor()
+        .is_some_and(|it| it.nb_components() == 1 && unsafe { (*it.as_ptr()).comp[0].depth } > 8)
+}
+
 /// Everything about a picture that decides how it is converted.
 type Kind = (Pixel, Size, Size, color::Space, color::Range, color::TransferCharacteristic);
 
@@ -82,30 +122,31 @@ struct Pipeline {
 pub struct Converter {
     shape: Shape,
     to: Size,
+    quality: Quality,
     pipeline: Option<Pipeline>,
 }
 
 impl Converter {
     /// Gives images of the size `to`, which stands for the whole displayed picture.
-    pub fn new(shape: Shape, to: Size) -> Self {
-        Self { shape, to, pipeline: None }
+    pub fn new(shape: Shape, to: Size, quality: Quality) -> Self {
+        Self { shape, to, quality, pipeline: None }
     }
 
-    pub fn convert(&mut self, picture: &frame::Video) -> Result<RgbImage> {
+    /// Deep grey keeps 16 bits; all else gets 8.
+    pub fn convert(&mut self, picture: &frame::Video) -> Result<DynamicImage> {
         let (from, to) = (Size::new(picture.width(), picture.height()), self.fitted(picture));
         let transfer = picture.color_transfer_characteristic();
         let kind = (picture.format(), from, to, picture.color_space(), picture.color_range(), transfer);
         let pipeline = match self.pipeline.take() {
             Some(pipeline) if pipeline.kind == kind => pipeline,
-            _ => Pipeline::new(kind)?,
+            _ => Pipeline::new(kind, self.quality)?,
         };
-        let mut image = DynamicImage::from(self.pipeline.insert(pipeline).run(picture, to)?);
+        let mut image = self.pipeline.insert(pipeline).run(picture, to)?;
         image.apply_orientation(self.shape.orientation);
-        let image = image.into_rgb8();
-        if image.dimensions() == (self.to.width, self.to.height) {
+        if (image.width(), image.height()) == (self.to.width, self.to.height) {
             return Ok(image);
         }
-        let mut canvas = RgbImage::new(self.to.width, self.to.height);
+        let mut canvas = DynamicImage::new(self.to.width, self.to.height, image.color());
         let (left, top) = ((self.to.width - image.width()) / 2, (self.to.height - image.height()) / 2);
         imageops::replace(&mut canvas, &image, left.into(), top.into());
         Ok(canvas)
@@ -113,7 +154,7 @@ impl Converter {
 
     /// The size to scale to before turning: all of the target, unless the stream has changed its proportions.
     fn fitted(&self, picture: &frame::Video) -> Size {
-        let Shape { size, orientation, pixel_aspect } = self.shape;
+        let Shape { size, orientation, pixel_aspect, .. } = self.shape;
         let aspect = |size: Size| f64::from(size.width) / f64::from(size.height);
         let widening = aspect(stretched(picture, pixel_aspect)) / aspect(turned(size, orientation));
         let share = |side: u32, share: f64| {
@@ -125,11 +166,18 @@ impl Converter {
 }
 
 impl Pipeline {
-    fn new(kind: Kind) -> Result<Self> {
+    fn new(kind: Kind, quality: Quality) -> Result<Self> {
         let (format, from, to, space, range, transfer) = kind;
         let tone_map = ToneMap::for_transfer(transfer);
-        let rgb = if tone_map.is_some() { Pixel::RGB48LE } else { Pixel::RGB24 };
-        let flags = if 2 * to.width < from.width { Flags::AREA } else { Flags::BICUBIC };
+        let rgb = match (&tone_map, quality) {
+            (Some(_), Quality::Fast) => Pixel::RGB48LE,
+            (Some(_), Quality::Exact) => Pixel::RGBA64LE,
+            _ if is_deep_grey(format) => Pixel::GRAY16LE,
+            (None, Quality::Fast) => Pixel::RGB24,
+            (None, Quality::Exact) => Pixel::RGBA,
+        };
+        let mut flags = if 2 * to.width < from.width { Flags::AREA } else { Flags::BICUBIC };
+        flags.set(Flags::ACCURATE_RND | Flags::FULL_CHR_H_INT, quality == Quality::Exact);
         let mut scaler =
             scaling::Context::get(format, from.width, from.height, rgb, to.width, to.height, flags)
                 .with_context(|| format!("converting {from} {format:?} pictures to RGB"))?;
@@ -138,22 +186,38 @@ impl Pipeline {
             color::Space::Unspecified if from.width.min(from.height) > 576 => color::Space::BT709,
             space => space,
         };
-        let is_full = range == color::Range::JPEG || (range != color::Range::MPEG && format == Pixel::GRAY8);
+        let is_grey = format == Pixel::GRAY8 || is_deep_grey(format);
+        let is_full = range == color::Range::JPEG || (range != color::Range::MPEG && is_grey);
         set_colours(&mut scaler, space, is_full, true);
         Ok(Self { kind, scaler, tone_map, scaled: frame::Video::empty() })
     }
 
-    fn run(&mut self, picture: &frame::Video, to: Size) -> Result<RgbImage> {
+    fn run(&mut self, picture: &frame::Video, Size { width, height }: Size) -> Result<DynamicImage> {
         self.scaler.run(picture, &mut self.scaled).context("converting a picture to RGB")?;
-        let mut image = RgbImage::new(to.width, to.height);
+        let (scaled, stride) = (self.scaled.data(0), self.scaled.stride(0));
+        Ok(match self.scaled.format() {
+            Pixel::GRAY16LE => DynamicImage::ImageLuma16(ImageBuffer::from_fn(width, height, |x, y| {
+                let at = y as usize * stride + 2 * x as usize;
+                Luma([u16::from_le_bytes([scaled[at], scaled[at + 1]])])
+            })),
+            Pixel::RGBA | Pixel::RGBA64LE => self.fill(RgbaImage::new(width, height)).into(),
+            _ => self.fill(RgbImage::new(width, height)).into(),
+        })
+    }
+
+    fn fill<P: image::Pixel<Subpixel = u8>>(
+        &self,
+        mut image: ImageBuffer<P, Vec<u8>>,
+    ) -> ImageBuffer<P, Vec<u8>> {
+        let (channels, width) = (usize::from(P::CHANNEL_COUNT), image.width() as usize);
         let rows = self.scaled.data(0).chunks(self.scaled.stride(0));
-        for (row, scaled) in image.chunks_exact_mut(3 * to.width as usize).zip(rows) {
+        for (row, scaled) in image.chunks_exact_mut(channels * width).zip(rows) {
             match &self.tone_map {
-                Some(tone_map) => tone_map.apply(scaled, row),
+                Some(tone_map) => tone_map.apply(scaled, row, channels),
                 None => row.copy_from_slice(&scaled[..row.len()]),
             }
         }
-        Ok(image)
+        image
     }
 }
 

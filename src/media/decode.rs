@@ -3,9 +3,9 @@
 use std::path::Path;
 use std::rc::Rc;
 
-use ffmpeg_next::{self as av, Packet, ffi, frame};
+use ffmpeg_next::{self as av, Packet, color, ffi, frame};
 
-use super::container::{Container, damaged};
+use super::container::{Colours, Container, damaged};
 use super::index::Key;
 use super::movie::Movie;
 use crate::progress::Progress;
@@ -48,6 +48,7 @@ impl Pictures {
         let mut picture = frame::Video::empty();
         loop {
             if self.decoder.receive_frame(&mut picture).is_ok() {
+                self.fill_in_colours(&mut picture);
                 match picture.pts().map(usize::try_from) {
                     Some(Ok(label)) => return Ok(Some((label, picture))),
                     _ => continue,
@@ -66,6 +67,16 @@ impl Pictures {
                 self.is_draining = true;
                 self.decoder.send_eof().ok();
             }
+        }
+    }
+
+    fn fill_in_colours(&self, picture: &mut frame::Video) {
+        let Some(Colours { space, transfer }) = self.container.colours(self.track) else { return };
+        if picture.color_space() == color::Space::Unspecified {
+            picture.set_color_space(space);
+        }
+        if picture.color_transfer_characteristic() == color::TransferCharacteristic::Unspecified {
+            picture.set_color_transfer_characteristic(transfer);
         }
     }
 

@@ -1,76 +1,27 @@
-//! Frames stored as one image file each.
+//! Which files of a folder are its frames, and in what order.
 
 use std::collections::HashMap;
-use std::fmt::Display;
-use std::io::BufReader;
 use std::path::{Path, PathBuf};
 
-use image::metadata::Orientation;
-use image::{DynamicImage, ImageDecoder, ImageReader, RgbImage};
-
-use super::container::open_regular;
-use super::convert::turned;
-use super::limits;
-use crate::geometry::Size;
-use crate::progress::Progress;
 use crate::{Error, Result};
 
-const EXTENSIONS: [&str; 5] = ["jpg", "jpeg", "png", "bmp", "webp"];
+const EXTENSIONS: [&str; 7] = ["jpg", "jpeg", "png", "tif", "tiff", "bmp", "webp"];
 
-pub struct Folder {
-    pub files: Vec<PathBuf>,
-    pub size: Size,
+/// Every image in `folder`, in natural order.
+pub fn all_frames(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut frames: Vec<_> = images_by_stem(folder)?.into_iter().collect();
+    frames.sort_by(|(a, _), (b, _)| natural_order(a, b));
+    frames.iter().map(|(_, files)| only_one(folder, files)).collect()
 }
 
-impl Folder {
-    /// Every image in `folder`, in natural order.
-    pub fn open(folder: &Path, progress: &Progress) -> Result<Self> {
-        let mut frames: Vec<_> = images_by_stem(folder)?.into_iter().collect();
-        frames.sort_by(|(a, _), (b, _)| natural_order(a, b));
-        let files = frames.iter().map(|(_, files)| only_one(folder, files)).collect::<Result<_>>()?;
-        Self::of_files(folder, files, progress)
-    }
-
-    /// The images named `stems`, in that order.
-    pub fn open_listed(folder: &Path, stems: &[String], progress: &Progress) -> Result<Self> {
-        let images = images_by_stem(folder)?;
-        let file = |stem: &String| match images.get(stem) {
-            Some(files) => only_one(folder, files),
-            None => Err(Error::in_file(folder, format!("no frame is named {stem:?}"))),
-        };
-        Self::of_files(folder, stems.iter().map(file).collect::<Result<_>>()?, progress)
-    }
-
-    /// Checks every file's header, so that a bad frame is reported before any work is done.
-    pub fn of_files(source: &Path, files: Vec<PathBuf>, progress: &Progress) -> Result<Self> {
-        let first = files.first().ok_or_else(|| {
-            Error::in_file(source, "no frames in the folder (JPEG, PNG, BMP or WebP files)")
-        })?;
-        let (_, _, size) = read_header(first)?;
-        let folder = Self { files, size };
-        for frame in 1..folder.files.len() {
-            progress.check()?;
-            folder.decoder(frame)?;
-        }
-        Ok(folder)
-    }
-
-    pub fn read(&self, frame: usize) -> Result<RgbImage> {
-        let (decoder, orientation) = self.decoder(frame)?;
-        let mut image =
-            DynamicImage::from_decoder(decoder).map_err(|cause| unreadable(&self.files[frame], cause))?;
-        image.apply_orientation(orientation);
-        Ok(image.into_rgb8())
-    }
-
-    fn decoder(&self, frame: usize) -> Result<(impl ImageDecoder, Orientation)> {
-        let (decoder, orientation, size) = read_header(&self.files[frame])?;
-        if size != self.size {
-            let cause = format!("frames differ in size: this one is {size} and the first is {}", self.size);
-            return Err(Error::in_file(&self.files[frame], cause));
-        }
-        Ok((decoder, orientation))
-    }
+/// The images named `stems`, in that order.
+pub fn listed_frames(folder: &Path, stems: &[String]) -> Result<Vec<PathBuf>> {
+    let images = images_by_stem(folder)?;
+    let file = |stem: &String| match images.get(stem) {
+        Some(files) => only_one(folder, files),
+        None => Err(Error::in_file(folder, format!("no frame is named {stem:?}"))),
+    };
+    stems.iter().map(file).collect()
 }
 
 pub fn has_image_name(path: &Path) -> bool {
@@ -125,22 +76,4 @@ fn only_one(folder: &Path, files: &[PathBuf]) -> Result<PathBuf> {
         files.iter().filter_map(|file| file.file_name()).map(|name| name.to_string_lossy()).collect();
     names.sort();
     Err(Error::in_file(folder, format!("frames share one name: {}", names.join(" and "))))
-}
-
-/// The decoder, the orientation and the displayed size. The format is told from the content.
-fn read_header(path: &Path) -> Result<(impl ImageDecoder + use<>, Orientation, Size)> {
-    let file =
-        open_regular(path).map_err(|cause| Error::input(format!("a frame cannot be read: {cause}")))?;
-    let reader = ImageReader::new(BufReader::new(file))
-        .with_guessed_format()
-        .map_err(|cause| unreadable(path, cause))?;
-    let mut decoder = reader.into_decoder().map_err(|cause| unreadable(path, cause))?;
-    let (width, height) = decoder.dimensions();
-    limits::check_size(path, Size::new(width, height))?;
-    let orientation = decoder.orientation().map_err(|cause| unreadable(path, cause))?;
-    Ok((decoder, orientation, turned(Size::new(width, height), orientation)))
-}
-
-fn unreadable(path: &Path, cause: impl Display) -> Error {
-    Error::input(format!("a frame cannot be read: {}: {}", path.display(), cause.to_string().trim_end()))
 }

@@ -1,38 +1,40 @@
 //! Reads frames in any order, ahead of their use, in bounded memory.
 
-use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::mpsc::{Receiver, sync_channel};
 
-use image::RgbImage;
+use image::{DynamicImage, RgbImage};
 
-use super::convert::Converter;
-use super::decode::Cursor;
+use super::convert::Quality;
+use super::image_file::is_deep;
 use super::resize::{Filter, resize};
-use super::video::{Source, Video};
+use super::video::Video;
 use crate::geometry::Size;
 use crate::{Error, Result};
 
 const FRAMES_AHEAD: usize = 2;
-/// Going backwards, pictures are decoded forwards in chunks of at most this many pixels and frames.
-const CHUNK_PIXELS: usize = 64 << 20;
-const CHUNK_FRAMES: usize = 256;
 
-pub struct Frame {
+pub struct Frame<I = RgbImage> {
     pub index: usize,
-    pub image: RgbImage,
+    pub image: I,
 }
 
 /// Frames in the order asked for. An error is the last item; dropping this stops the decoding.
-pub struct Frames {
-    receiver: Receiver<Result<Frame>>,
+pub struct Frames<I = RgbImage> {
+    receiver: Receiver<Result<Frame<I>>>,
     remaining: usize,
     dropped: Arc<AtomicBool>,
 }
 
 impl Frames {
     pub(super) fn start(video: Video, frames: Vec<usize>, size: Size) -> Self {
+        Self::with_quality(video, frames, size, Quality::Fast)
+    }
+}
+
+impl<I: From<DynamicImage> + Send + 'static> Frames<I> {
+    pub(super) fn with_quality(video: Video, frames: Vec<usize>, size: Size, quality: Quality) -> Self {
         let (sender, receiver) = sync_channel(FRAMES_AHEAD);
         let this = Self { receiver, remaining: frames.len(), dropped: Arc::default() };
         let dropped = Arc::clone(&this.dropped);
@@ -45,8 +47,10 @@ impl Frames {
                     video.progress().check()
                 }
             };
-            let send = |index, image| sender.send(Ok(Frame { index, image })).map_err(|_| Error::Interrupted);
-            if let Err(error) = decode(&video, &frames, size, &check, send) {
+            let send = |index, image| {
+                sender.send(Ok(Frame { index, image: I::from(image) })).map_err(|_| Error::Interrupted)
+            };
+            if let Err(error) = decode(&video, &frames, (size, quality), &check, send) {
                 sender.send(Err(error)).ok();
             }
         });
@@ -55,10 +59,10 @@ impl Frames {
     }
 }
 
-impl Iterator for Frames {
-    type Item = Result<Frame>;
+impl<I> Iterator for Frames<I> {
+    type Item = Result<Frame<I>>;
 
-    fn next(&mut self) -> Option<Result<Frame>> {
+    fn next(&mut self) -> Option<Self::Item> {
         self.remaining = self.remaining.checked_sub(1)?;
         let frame =
             self.receiver.recv().unwrap_or_else(|_| Err(Error::failed("the decoding thread stopped")));
@@ -69,7 +73,7 @@ impl Iterator for Frames {
     }
 }
 
-impl Drop for Frames {
+impl<I> Drop for Frames<I> {
     fn drop(&mut self) {
         self.dropped.store(true, Ordering::Relaxed);
     }
@@ -78,38 +82,25 @@ impl Drop for Frames {
 fn decode(
     video: &Video,
     frames: &[usize],
-    size: Size,
+    (size, quality): (Size, Quality),
     check: &dyn Fn() -> Result<()>,
-    send: impl Fn(usize, RgbImage) -> Result<()>,
+    send: impl Fn(usize, DynamicImage) -> Result<()>,
 ) -> Result<()> {
     if let Some(frame) = frames.iter().find(|&&frame| frame >= video.frame_count()) {
         let last = video.frame_count() - 1;
         return Err(Error::in_file(video.path(), format!("there is no frame {frame}; the last is {last}")));
     }
-    match video.source() {
-        Source::Folder(folder) => frames.iter().try_for_each(|&frame| {
-            check()?;
-            let image = folder.read(frame)?;
-            send(
-                frame,
-                if size == folder.size {
-                    image
-                } else {
-                    resize(&image, folder.size.rect(), size, Filter::Bilinear)
-                },
-            )
-        }),
-        Source::Movie(movie) => {
-            let mut cursor = Cursor::open(movie, video.progress(), check)?;
-            let mut converter = Converter::new(movie.shape, size);
-            let chunk_frames = (CHUNK_PIXELS / video.size().pixels()).clamp(1, CHUNK_FRAMES);
-            for chunk in frames.chunk_by(|this, next| next <= this).flat_map(|run| run.chunks(chunk_frames)) {
-                let ascending = BTreeSet::from_iter(chunk).into_iter();
-                let pictures: BTreeMap<_, _> =
-                    ascending.map(|&frame| Ok((frame, cursor.picture(frame)?))).collect::<Result<_>>()?;
-                chunk.iter().try_for_each(|frame| send(*frame, converter.convert(&pictures[frame])?))?;
-            }
-            Ok(())
+    for (&frame, image) in
+        frames.iter().zip(video.source().decode(frames, (size, quality), video.progress(), check)?)
+    {
+        let mut image = image?;
+        if let Some(levels) = video.levels().filter(|_| is_deep(image.color())) {
+            image = levels.apply(image).into();
         }
+        if (image.width(), image.height()) != (size.width, size.height) {
+            image = resize(&image.into_rgb8(), video.size().rect(), size, Filter::Bilinear).into();
+        }
+        send(frame, image)?;
     }
+    Ok(())
 }

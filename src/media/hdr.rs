@@ -33,9 +33,9 @@ impl ToneMap {
         })
     }
 
-    /// From a row of little-endian 16-bit RGB to a row of 8-bit RGB.
-    pub fn apply(&self, from: &[u8], to: &mut [u8]) {
-        for (from, to) in from.as_chunks::<6>().0.iter().zip(to.as_chunks_mut::<3>().0) {
+    /// From a row of little-endian 16-bit RGB or RGBA to a row of the same `channels` in 8 bits.
+    pub fn apply(&self, from: &[u8], to: &mut [u8], channels: usize) {
+        for (from, to) in from.chunks_exact(2 * channels).zip(to.chunks_exact_mut(channels)) {
             let [r, g, b] = [0, 2, 4]
                 .map(|at| self.light[usize::from(u16::from_le_bytes([from[at], from[at + 1]]) >> 4)]);
             let light = BT2020_TO_BT709.map(|row| (row[0] * r + row[1] * g + row[2] * b).max(0.0));
@@ -43,7 +43,11 @@ impl ToneMap {
             let peak = light[0].max(light[1]).max(light[2]);
             let over = (peak - KNEE) / (1.0 - KNEE);
             let gain = if over > 0.0 { (KNEE + (1.0 - KNEE) * over / (1.0 + over)) / peak } else { 1.0 };
-            *to = light.map(|light| self.value[((light * gain).sqrt() * (STEPS - 1) as f32) as usize]);
+            let colour = light.map(|light| self.value[((light * gain).sqrt() * (STEPS - 1) as f32) as usize]);
+            to[..3].copy_from_slice(&colour);
+            if let Some(alpha) = to.get_mut(3) {
+                *alpha = from[7];
+            }
         }
     }
 }

@@ -82,6 +82,14 @@ impl Scan {
                 scan.push(&packet, codec, packet.is_key() && !reconfigured);
             }
         }
+        // Older parsers drop the flag.
+        if cfg!(not(ffmpeg_5_1)) && !clock_may_jump {
+            let mut unparsed = Container::open_unparsed(&container.path)?;
+            while let Some(packet) = unparsed.next_packet_of(track)? {
+                progress.check()?;
+                is_cut |= packet.is_corrupt();
+            }
+        }
         // Matroska's index comes last, so only its declared duration tells that the end is missing.
         is_cut |= container.input.format().name().starts_with("matroska")
             && end_s + 2.0 * scan.nominal_frame_s + 0.25 < 0.98 * declared_s;
@@ -177,7 +185,14 @@ fn declared_duration_s(container: &Container) -> f64 {
 
 fn index_overruns_file(container: &Container, track: usize) -> Result<bool> {
     let stream = container.stream(track)?;
+    // SAFETY: the entries are as many as the stream says.
+    #[cfg(not(ffmpeg_5_0))]
+    let last = unsafe {
+        let ffi::AVStream { index_entries, nb_index_entries, .. } = *stream.as_ptr();
+        usize::try_from(nb_index_entries - 1).ok().map(|last| &*index_entries.add(last))
+    };
     // SAFETY: neither call changes the stream, and a number out of range gives null.
+    #[cfg(ffmpeg_5_0)]
     let last = unsafe {
         let stream = stream.as_ptr().cast_mut();
         ffi::avformat_index_get_entry(stream, ffi::avformat_index_get_entries_count(stream) - 1).as_ref()

@@ -7,7 +7,8 @@
 //!   packets, never from a header; frames that an edit list hides do not count.
 //! - **HDR.** PQ and HLG are tone-mapped to 8-bit BT.709 by one fixed curve; mastering and Dolby Vision
 //!   metadata are ignored. Untagged video is taken as BT.709 above 576 lines and BT.601 otherwise.
-//! - Interlaced fields stay woven, and transparency is ignored.
+//! - **Depth.** Samples of more than 8 bits that use little of their range are stretched, alike on all frames.
+//! - Interlaced fields stay woven. Models see no transparency; exports keep it.
 
 mod audio;
 mod container;
@@ -16,17 +17,24 @@ mod decode;
 mod folder;
 mod frames;
 mod hdr;
+mod image_file;
+mod images;
 mod index;
+mod levels;
 mod limits;
 mod mask_png;
 mod movie;
 mod overlay;
 mod resize;
 mod shots;
+mod source;
 mod still;
 #[cfg(test)]
 pub mod tests;
+mod tiff_pages;
+mod timecode;
 mod video;
+mod webp;
 
 pub use audio::{Samples, Stereo};
 pub use frames::Frame;

@@ -5,10 +5,11 @@ use std::path::{Path, PathBuf};
 use ffmpeg_next::{codec, ffi, frame, media};
 
 use super::container::{Container, damaged};
-use super::convert::Shape;
+use super::convert::{Shape, is_deep_grey};
 use super::decode::Pictures;
 use super::index::{Index, Scan};
 use super::limits;
+use super::timecode::Timecode;
 use crate::progress::{Progress, Unit};
 use crate::{Error, Result};
 
@@ -21,6 +22,8 @@ pub struct Movie {
     pub index: Index,
     pub shape: Shape,
     pub has_audio: bool,
+    pub is_deep_grey: bool,
+    pub timecode: Option<Timecode>,
 }
 
 impl Movie {
@@ -40,7 +43,8 @@ impl Movie {
         };
         limits::check_duration(path, index.times_s[index.times_s.len() - 1])?;
         let has_audio = container.track(media::Type::Audio).is_some();
-        Ok(Self { path: path.to_owned(), track, index, shape, has_audio })
+        let (is_deep_grey, timecode) = (is_deep_grey(first.format()), Timecode::of(&container, track));
+        Ok(Self { path: path.to_owned(), track, index, shape, has_audio, is_deep_grey, timecode })
     }
 }
 

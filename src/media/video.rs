@@ -1,18 +1,22 @@
-//! One handle on a video file, a folder of frames or a single image.
+//! One handle on a video file, a folder of frames or an image file.
 
 use std::io::Read;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
+use image::RgbaImage;
 use sha2::{Digest, Sha256};
 
 use super::audio::{self, Soundtrack};
 use super::container::open_regular;
-use super::folder::{self, Folder};
+use super::convert::Quality;
+use super::folder;
 use super::frames::Frames;
+use super::images::Images;
+use super::levels::Levels;
 use super::limits;
-use super::movie::Movie;
+use super::source::Source;
 use crate::geometry::Size;
 use crate::progress::Progress;
 use crate::{Error, Result};
@@ -30,11 +34,6 @@ pub struct VideoOptions {
     pub audio: Option<PathBuf>,
 }
 
-pub(super) enum Source {
-    Movie(Movie),
-    Folder(Folder),
-}
-
 /// Frames count from 0 in display order, and times from the first frame. Clones share everything.
 #[derive(Clone)]
 pub struct Video(Arc<Opened>);
@@ -42,6 +41,7 @@ pub struct Video(Arc<Opened>);
 struct Opened {
     path: PathBuf,
     source: Source,
+    levels: Option<Levels>,
     rate: f64,
     soundtrack: Option<Soundtrack>,
     content_key: OnceLock<String>,
@@ -51,14 +51,7 @@ struct Opened {
 impl Video {
     /// Cancelling `progress` also stops later reading and hashing of this video.
     pub fn open(path: &Path, options: &VideoOptions, progress: &Progress) -> Result<Self> {
-        let source = if path.is_dir() {
-            Source::Folder(Folder::open(path, progress)?)
-        } else if folder::has_image_name(path) {
-            Source::Folder(Folder::of_files(path, vec![path.to_owned()], progress)?)
-        } else {
-            Source::Movie(Movie::open(path, progress)?)
-        };
-        Self::new(path, source, options, progress)
+        Self::new(path, Source::open(path, progress)?, options, progress)
     }
 
     /// Opens the frames of `folder` that are named `stems`, in that order.
@@ -68,7 +61,8 @@ impl Video {
         options: &VideoOptions,
         progress: &Progress,
     ) -> Result<Self> {
-        Self::new(folder, Source::Folder(Folder::open_listed(folder, stems, progress)?), options, progress)
+        let images = Images::of_folder(folder, folder::listed_frames(folder, stems)?, progress)?;
+        Self::new(folder, Source::Images(images), options, progress)
     }
 
     fn new(path: &Path, source: Source, options: &VideoOptions, progress: &Progress) -> Result<Self> {
@@ -78,22 +72,23 @@ impl Video {
             )));
         }
         let separate = options.audio.as_deref().map(|path| audio::measure(path, progress)).transpose()?;
-        let (rate, own_sound) = match &source {
-            Source::Movie(Movie { index, has_audio, .. }) => {
-                let count = index.times_s.len() - 1;
-                let sound = has_audio.then(|| Soundtrack::new(path, index.origin_s));
-                (count as f64 / index.times_s[count], sound)
-            }
-            Source::Folder(folder) => {
-                let count = folder.files.len() as f64;
+        let count = source.frame_count() as f64;
+        let rate = match source.times_s() {
+            Some([.., end_s]) => count / end_s,
+            _ => {
                 let by_sound = separate.as_ref().map(|(_, length_s)| count / length_s);
                 let rate = options.fps.or(by_sound).unwrap_or(DEFAULT_RATE);
                 limits::check_duration(path, count / rate)?;
-                (rate, None)
+                rate
             }
+        };
+        let own_sound = match &source {
+            Source::Movie(movie) if movie.has_audio => Some(Soundtrack::new(path, movie.index.origin_s)),
+            _ => None,
         };
         Ok(Self(Arc::new(Opened {
             path: path.to_owned(),
+            levels: source.levels(progress)?,
             source,
             rate,
             soundtrack: separate.map(|(sound, _)| sound).or(own_sound),
@@ -108,23 +103,17 @@ impl Video {
 
     /// The displayed size.
     pub fn size(&self) -> Size {
-        match self.source() {
-            Source::Movie(movie) => movie.shape.size,
-            Source::Folder(folder) => folder.size,
-        }
+        self.source().size()
     }
 
     /// At least 1.
     pub fn frame_count(&self) -> usize {
-        match self.source() {
-            Source::Movie(movie) => movie.index.times_s.len() - 1,
-            Source::Folder(folder) => folder.files.len(),
-        }
+        self.source().frame_count()
     }
 
     /// `None` for images, which have no timing of their own.
     pub fn duration_s(&self) -> Option<f64> {
-        matches!(self.source(), Source::Movie(_)).then(|| self.time_s(self.frame_count()))
+        self.source().times_s()?.last().copied()
     }
 
     /// Mean frames a second.
@@ -135,10 +124,7 @@ impl Video {
     /// When `frame` starts; from the frame count on, when the video ends.
     pub fn time_s(&self, frame: usize) -> f64 {
         let frame = frame.min(self.frame_count());
-        match self.source() {
-            Source::Movie(movie) => movie.index.times_s[frame],
-            Source::Folder(_) => frame as f64 / self.rate(),
-        }
+        self.source().times_s().map_or_else(|| frame as f64 / self.rate(), |times_s| times_s[frame])
     }
 
     /// The frame on show at `time_s`; outside the video, the nearest one.
@@ -149,14 +135,17 @@ impl Video {
     /// The stem of this frame's mask file.
     pub fn frame_name(&self, frame: usize) -> String {
         match self.source() {
-            Source::Folder(folder) if self.path() != folder.files[0] => folder::stem(&folder.files[frame]),
+            Source::Images(images) if self.path() != images.files[0] => folder::stem(&images.files[frame]),
             _ => format!("{frame:05}"),
         }
     }
 
-    /// The image that holds `frame`, unless the video is one file.
+    /// The image that holds `frame` and no other, if there is one.
     pub fn frame_file(&self, frame: usize) -> Option<&Path> {
-        if let Source::Folder(folder) = self.source() { Some(&folder.files[frame]) } else { None }
+        match self.source() {
+            Source::Images(images) if images.pages == 1 => Some(&images.files[frame]),
+            _ => None,
+        }
     }
 
     pub fn has_audio(&self) -> bool {
@@ -189,12 +178,8 @@ impl Video {
         if let Some(key) = self.0.content_key.get() {
             return Ok(key.clone());
         }
-        let files = match self.source() {
-            Source::Movie(movie) => std::slice::from_ref(&movie.path),
-            Source::Folder(folder) => &folder.files,
-        };
         let (mut all, mut buffer) = (Sha256::new(), vec![0; 1 << 20]);
-        for path in files {
+        for path in self.source().files() {
             let (mut file, mut one) = (open_regular(path)?, Sha256::new());
             while let read @ 1.. = file.read(&mut buffer).map_err(|cause| Error::in_file(path, cause))? {
                 self.progress().check()?;
@@ -221,16 +206,25 @@ impl Video {
         Frames::start(self.clone(), frames, self.size())
     }
 
+    /// Like [`read`](Self::read), but with the source's transparency and exactly rounded colours, which is slower.
+    pub fn read_exact(&self, frames: Vec<usize>) -> Frames<RgbaImage> {
+        Frames::with_quality(self.clone(), frames, self.size(), Quality::Exact)
+    }
+
     fn frames_started_before(&self, time_s: f64) -> usize {
-        let started = match self.source() {
-            Source::Movie(movie) => movie.index.times_s.partition_point(|&start_s| start_s < time_s),
-            Source::Folder(_) => (time_s * self.rate()).ceil() as usize,
+        let started = match self.source().times_s() {
+            Some(times_s) => times_s.partition_point(|&start_s| start_s < time_s),
+            None => (time_s * self.rate()).ceil() as usize,
         };
         started.min(self.frame_count())
     }
 
     pub(super) fn source(&self) -> &Source {
         &self.0.source
+    }
+
+    pub(super) fn levels(&self) -> Option<Levels> {
+        self.0.levels
     }
 
     pub(super) fn soundtrack(&self) -> Option<&Soundtrack> {

@@ -19,6 +19,7 @@ pub use self::picture::about_ffmpeg;
 pub use self::preview::preview;
 use self::sound::SoundWriter;
 use super::container::start_ffmpeg;
+use super::source::Source;
 use super::video::Video;
 use crate::{Error, Result};
 
@@ -55,9 +56,25 @@ impl OverlayWriter {
         start_ffmpeg();
         let (start_s, mut warnings) = (video.time_s(range.start), Vec::new());
         let mut output = create_file(path, coding).with_context(|| writing(path))?;
-        let picture =
-            PictureWriter::add(&mut output, (video.size(), video.rate()), coding, &[], &mut warnings)
-                .with_context(|| writing(path))?;
+        let movie = if let Source::Movie(movie) = video.source() { Some(movie) } else { None };
+        // Browsers do not deinterlace, so an MP4 gains nothing from being coded in fields.
+        let first_field =
+            movie.and_then(|movie| movie.shape.first_field).filter(|_| coding == Coding::ProRes);
+        let picture = PictureWriter::add(
+            &mut output,
+            (video.size(), video.rate()),
+            (coding, first_field),
+            &[],
+            &mut warnings,
+        )
+        .with_context(|| writing(path))?;
+        if let Some(timecode) = movie.and_then(|movie| movie.timecode.as_ref())
+            && let Some(mut track) = output.stream_mut(0)
+        {
+            // The muxer counts the timecode's frames at this rate.
+            track.set_avg_frame_rate(timecode.rate());
+            track.set_metadata([("timecode", timecode.at(start_s).as_str())].iter().collect());
+        }
         let sound = video.soundtrack().and_then(|soundtrack| {
             SoundWriter::add(&mut output, soundtrack, start_s)
                 .map_err(|cause| warnings.push(format!("the overlay has no sound: {cause:#}")))
@@ -114,7 +131,7 @@ fn create_file(path: &Path, coding: Coding) -> anyhow::Result<Output> {
     unsafe {
         checked(ffi::avformat_alloc_output_context2(
             &mut context,
-            ptr::null(),
+            ptr::null_mut(),
             if coding == Coding::ProRes { c"mov" } else { c"mp4" }.as_ptr(),
             url.as_ptr(),
         ))?;

@@ -5,12 +5,12 @@ use std::collections::VecDeque;
 use anyhow::Context as _;
 use ffmpeg_next::format::{Pixel, context::Output};
 use ffmpeg_next::software::scaling::{self, Flags};
-use ffmpeg_next::{self as av, codec, color, encoder, frame};
+use ffmpeg_next::{self as av, codec, color, encoder, ffi, frame};
 use image::ImageBuffer;
 
 use super::{Coding, add_track, write_packets};
 use crate::geometry::Size;
-use crate::media::convert::set_colours;
+use crate::media::convert::{FirstField, set_colours};
 
 /// Divides evenly by the common frame rates, and fits MPEG-4's 16 bits.
 const TICKS_PER_S: i32 = 60_000;
@@ -36,6 +36,7 @@ pub struct PictureWriter {
     track: usize,
     scaler: scaling::Context,
     rgb: frame::Video,
+    first_field: Option<FirstField>,
     elapsed_s: f64,
     elapsed_ticks: i64,
     /// Of the frames inside the encoder, which does not pass durations on.
@@ -47,7 +48,7 @@ impl PictureWriter {
     pub fn add(
         output: &mut Output,
         (size, rate): (Size, f64),
-        coding: Coding,
+        (coding, first_field): (Coding, Option<FirstField>),
         own: &[(&str, &str)],
         warnings: &mut Vec<String>,
     ) -> anyhow::Result<Self> {
@@ -60,7 +61,7 @@ impl PictureWriter {
         let encoder = choices
             .iter()
             .find_map(|(name, options)| {
-                open_encoder(name, &[*options, own].concat(), size, stored, rate).ok()
+                open_encoder(name, &[*options, own].concat(), size, stored, rate, first_field).ok()
             })
             .context("this FFmpeg has no encoder for it")?;
         if coding == Coding::Mp4 && encoder.id() != codec::Id::H264 {
@@ -70,13 +71,16 @@ impl PictureWriter {
             ));
         }
         let Size { width, height } = size;
-        let mut scaler = scaling::Context::get(given, width, height, stored, width, height, Flags::BILINEAR)?;
+        let mut flags = Flags::BILINEAR;
+        flags.set(Flags::ACCURATE_RND, coding == Coding::ProRes);
+        let mut scaler = scaling::Context::get(given, width, height, stored, width, height, flags)?;
         set_colours(&mut scaler, color::Space::BT709, true, false);
         Ok(Self {
             track: add_track(output, &encoder)?,
             encoder,
             scaler,
             rgb: frame::Video::new(given, width, height),
+            first_field,
             elapsed_s: 0.0,
             elapsed_ticks: 0,
             durations: VecDeque::new(),
@@ -104,6 +108,9 @@ impl PictureWriter {
         yuv.set_color_space(color::Space::BT709);
         yuv.set_color_primaries(color::Primaries::BT709);
         yuv.set_color_transfer_characteristic(color::TransferCharacteristic::BT709);
+        if let Some(first_field) = self.first_field {
+            mark_interlaced(&mut yuv, first_field == FirstField::Top);
+        }
         yuv.set_pts(Some(self.elapsed_ticks));
         self.elapsed_s += lasts_s;
         let ticks = ((self.elapsed_s / f64::from(self.encoder.time_base())).round() as i64
@@ -127,10 +134,24 @@ impl PictureWriter {
     }
 }
 
+fn mark_interlaced(picture: &mut frame::Video, is_top_first: bool) {
+    // SAFETY: the frame is alive.
+    let picture = unsafe { &mut *picture.as_mut_ptr() };
+    #[cfg(ffmpeg_6_1)]
+    {
+        picture.flags |=
+            ffi::AV_FRAME_FLAG_INTERLACED | if is_top_first { ffi::AV_FRAME_FLAG_TOP_FIELD_FIRST } else { 0 };
+    }
+    #[cfg(not(ffmpeg_6_1))]
+    {
+        (picture.interlaced_frame, picture.top_field_first) = (1, is_top_first.into());
+    }
+}
+
 /// FFmpeg's version, and which of the encoders that are used here it has.
 pub fn about_ffmpeg() -> String {
     // SAFETY: the text is static.
-    let version = unsafe { std::ffi::CStr::from_ptr(av::ffi::av_version_info()) }.to_string_lossy();
+    let version = unsafe { std::ffi::CStr::from_ptr(ffi::av_version_info()) }.to_string_lossy();
     let names = ENCODERS.iter().chain(&PRORES).map(|(name, _)| *name);
     format!(
         "{version}, with {}",
@@ -144,6 +165,7 @@ fn open_encoder(
     size: Size,
     format: Pixel,
     rate: f64,
+    first_field: Option<FirstField>,
 ) -> Result<encoder::video::Encoder, av::Error> {
     let codec = encoder::find_by_name(name).ok_or(av::Error::EncoderNotFound)?;
     let mut setup = codec::Context::new_with_codec(codec).encoder().video()?;
@@ -159,7 +181,16 @@ fn open_encoder(
     setup.set_color_range(color::Range::MPEG);
     setup.set_color_primaries(color::Primaries::BT709);
     setup.set_color_transfer_characteristic(color::TransferCharacteristic::BT709);
-    setup.set_flags(codec::Flags::GLOBAL_HEADER);
+    let order = match first_field {
+        None => ffi::AVFieldOrder::AV_FIELD_PROGRESSIVE,
+        Some(FirstField::Top) => ffi::AVFieldOrder::AV_FIELD_TT,
+        Some(FirstField::Bottom) => ffi::AVFieldOrder::AV_FIELD_BB,
+    };
+    // SAFETY: the encoder is not open yet.
+    unsafe { (*setup.as_mut_ptr()).field_order = order };
+    let mut flags = codec::Flags::GLOBAL_HEADER;
+    flags.set(codec::Flags::INTERLACED_DCT, first_field.is_some());
+    setup.set_flags(flags);
     setup.open_as_with(codec, options.iter().chain(&[("threads", "1")]).collect())
 }
 
@@ -171,7 +202,10 @@ mod tests {
     fn every_encoder_of_this_build_accepts_its_options() {
         crate::media::container::start_ffmpeg();
         for (name, options) in ENCODERS.iter().filter(|(name, _)| encoder::find_by_name(name).is_some()) {
-            assert!(open_encoder(name, options, Size::new(164, 98), Pixel::YUV420P, 29.97).is_ok(), "{name}");
+            assert!(
+                open_encoder(name, options, Size::new(164, 98), Pixel::YUV420P, 29.97, None).is_ok(),
+                "{name}"
+            );
         }
     }
 }

@@ -33,7 +33,7 @@ pub fn preview(video: &Video, frames: &[usize], end: usize) -> Result<Preview> {
     let mut picture = PictureWriter::add(
         &mut output,
         (size, video.rate()),
-        Coding::Mp4,
+        (Coding::Mp4, None),
         &[("crf", "26")],
         &mut Vec::new(),
     )?;

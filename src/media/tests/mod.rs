@@ -2,7 +2,9 @@
 
 pub mod cases;
 mod cuts;
+mod exports;
 mod guards;
+mod image_files;
 mod pictures;
 mod streams;
 

@@ -53,8 +53,8 @@ fn hdr_paper_white_is_bright_and_leaves_room_for_highlights() {
     for (transfer, levels) in [("smpte2084", [0.38, 0.58, 1.0]), ("arib-std-b67", [0.38, 0.75, 1.0])] {
         let [grey, white, peak] = levels.map(|level: f32| {
             let fill = format!("format=yuv420p10le,geq={}:512:512", (64.0 + 876.0 * level).round());
-            let tags = format!("-colorspace bt2020nc -color_primaries bt2020 -color_trc {transfer}");
-            let path = studio.make(&format!("-f lavfi -i color=s=64x64:d=0.04 -vf {fill} {tags}"), "a.mkv");
+            let tags = format!("setparams=colorspace=bt2020nc:color_primaries=bt2020:color_trc={transfer}");
+            let path = studio.make(&format!("-f lavfi -i color=s=64x64:d=0.04 -vf {fill},{tags}"), "a.mkv");
             open(&path).unwrap().still(0).unwrap().image[(9, 9)][1]
         });
         assert!(

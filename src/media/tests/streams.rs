@@ -9,7 +9,7 @@ fn assert_reads_as_ffmpeg(path: &Path) -> Video {
     let raw = run(ffmpeg()
         .arg("-i")
         .arg(path)
-        .args("-fps_mode passthrough -pix_fmt rgb24 -f rawvideo -".split(' ')));
+        .args("-vf settb=1/25,setpts=N -r 25 -pix_fmt rgb24 -f rawvideo -".split(' ')));
     let expected = raw.chunks(3 * video.size().pixels());
     assert_eq!(video.frame_count(), expected.len(), "{}", path.display());
     for (frame, (image, expected)) in images(&video, 0..video.frame_count()).iter().zip(expected).enumerate()

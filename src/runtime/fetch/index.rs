@@ -8,9 +8,9 @@ use regex::Regex;
 use reqwest::Url;
 
 use super::pins::WheelPin;
-use super::settings::{Pip, expand_home};
+use super::settings::Pip;
 use crate::progress::Progress;
-use crate::store::{self, Request};
+use crate::store::{self, Request, expand_home};
 use crate::{Error, Result};
 
 impl Pip {

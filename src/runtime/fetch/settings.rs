@@ -6,7 +6,9 @@ use std::path::{Path, PathBuf};
 
 use configparser::ini::Ini;
 
-use crate::store::Http;
+use crate::store::{Http, expand_home};
+
+const DEFAULT_INDEX: &str = "https://pypi.org/simple";
 
 /// Looks up an environment variable that is set and not empty.
 pub type Variables<'a> = &'a dyn Fn(&str) -> Option<String>;
@@ -37,14 +39,14 @@ pub struct Pip {
 impl Settings {
     pub fn from_environment() -> Self {
         let variables = |name: &str| std::env::var(name).ok().filter(|value| !value.trim().is_empty());
-        Self::read(&variables, &pip_files(&variables), option_env!("REFERENT_DEFAULT_INDEX"))
+        Self::read(&variables, &pip_files(&variables))
     }
 
-    pub fn read(variables: Variables, pip_files: &[PathBuf], default_index: Option<&str>) -> Self {
+    pub fn read(variables: Variables, pip_files: &[PathBuf]) -> Self {
         Self {
             hub: Hub::read(variables),
-            pip: Pip::read(variables, pip_files, default_index),
-            own_runtime: variables("ORT_DYLIB_PATH").map(PathBuf::from),
+            pip: Pip::read(variables, pip_files),
+            own_runtime: variables("ORT_DYLIB_PATH").map(expand_home),
             cuda_major: variables("REFERENT_CUDA").unwrap_or_else(|| "13".into()),
         }
     }
@@ -52,7 +54,7 @@ impl Settings {
 
 impl Hub {
     fn read(variables: Variables) -> Self {
-        let under = |name, rest| variables(name).map(|folder| expand_home(&folder).join(rest));
+        let under = |name, rest| variables(name).map(|folder| expand_home(folder).join(rest));
         let cache = under("HF_HUB_CACHE", "")
             .or_else(|| under("HF_HOME", "hub"))
             .or_else(|| under("XDG_CACHE_HOME", "huggingface/hub"))
@@ -68,7 +70,7 @@ impl Hub {
 }
 
 impl Pip {
-    fn read(variables: Variables, files: &[PathBuf], default_index: Option<&str>) -> Self {
+    fn read(variables: Variables, files: &[PathBuf]) -> Self {
         let files: Vec<Ini> = files.iter().filter_map(|path| read_ini(path)).collect();
         let option = |name: &str| {
             let underscored = name.replace('-', "_");
@@ -87,10 +89,10 @@ impl Pip {
             |name| option(name).unwrap_or_default().split_whitespace().map(String::from).collect::<Vec<_>>();
         let mut indexes = Vec::new();
         if !option("no-index").is_some_and(is_yes) {
-            indexes.extend(option("index-url").or(default_index.map(String::from)));
+            indexes.push(option("index-url").unwrap_or_else(|| DEFAULT_INDEX.into()));
             indexes.extend(list("extra-index-url"));
         }
-        let certificates = option("cert").map(|path| expand_home(&path));
+        let certificates = option("cert").map(expand_home);
         let http = Http { certificates, proxy: option("proxy"), ..Http::default() };
         Self { find_links: list("find-links"), indexes, http }
     }
@@ -126,10 +128,6 @@ fn read_ini(path: &Path) -> Option<Ini> {
     Some(ini)
 }
 
-pub fn expand_home(path: &str) -> PathBuf {
-    path.strip_prefix("~/").zip(dirs::home_dir()).map_or_else(|| path.into(), |(rest, home)| home.join(rest))
-}
-
 fn is_yes(value: String) -> bool {
     ["1", "y", "yes", "t", "true", "on"].contains(&value.trim().to_lowercase().as_str())
 }
@@ -146,9 +144,7 @@ mod tests {
         std::fs::write(&files[0], system).unwrap();
         std::fs::write(&files[1], "# mine\r\n[global]\r\nindex_url: http://me:p;w@user.test/?a=b\r\n")
             .unwrap();
-        let with = |set: &str, to: &str| {
-            Pip::read(&|name| (name == set).then(|| to.into()), &files, Some("default"))
-        };
+        let with = |set: &str, to: &str| Pip::read(&|name| (name == set).then(|| to.into()), &files);
 
         let pip = with("", "");
         assert_eq!(pip.indexes, ["http://me:p;w@user.test/?a=b"]);
@@ -157,6 +153,10 @@ mod tests {
         assert_eq!(with("PIP_INDEX_URL", "http://set.test").indexes, ["http://set.test"]);
         assert!(with("PIP_NO_INDEX", "True").indexes.is_empty());
         assert_eq!(with("PIP_NO_INDEX", "0").indexes.len(), 1);
-        assert_eq!(Pip::read(&|_| None, &[], Some("default")).indexes, ["default"]);
+    }
+
+    #[test]
+    fn with_nothing_configured_wheels_come_from_the_public_index() {
+        assert_eq!(Settings::read(&|_| None, &[]).pip.indexes, ["https://pypi.org/simple"]);
     }
 }

@@ -33,31 +33,38 @@ impl Source<'_> {
         })
     }
 
-    /// Each frame with its matte as straight alpha.
+    /// Each frame with its own alpha, if it has any, times its matte.
     fn each_cut_out(
         &self,
         video: &Video,
         mut take: impl FnMut(usize, RgbaImage) -> Result<()>,
     ) -> Result<()> {
-        let mut frames = video.read(self.recording.frames().collect());
+        let mut frames = video.read_exact(self.recording.frames().collect());
         self.each_matte(|frame, matte| {
-            let decoded = frames.next().ok_or_else(|| Error::failed("no frame was decoded"))??;
-            let mut picture: RgbaImage = decoded.image.convert();
-            picture.pixels_mut().zip(matte.iter()).for_each(|(pixel, &alpha)| pixel[3] = alpha);
+            let mut picture = frames.next().ok_or_else(|| Error::failed("no frame was decoded"))??.image;
+            for (pixel, &alpha) in picture.pixels_mut().zip(matte.iter()) {
+                pixel[3] = ((u16::from(pixel[3]) * u16::from(alpha) + 127) / 255) as u8;
+            }
             take(frame, picture)
         })
     }
 
     pub(super) fn images(&self, folder: &Path) -> Result<()> {
-        let (video, mut times) =
-            (self.recording.open(self.progress)?.0, "file,time_s,duration_s\n".to_owned());
+        let (video, output) = (self.recording.open(self.progress)?.0, &self.export.output);
         fs::create_dir(folder).writing(folder)?;
+        let mut times = csv::Writer::from_path(folder.join("times.csv")).writing(output)?;
+        times.write_record(["file", "time_s", "duration_s"]).writing(output)?;
         self.each_cut_out(&video, |frame, picture| {
-            let (name, time_s) = (format!("{frame:05}.png"), video.time_s(frame));
-            times += &format!("{name},{time_s:.6},{:.6}\n", video.time_s(frame + 1) - time_s);
-            picture.save(folder.join(name)).writing(&self.export.output)
+            let (name, time_s) = (format!("{}.png", video.frame_name(frame)), video.time_s(frame));
+            // Still the file's path, but nothing that a spreadsheet would compute.
+            let prefix = if name.starts_with(['=', '+', '-', '@', '\t', '\r']) { "./" } else { "" };
+            let lasts_s = video.time_s(frame + 1) - time_s;
+            times
+                .write_record([format!("{prefix}{name}"), format!("{time_s:.6}"), format!("{lasts_s:.6}")])
+                .writing(output)?;
+            picture.save(folder.join(name)).writing(output)
         })?;
-        fs::write(folder.join("times.csv"), times).writing(&self.export.output)
+        times.flush().writing(output)
     }
 
     pub(super) fn movie(&self, path: &Path, coding: Coding) -> Result<Vec<String>> {
