@@ -13,7 +13,7 @@ referent ask farm.mp4 "What does the farmer carry?" --option "a bucket" --option
 referent ask farm.mp4 "What is the girl carrying?" --ground -o out
 referent locate farm.mp4 "opening a gate" "pouring water" -o out
 referent track farm.mp4 --box 0:120,80,260,300 --box 40:400,90,520,310 -o out
-referent track farm.mp4 --box 75:120,80,260,300 --from 2 --to 8 --preset exact -o out
+referent track farm.mp4 --box 75:120,80,260,300 --from 1:30 --to 1:38 --preset exact -o out
 referent run mevis /data/mevis --split valid_u --shard 0/4 -o run
 referent run list clips.csv -o run
 referent score mevis /data/mevis run
@@ -26,6 +26,7 @@ referent export out --format coco -o goat.json
 referent export out --format prores --objects 1 --feather 2 -o goat.mov
 referent probe farm.mp4 --frames 0,40 -o stills
 referent models pull
+referent models pull --device cuda
 referent cache clear
 referent demo -o demo
 referent doctor --model NAME --base-url http://localhost:8080/v1

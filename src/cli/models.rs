@@ -7,7 +7,8 @@ use serde_json::json;
 use super::Answer;
 use crate::Result;
 use crate::progress::Progress;
-use crate::runtime::fetch::{ModelStatus, ModelStore};
+use crate::runtime::Device;
+use crate::runtime::fetch::{CUDA_RUNTIME, ModelStatus, ModelStore};
 use crate::tasks::Folders;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -23,6 +24,9 @@ pub struct Models {
     action: ModelsAction,
     #[arg(value_name = "NAME")]
     names: Vec<String>,
+    /// With cuda, the defaults include the runtime for an NVIDIA GPU. This machine needs none
+    #[arg(long, value_enum, ignore_case = true, default_value_t)]
+    device: Device,
     #[command(flatten)]
     folders: Folders,
 }
@@ -32,6 +36,9 @@ impl Models {
         let store = ModelStore::new(self.folders.models()?, progress);
         if self.action == ModelsAction::Pull {
             if self.names.is_empty() {
+                if self.device == Device::Cuda {
+                    store.pull(CUDA_RUNTIME)?;
+                }
                 store.pull_defaults()?;
             }
             self.names.iter().try_for_each(|name| store.pull(name))?;

@@ -35,7 +35,8 @@ impl Runtime {
     pub fn about_library(&self) -> Result<String> {
         let is_cuda = self.device == Device::Cuda;
         if !self.store.has_onnx_runtime(is_cuda)? {
-            return Ok("not here yet; the first task or `referent models pull` fetches it".into());
+            let flag = if is_cuda { " --device cuda" } else { "" };
+            return Ok(format!("not here yet; the first task or `referent models pull{flag}` fetches it"));
         }
         environment::get(self)?;
         Ok(format!("loads from {}", self.store.onnx_runtime(is_cuda)?.display()))

@@ -46,6 +46,11 @@ pub struct Runtime {
 }
 
 impl Runtime {
+    /// Refuses a device that this process can no longer use.
+    pub fn check_device(&self) -> Result<()> {
+        environment::check_device(self)
+    }
+
     /// The weights of a pinned model, fetched if need be.
     pub fn checkpoint(&self, model: &str) -> Result<Checkpoint> {
         Checkpoint::open(&self.store.file(model, checkpoint::FILE_NAME)?, self.identity(model)?)

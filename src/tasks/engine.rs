@@ -130,6 +130,7 @@ impl Engine {
         let prompts = Arc::new(Prompts::load(settings.prompts.as_deref())?);
         toolbox(&prompts, &settings.without)?;
         let runtime = machine.runtime(settings.device, &progress)?;
+        runtime.check_device()?;
         let cache = machine.folders.cache()?;
         let [model, vision] =
             models(Materials { runtime: &runtime, cache: &cache, prompts: &prompts, settings: &settings })?;

@@ -1,4 +1,4 @@
-//! `doctor`, completions and help.
+//! `doctor`, `models`, completions and help.
 
 use wiremock::matchers::any;
 use wiremock::{Mock, MockServer, ResponseTemplate};
@@ -44,4 +44,13 @@ fn bash_completes_commands_and_flags() {
     assert_eq!(Command::new("bash").arg(folder.path().join("try")).output().unwrap().stdout, b"--exclude\n");
     let help = referent().args(["fix", "--help"]).output().unwrap().stdout;
     assert!(String::from_utf8(help).unwrap().contains("Examples:\n  referent fix"));
+}
+
+#[test]
+#[cfg(all(target_os = "linux", target_arch = "x86_64"))]
+fn pulling_for_cuda_looks_for_the_gpu_runtime() {
+    let (folder, mut command) = (tempfile::tempdir().unwrap(), referent());
+    command.args(["models", "pull", "--device", "cuda", "--models"]).arg(folder.path());
+    command.env("PIP_NO_INDEX", "1").env("PIP_FIND_LINKS", folder.path()).env("HF_HUB_OFFLINE", "1");
+    refused(command.env_remove("ORT_DYLIB_PATH"), 1, "cannot fetch onnxruntime_gpu");
 }

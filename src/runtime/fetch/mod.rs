@@ -25,6 +25,7 @@ use wheel::Wheel;
 
 /// ONNX Runtime's name in [`ModelStore::list`] and [`ModelStore::pull`].
 const RUNTIME: &str = "onnxruntime";
+pub const CUDA_RUNTIME: &str = "onnxruntime-cuda";
 
 #[derive(Clone)]
 pub struct ModelStore {
@@ -93,21 +94,26 @@ impl ModelStore {
         fetched.map(|()| path).map_err(|error| explain(error, &label, &advice))
     }
 
-    /// ONNX Runtime, where it is pinned for this platform, and every model.
+    /// ONNX Runtime's builds, where they are pinned for this platform, and every model.
     pub fn list(&self) -> Vec<ModelStatus> {
-        let runtime = self.runtime_pin(false).ok().map(|pin| ModelStatus {
-            name: RUNTIME.into(),
-            job: "runs the models".into(),
-            repository: "microsoft/onnxruntime".into(),
-            licence: "MIT".into(),
-            bytes: pin.fingerprint.size,
-            present: self
-                .settings
-                .own_runtime
-                .as_deref()
-                .map_or_else(|| self.is_unpacked(pin), Path::is_file),
-            optional: false,
-        });
+        let runtime = |cuda: bool| {
+            let pin = self.runtime_pin(cuda).ok()?;
+            let (name, job) = if cuda {
+                (CUDA_RUNTIME, "runs them on an NVIDIA GPU")
+            } else {
+                (RUNTIME, "runs the models")
+            };
+            let own = self.settings.own_runtime.as_deref();
+            Some(ModelStatus {
+                name: name.into(),
+                job: job.into(),
+                repository: "microsoft/onnxruntime".into(),
+                licence: "MIT".into(),
+                bytes: pin.fingerprint.size,
+                present: own.map_or_else(|| self.is_unpacked(pin), Path::is_file),
+                optional: cuda,
+            })
+        };
         let models = self.pins.models.iter().map(|(name, pin)| ModelStatus {
             name: name.clone(),
             job: pin.job.clone(),
@@ -117,13 +123,13 @@ impl ModelStore {
             present: pin.files.iter().all(|(file, wanted)| wanted.fits(&self.folder.join(name).join(file))),
             optional: pin.optional,
         });
-        runtime.into_iter().chain(models).collect()
+        [false, true].into_iter().filter_map(runtime).chain(models).collect()
     }
 
     /// Fetches all of anything in [`list`](Self::list) ahead of its use.
     pub fn pull(&self, model: &str) -> Result<()> {
-        if model == RUNTIME {
-            return self.onnx_runtime(false).map(drop);
+        if [RUNTIME, CUDA_RUNTIME].contains(&model) {
+            return self.onnx_runtime(model == CUDA_RUNTIME).map(drop);
         }
         self.pin(model)?.files.keys().try_for_each(|name| self.file(model, name).map(drop))
     }
@@ -141,9 +147,14 @@ impl ModelStore {
         Ok(())
     }
 
+    /// Whether the user's own ONNX Runtime serves every device.
+    pub fn has_own_runtime(&self) -> bool {
+        self.settings.own_runtime.is_some()
+    }
+
     /// Whether ONNX Runtime needs no download.
     pub fn has_onnx_runtime(&self, cuda: bool) -> Result<bool> {
-        Ok(self.settings.own_runtime.is_some() || self.is_unpacked(self.runtime_pin(cuda)?))
+        Ok(self.has_own_runtime() || self.is_unpacked(self.runtime_pin(cuda)?))
     }
 
     /// The path of ONNX Runtime's library.

@@ -10,6 +10,7 @@ use crate::store::mock::{Answer, Server, Transcript};
 use crate::store::{beside, sha256_hex, write_atomic};
 
 const WHEEL: &str = "some_runtime-1.0-any.whl";
+const GPU_WHEEL: &str = "some_runtime_gpu-1.0-any.whl";
 
 fn weights() -> Vec<u8> {
     (0..100_000u32).flat_map(u32::to_le_bytes).collect()
@@ -38,17 +39,20 @@ impl Fixture {
         let root = tempfile::tempdir().unwrap();
         let lookup =
             |name: &str| variables.iter().find(|(key, _)| *key == name).map(|(_, value)| value.to_string());
-        let mut settings = Settings::read(&lookup, &[], None);
+        let mut settings = Settings::read(&lookup, &[]);
+        settings.pip.indexes.retain(|_| lookup("PIP_INDEX_URL").is_some());
         settings.hub.cache = Some(root.path().join("hub"));
         settings.hub.offline |= lookup("HF_ENDPOINT").is_none();
         for http in [&mut settings.hub.http, &mut settings.pip.http] {
             (http.pause, http.stall) = (Duration::from_millis(1), Duration::from_secs(2));
         }
         let wheel = json!({"file": WHEEL, "size": wheel().len(), "sha256": sha256_hex(wheel())});
+        let mut gpu_wheel = wheel.clone();
+        gpu_wheel["file"] = GPU_WHEEL.into();
         let pins = json!({
             "models": {"m": {"job": "", "repository": "maker/m", "revision": "r1", "licence": "",
                 "files": {"w": {"size": weights().len(), "sha256": sha256_hex(weights())}}}},
-            "wheels": {"demo": wheel, format!("{RUNTIME}-{OS}-{ARCH}"): wheel},
+            "wheels": {"demo": wheel, format!("{RUNTIME}-{OS}-{ARCH}"): wheel, format!("{RUNTIME}-{OS}-{ARCH}-cuda12"): gpu_wheel},
         });
         let (transcript, progress) = Transcript::start();
         let store = ModelStore {
@@ -262,4 +266,18 @@ fn without_an_index_wheels_come_from_folders_or_the_user_is_advised() {
 
     let own = Fixture::new(&[("ORT_DYLIB_PATH", path.to_str().unwrap())]);
     assert_eq!(own.store.onnx_runtime(true).unwrap(), path);
+}
+
+#[test]
+fn the_gpu_runtime_is_pulled_ahead_and_then_needs_no_source() {
+    let links = tempfile::tempdir().unwrap();
+    let fixture =
+        Fixture::new(&[("PIP_FIND_LINKS", links.path().to_str().unwrap()), ("REFERENT_CUDA", "12")]);
+    let status = || fixture.store.list().into_iter().find(|model| model.name == CUDA_RUNTIME).unwrap();
+    assert!(status().optional && !status().present);
+    fs::write(links.path().join(GPU_WHEEL), wheel()).unwrap();
+    fixture.store.pull(CUDA_RUNTIME).unwrap();
+    drop(links);
+    assert!(status().present && !fixture.store.has_onnx_runtime(false).unwrap());
+    assert_eq!(fs::read(fixture.store.onnx_runtime(true).unwrap()).unwrap(), b"libonnxruntime.so.1");
 }
