@@ -10,21 +10,34 @@ use backon::{BackoffBuilder, ExponentialBuilder};
 use super::body::{self, Sent};
 use super::dialect::Dialect;
 use super::refusal::{Objection, Refusal, error_in};
-use super::transport::{Breakdown, MAX_BODY_BYTES, Response};
+use super::transport::{Breakdown, Response};
 use super::{Server, address, completion};
 use crate::llm::{Reply, Request};
 use crate::{Error, Result};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
-/// A server that has never answered is more likely mistyped or not started than restarting.
-const TRIES_AT_A_SILENT_ADDRESS: u32 = 3;
+/// An address that has never given a completion is more likely mistyped or not started than restarting.
+/// It gets this many tries, and no new one after this long.
+const FIRST_TRIES: u32 = 3;
+const FIRST_PATIENCE: Duration = Duration::from_secs(8);
 const LONGEST_QUOTE: usize = 300;
 
 /// How an attempt ended, short of an error that ends the call. A `cause` follows "the model server".
 enum Outcome {
     Replied(Reply),
-    Rephrase { cause: String, dialect: Dialect },
-    Retry { cause: String, wait: Option<Duration> },
+    Rephrase {
+        cause: String,
+        dialect: Dialect,
+    },
+    /// The server says, as model servers do, that it is loading or has too much to do.
+    Busy {
+        cause: String,
+        wait: Option<Duration>,
+    },
+    Faulty {
+        cause: String,
+        wait: Option<Duration>,
+    },
 }
 
 impl Server {
@@ -40,7 +53,7 @@ impl Server {
         let request = Arc::new(body::portable(request, &self.settings.reply_form)?);
         let mut dialect = *self.dialect();
         let (mut body, mut sent) = self.write(&request, dialect).await?;
-        let mut attempts = 0;
+        let (mut attempts, mut faults) = (0, 0);
         let mut last_cause = None;
         loop {
             attempts += 1;
@@ -51,12 +64,25 @@ impl Server {
                 (Err(Breakdown::Stalled), Some(cause)) if time_left().is_zero() => {
                     return Err(self.gave_up(cause, attempts));
                 }
-                (Err(breakdown), _) => self.judge_breakdown(breakdown, attempts)?,
+                (Err(breakdown), _) => self.judge_breakdown(breakdown)?,
             };
+            if let Outcome::Faulty { cause, wait } = &outcome
+                && !self.has_completed.load(Ordering::Relaxed)
+            {
+                faults += 1;
+                if faults >= FIRST_TRIES
+                    || wait.unwrap_or_default() >= FIRST_PATIENCE.saturating_sub(started.elapsed())
+                {
+                    return Err(self.failure(&format!(
+                        "{cause}, and has given no completion yet; start it, or check --base-url"
+                    )));
+                }
+            }
             last_cause = Some(match outcome {
                 Outcome::Replied(reply) => {
                     // Only now: steps that led nowhere say nothing about the server.
                     self.remember(&dialect, &sent);
+                    self.has_completed.store(true, Ordering::Relaxed);
                     return Ok(reply);
                 }
                 Outcome::Rephrase { cause, dialect: next } => {
@@ -64,7 +90,7 @@ impl Server {
                     (body, sent) = self.write(&request, dialect).await?;
                     cause
                 }
-                Outcome::Retry { cause, wait: asked } => {
+                Outcome::Busy { cause, wait: asked } | Outcome::Faulty { cause, wait: asked } => {
                     let wait = backoff.next().max(asked).unwrap_or(LONGEST_BACKOFF);
                     if wait >= time_left() {
                         let asked = asked
@@ -89,7 +115,6 @@ impl Server {
     }
 
     fn judge(&self, response: &Response, dialect: Dialect, sent: &Sent) -> Result<Outcome> {
-        self.has_answered.store(true, Ordering::Relaxed);
         let Response { status, headers, body } = response;
         if (300..400).contains(status) {
             return Err(self.failure(&format!(
@@ -100,7 +125,7 @@ impl Server {
             return self.judge_refusal(&Refusal::read(*status, headers, body), dialect, sent);
         }
         let Some(mut reply) = completion::read(body, self.settings.prices) else {
-            return Ok(Outcome::Retry {
+            return Ok(Outcome::Faulty {
                 cause: "sent something that is not a chat completion".into(),
                 wait: None,
             });
@@ -129,29 +154,24 @@ impl Server {
             Some(Objection::Size | Objection::SizeWithReply) => {
                 "; the request cannot be made smaller, so raise the server's limit or use another model"
             }
-            _ if refusal.is_passing() => return Ok(Outcome::Retry { cause, wait: refusal.wait }),
+            _ if refusal.is_busy() => return Ok(Outcome::Busy { cause, wait: refusal.wait }),
+            _ if refusal.is_passing() => return Ok(Outcome::Faulty { cause, wait: refusal.wait }),
             _ if matches!(refusal.status, 404 | 405) => "; check --model and --base-url",
             _ => "",
         };
         Err(self.failure(&format!("{cause}{advice}")))
     }
 
-    fn judge_breakdown(&self, breakdown: Breakdown, attempts: u32) -> Result<Outcome> {
+    fn judge_breakdown(&self, breakdown: Breakdown) -> Result<Outcome> {
         let cause = match breakdown {
-            Breakdown::Unreachable(cause) => {
-                let cause = format!("cannot be reached{}", self.quote(&cause));
-                if attempts >= TRIES_AT_A_SILENT_ADDRESS && !self.has_answered.load(Ordering::Relaxed) {
-                    return Err(self.failure(&format!("{cause}; start it, or check --base-url")));
-                }
-                cause
-            }
+            Breakdown::Unreachable(cause) => format!("cannot be reached{}", self.quote(&cause)),
             Breakdown::Cut(cause) => format!("broke the connection{}", self.quote(&cause)),
-            Breakdown::Stalled => "did not answer in time".to_owned(),
-            Breakdown::Oversized => {
-                return Err(self.failure(&format!("sent a reply of more than {} MiB", MAX_BODY_BYTES >> 20)));
+            Breakdown::Stalled => "did not answer in time (--timeout)".to_owned(),
+            Breakdown::Oversized(limit) => {
+                return Err(self.failure(&format!("sent a reply of more than {limit}")));
             }
         };
-        Ok(Outcome::Retry { cause, wait: None })
+        Ok(Outcome::Faulty { cause, wait: None })
     }
 
     /// Keeps a dialect that worked, and says where it falls short of what was asked for.

@@ -40,7 +40,7 @@ pub struct Server {
     transport: Transport,
     secrets: Secrets,
     dialect: Mutex<Dialect>,
-    has_answered: AtomicBool,
+    has_completed: AtomicBool,
     already_said: Mutex<HashSet<String>>,
 }
 
@@ -55,7 +55,7 @@ impl Server {
             secrets: Secrets::new(settings.api_key.as_ref(), &endpoint),
             transport: Transport::new(endpoint, settings.api_key.as_ref())?,
             dialect: Mutex::new(Dialect::hoped_for(&settings)),
-            has_answered: AtomicBool::new(false),
+            has_completed: AtomicBool::new(false),
             already_said: Mutex::default(),
             settings,
             progress,

@@ -35,6 +35,8 @@ pub struct Refusal {
     pub wait: Option<Duration>,
     /// All of the error's text, in lower case.
     clues: String,
+    /// It is not a web page or plain text.
+    is_json: bool,
 }
 
 impl Refusal {
@@ -55,7 +57,7 @@ impl Refusal {
             (None, _) => clues.clone(),
         };
         let wait = retry_after(headers).or_else(|| retry_delay(error));
-        Self { status, message, wait, clues: clues.to_lowercase() }
+        Self { status, message, wait, clues: clues.to_lowercase(), is_json: !body.is_string() }
     }
 
     fn mentions(&self, phrases: &[&str]) -> bool {
@@ -81,6 +83,12 @@ impl Refusal {
     /// The same request may succeed later.
     pub fn is_passing(&self) -> bool {
         matches!(self.status, 200..300 | 408 | 409 | 429 | 500 | 502..)
+    }
+
+    /// It comes from a model server that expects to answer later, not from whatever else is at the address.
+    pub fn is_busy(&self) -> bool {
+        let says_so = self.wait.is_some() || self.mentions(&["loading", "overloaded", "busy", "high demand"]);
+        self.is_json && self.is_passing() && (self.status == 429 || says_so)
     }
 
     /// What the server may object to, likeliest first.

@@ -11,7 +11,12 @@ use serde_json::Value;
 use super::{ApiKey, address};
 use crate::Result;
 
-pub const MAX_BODY_BYTES: usize = 8 << 20;
+/// Some 250,000 tokens, far more than any request allows.
+const MAX_REPLY_BYTES: usize = 1 << 20;
+/// An error may quote the request, with its pictures.
+const MAX_ERROR_BYTES: usize = 8 << 20;
+/// Parsed, a value of two bytes takes hundreds. Commas and brackets are counted, those in JSON within a text too.
+const MAX_VALUES: usize = 50_000;
 const MAX_REDIRECTS: usize = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
@@ -27,7 +32,8 @@ pub enum Breakdown {
     Unreachable(String),
     Cut(String),
     Stalled,
-    Oversized,
+    /// With the limit that was passed.
+    Oversized(String),
 }
 
 impl From<reqwest::Error> for Breakdown {
@@ -67,12 +73,16 @@ impl Transport {
 
     async fn exchange(&self, body: &[u8]) -> Result<Response, Breakdown> {
         let mut response = self.client.post(self.endpoint.clone()).body(body.to_vec()).send().await?;
-        let mut bytes = Vec::new();
+        let (mut bytes, limit) =
+            (Vec::new(), if response.status().is_success() { MAX_REPLY_BYTES } else { MAX_ERROR_BYTES });
         while let Some(chunk) = response.chunk().await? {
-            if bytes.len() + chunk.len() > MAX_BODY_BYTES {
-                return Err(Breakdown::Oversized);
+            if bytes.len() + chunk.len() > limit {
+                return Err(Breakdown::Oversized(format!("{} MiB", limit >> 20)));
             }
             bytes.extend_from_slice(&chunk);
+        }
+        if bytes.iter().filter(|byte| b",[{".contains(byte)).count() > MAX_VALUES {
+            return Err(Breakdown::Oversized(format!("{MAX_VALUES} JSON values")));
         }
         let text = String::from_utf8_lossy(&bytes);
         let body = serde_json::from_str(&text).unwrap_or_else(|_| text.into());

@@ -1,5 +1,6 @@
 //! What is retried, what stops at once, and how waiting ends.
 
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
@@ -66,7 +67,10 @@ async fn hopeless_errors_stop_at_once_with_advice() {
         (refuse(400, "Your credit balance is too low"), "add credit"),
         (gemini_limit("GenerateRequestsPerDayPerProject", "1s"), "daily quota"),
         (http(404, json!({ "error": "model\n\u{1b}not found" })), "(model not found); check --model"),
-        (ResponseTemplate::new(200).set_body_bytes(vec![b' '; 9 << 20]), "more than 8 MiB"),
+        (ResponseTemplate::new(400).set_body_bytes(vec![b' '; 9 << 20]), "more than 8 MiB"),
+        (http(200, completion(&"word ".repeat(1_500_000))), "more than 1 MiB"),
+        (http(200, completion(&"[0],".repeat(30_000))), "more than 50000 JSON values"),
+        (http(400, json!({ "error": vec![[0]; 1_000_000] })), "more than 50000 JSON values"),
     ] {
         let line = failure(&Rig::new(once(first)).await.server, &json_question()).await;
         assert!(line.contains(advice), "{line}");
@@ -82,6 +86,7 @@ async fn lasting_failures_end_at_the_deadline() {
     ] {
         let rig =
             Rig::with(|settings| settings.deadline = Duration::from_secs(1), move |_| response.clone()).await;
+        rig.server.has_completed.store(true, Ordering::Relaxed);
         let line = failure(&rig.server, &question()).await;
         assert!(line.contains(cause) && line.contains("gave up"), "{line}");
     }
@@ -107,6 +112,7 @@ async fn cut_and_stalled_bodies_are_retried() {
     });
     let lines = Arc::new(Lines::default());
     let server = Server::new(settings, Progress::new(lines.clone())).unwrap();
+    server.has_completed.store(true, Ordering::Relaxed);
     assert_eq!(server.reply(&question()).await.unwrap().text, "Yes");
     let said = lines.0.lock().unwrap().join("\n");
     assert_eq!(
@@ -125,6 +131,38 @@ async fn a_server_that_is_not_running_is_soon_reported() {
     let line =
         failure(&Server::new(quick_settings(&base_url), Progress::default()).unwrap(), &question()).await;
     assert!(line.ends_with("start it, or check --base-url") && !line.contains("hunter2"), "{line}");
+}
+
+#[tokio::test]
+async fn an_address_that_never_gave_a_completion_gets_three_tries_and_a_proven_one_more() {
+    let page =
+        |status: u16| ResponseTemplate::new(status).set_body_string("<html>Loading, we are busy</html>");
+    for (fault, is_model_server) in [
+        (page(200), false),
+        (page(429), false),
+        (page(502), false),
+        (http(200, json!({ "status": "ok" })), false),
+        (refuse(500, "internal"), false),
+        (refuse(503, "Loading model"), true),
+        (refuse(429, "slow down"), true),
+    ] {
+        for has_completed in [false, true] {
+            let (fault, calls, start) = (fault.clone(), AtomicUsize::new(0), usize::from(has_completed));
+            let is_faulty = move || (start..start + 5).contains(&calls.fetch_add(1, Ordering::Relaxed));
+            let rig = Rig::new(move |_| if is_faulty() { fault.clone() } else { yes() }).await;
+            if has_completed {
+                rig.server.reply(&question()).await.unwrap();
+            }
+            if has_completed || is_model_server {
+                assert_eq!(rig.server.reply(&question()).await.unwrap().text, "Yes");
+            } else {
+                assert!(failure(&rig.server, &question()).await.ends_with("check --base-url"));
+                assert_eq!(rig.bodies().await.len(), 3);
+            }
+        }
+    }
+    let rig = Rig::new(once(page(503).insert_header("retry-after", "20"))).await;
+    assert!(failure(&rig.server, &question()).await.ends_with("check --base-url"));
 }
 
 #[tokio::test]
