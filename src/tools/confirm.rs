@@ -1,53 +1,87 @@
 //! Has a strong vision model confirm the best sighted spans, and set their edges on numbered frames.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::exhibit::Exhibit;
+use super::exhibit::{Exhibit, NoError, no_usable_reply};
 use super::{Context, Eyes, Span};
 use crate::Result;
 use crate::agent::{Failure, schema_of};
+use crate::llm::LanguageModel;
 use crate::perception::spread;
 
 const MOST_SPANS: usize = 12;
 const FRAMES: usize = 12;
 
+/// Both keys must be there: null says that the event is not, and a missing key says nothing.
 #[derive(Deserialize, JsonSchema)]
 struct Edges {
+    #[serde(deserialize_with = "Option::deserialize")]
     first_frame: Option<usize>,
+    #[serde(deserialize_with = "Option::deserialize")]
     last_frame: Option<usize>,
+    #[serde(default, rename = "error")]
+    #[schemars(skip)]
+    _error: NoError,
 }
 
 /// Does nothing with a small model. What is settled before a failure stays so.
+///
+/// If the model gives no usable reply, the sighted spans that it has not confirmed are removed.
 pub async fn confirm(
     context: &Context<'_>,
     names: &[String],
     found: &mut [Vec<Span>],
 ) -> Result<(), Failure> {
     let Eyes::Strong(model) = context.eyes else { return Ok(()) };
-    let named =
-        names.iter().zip(found).flat_map(|(name, spans)| spans.iter_mut().map(move |span| (name, span)));
-    let mut sighted: Vec<(&String, &mut Span)> = named.filter(|(_, span)| !span.heard).collect();
-    sighted.sort_by(|a, b| b.1.score.total_cmp(&a.1.score));
-    for (name, span) in sighted.into_iter().take(MOST_SPANS) {
-        let margin = (0.25 * (span.end_s - span.start_s)).max(0.5);
-        let frames = spread(context.span(Some(span.start_s - margin), Some(span.end_s + margin))?, FRAMES);
-        let question = context.counsel.prompts.render("ask/confirm", json!({ "name": name }))?;
-        let asked = Exhibit::of(context, &frames)?.followed_by(question);
-        let check = |edges: Edges| match edges.first_frame.zip(edges.last_frame) {
-            Some((first, last)) if first > last || !frames.contains(&first) || !frames.contains(&last) => {
-                Err(context.counsel.mistake("bad_frames", json!({ "frames": frames })))
+    let mut sighted = Vec::new();
+    for (name, spans) in found.iter().enumerate() {
+        sighted.extend((0..spans.len()).filter(|&at| !spans[at].heard).map(|at| (name, at)));
+    }
+    sighted.sort_by(|a, b| found[b.0][b.1].score.total_cmp(&found[a.0][a.1].score));
+    let mut confirmed = Vec::new();
+    for (name, at) in sighted.into_iter().take(MOST_SPANS) {
+        let span = &mut found[name][at];
+        match frames_of_event(context, model, &names[name], span).await {
+            Ok(Some(frames)) => {
+                ((span.start_s, span.end_s), span.score) = (context.times(&frames), 0.75 + span.score / 4.0);
+                confirmed.push((name, at));
             }
-            edges => Ok(edges),
-        };
-        match context.counsel.insist(model, "confirm", vec![asked], schema_of::<Edges>(), check).await? {
-            Some((first, last)) => {
-                ((span.start_s, span.end_s), span.score) =
-                    (context.times(&(first..last + 1)), 0.75 + span.score / 4.0);
+            Ok(None) => span.score /= 10.0,
+            Err(Failure::Mistake(cause)) => {
+                for (name, spans) in found.iter_mut().enumerate() {
+                    let all = std::mem::take(spans).into_iter().enumerate();
+                    let kept = all.filter(|(at, span)| span.heard || confirmed.contains(&(name, *at)));
+                    spans.extend(kept.map(|(_, span)| span));
+                }
+                return Err(Failure::Stopped(no_usable_reply(&cause)));
             }
-            None => span.score /= 10.0,
+            Err(failure) => return Err(failure),
         }
     }
     Ok(())
+}
+
+/// The frames around `span` on which the model sees the event, if any.
+async fn frames_of_event(
+    context: &Context<'_>,
+    model: &dyn LanguageModel,
+    name: &str,
+    span: &Span,
+) -> Result<Option<Range<usize>>, Failure> {
+    let margin = (0.25 * (span.end_s - span.start_s)).max(0.5);
+    let frames = spread(context.span(Some(span.start_s - margin), Some(span.end_s + margin))?, FRAMES);
+    let question = context.counsel.prompts.render("ask/confirm", json!({ "name": name }))?;
+    let asked = Exhibit::of(context, &frames)?.followed_by(question);
+    let check = |edges: Edges| match (edges.first_frame, edges.last_frame) {
+        (None, None) => Ok(None),
+        (Some(first), Some(last)) if first <= last && frames.contains(&first) && frames.contains(&last) => {
+            Ok(Some(first..last + 1))
+        }
+        _ => Err(context.counsel.mistake("bad_frames", json!({ "frames": frames }))),
+    };
+    context.counsel.insist(model, "confirm", vec![asked], schema_of::<Edges>(), check).await
 }

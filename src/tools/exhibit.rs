@@ -4,8 +4,9 @@ use std::sync::Arc;
 
 use image::RgbImage;
 use schemars::JsonSchema;
-use serde::Deserialize;
-use serde_json::json;
+use serde::de::Error as _;
+use serde::{Deserialize, Deserializer};
+use serde_json::{Value, json};
 
 use super::Context;
 use crate::Result;
@@ -19,11 +20,33 @@ use crate::media::{Filter, resize};
 const SHOWN_PIXELS: f32 = 896.0 * 504.0;
 const BOX_SCALE: u32 = 1000;
 
+/// The `error` of a reply, which must be empty: beside an error, "nothing" is no finding.
+#[derive(Default)]
+pub struct NoError;
+
+impl<'de> Deserialize<'de> for NoError {
+    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
+        match Value::deserialize(deserializer)? {
+            Value::Null | Value::Bool(false) => Ok(Self),
+            Value::String(text) if text.trim().is_empty() => Ok(Self),
+            error => Err(D::Error::custom(format!("it reports the error {:.200}", error.to_string()))),
+        }
+    }
+}
+
+/// What the user is told when a model's last reply, too, was the `mistake`.
+pub fn no_usable_reply(mistake: &str) -> String {
+    format!("the vision model gave no usable reply ({})", mistake.trim())
+}
+
 #[derive(Deserialize, JsonSchema)]
 pub struct Opinion {
     pub verdicts: Vec<Ruling>,
     #[serde(default)]
     pub missed: Vec<Missed>,
+    #[serde(default, rename = "error")]
+    #[schemars(skip)]
+    _error: NoError,
 }
 
 #[derive(Deserialize, JsonSchema)]
