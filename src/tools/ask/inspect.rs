@@ -18,7 +18,7 @@ use crate::llm::{LanguageModel, Part};
 use crate::media::{Filter, resize};
 use crate::perception::spread;
 use crate::tools::audio::said_about;
-use crate::tools::exhibit::Exhibit;
+use crate::tools::exhibit::{Exhibit, no_usable_reply};
 use crate::tools::{Context, Eyes};
 
 const STRONG_FRAMES: usize = 16;
@@ -72,7 +72,11 @@ async fn by_strong(
 ) -> Result<Seen, Failure> {
     let asked =
         Exhibit::of(context, frames)?.followed_by(context.counsel.prompts.render("ask/inspect", question)?);
-    context.counsel.insist(model, Inspect::NAME, vec![asked], schema_of::<Seen>(), Ok).await
+    match context.counsel.insist(model, Inspect::NAME, vec![asked], schema_of::<Seen>(), Ok).await {
+        // The planner would go on to answer without anything having been seen.
+        Err(Failure::Mistake(cause)) => Err(Failure::Stopped(no_usable_reply(&cause))),
+        seen => seen,
+    }
 }
 
 fn pictures(context: &Context, frames: &[usize]) -> Result<Vec<Part>> {

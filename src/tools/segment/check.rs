@@ -3,13 +3,13 @@
 use serde_json::json;
 
 use super::Segmented;
-use crate::Result;
 use crate::agent::Failure;
 use crate::geometry::{Mask, mean};
 use crate::llm::LanguageModel;
 use crate::perception::spread;
 use crate::tools::exhibit::{Answer, Exhibit};
 use crate::tools::{Eyes, Workspace};
+use crate::{Error, Result};
 
 const FLOOD: f32 = 0.9;
 /// The final masks and the candidate's own track must share at least this much, on average.
@@ -82,6 +82,19 @@ async fn rejected(
         .collect())
 }
 
+/// When the vision model cannot check masks: they are doubtful if it picked them, and no result if it never did.
+fn unanswered(
+    work: &Workspace,
+    segmented: &Segmented,
+    cause: String,
+) -> Result<Vec<(usize, String)>, Failure> {
+    let picks = work.verdict.as_ref().map(|verdict| verdict.picks()).unwrap_or_default();
+    if !segmented.candidates.iter().all(|candidate| picks.contains(candidate)) {
+        return Err(Error::failed(format!("the masks were neither chosen nor checked. {cause}")).into());
+    }
+    Ok((0..segmented.candidates.len()).map(|object| (object, cause.clone())).collect())
+}
+
 /// Each object whose masks are doubtful, with the reason.
 pub async fn doubts(work: &Workspace<'_>, segmented: &Segmented) -> Result<Vec<(usize, String)>, Failure> {
     let mut doubts = Vec::new();
@@ -91,7 +104,10 @@ pub async fn doubts(work: &Workspace<'_>, segmented: &Segmented) -> Result<Vec<(
         }
     }
     match work.context.eyes {
-        Eyes::Strong(model) if doubts.is_empty() => rejected(work, segmented, model).await,
+        Eyes::Strong(model) if doubts.is_empty() => match rejected(work, segmented, model).await {
+            Err(Failure::Mistake(cause)) => unanswered(work, segmented, cause),
+            rejections => rejections,
+        },
         _ => Ok(doubts),
     }
 }
