@@ -4,6 +4,7 @@ mod config;
 mod display;
 mod doctor;
 mod editing;
+mod engine_flags;
 mod help;
 mod mcp;
 mod models;
@@ -12,6 +13,7 @@ mod questions;
 mod run;
 mod score;
 mod tasks;
+mod values;
 mod view;
 
 use std::io::Write;

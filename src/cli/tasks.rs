@@ -5,28 +5,31 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::Answer;
+pub use super::engine_flags::EngineFlags;
+pub use super::values::{parse_box, parse_mark};
+use super::values::{parse_point, rate, seconds};
 use crate::Result;
 use crate::progress::Progress;
 use crate::runtime::fetch::ModelStore;
-use crate::tasks::{self, Engine, Job, Machine, Outcome, Output, Servers, Settings, Status};
+use crate::tasks::{self, Job, Machine, Outcome, Output, Status};
 
 const DEMO_SENTENCE: &str = "the cyclist wearing a helmet";
 
 #[derive(Args)]
 pub struct Input {
-    /// A video file, a folder of frames or one image
+    /// A video file, a folder of frames or an image file
     video: PathBuf,
     /// Sound to use in place of the video's own
     #[arg(long, value_name = "FILE")]
     audio: Option<PathBuf>,
-    /// The frame rate of a folder [default: frames over the sound's length, else 25]
-    #[arg(long, value_name = "N")]
+    /// The frame rate of images, such as 25 or 30000/1001 [default: frames over the sound's length, else 25]
+    #[arg(long, value_name = "N", value_parser = rate)]
     fps: Option<f64>,
-    /// Begin at this time, in seconds
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    /// Begin at this time, such as 90, 1:30 or 0.2s
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true, value_parser = seconds)]
     from: Option<f64>,
-    /// End at this time, in seconds
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    /// End at this time
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true, value_parser = seconds)]
     to: Option<f64>,
 }
 
@@ -56,23 +59,6 @@ impl Destination {
     pub fn job(self, input: Input) -> Job {
         let job = input.job(self.output);
         if self.outputs.is_empty() { job } else { Job { outputs: self.outputs, ..job } }
-    }
-}
-
-/// The flags that make an engine.
-#[derive(Args)]
-pub struct EngineFlags {
-    #[command(flatten)]
-    pub settings: Settings,
-    #[command(flatten)]
-    pub servers: Servers,
-    #[command(flatten)]
-    pub machine: Machine,
-}
-
-impl EngineFlags {
-    pub fn engine(self, progress: Progress) -> Result<Engine> {
-        Engine::watched(self.settings, &self.servers, &self.machine, progress)
     }
 }
 
@@ -143,21 +129,6 @@ pub struct Track {
     flags: EngineFlags,
 }
 
-pub fn parse_mark<const N: usize>(text: &str) -> Option<(usize, [f32; N])> {
-    let (frame, numbers) = text.split_once(':')?;
-    let numbers = numbers.split([',', ';', ' ']).filter(|number| !number.is_empty());
-    let numbers: Option<Vec<f32>> = numbers.map(|number| number.parse().ok()).collect();
-    Some((frame.trim().parse().ok()?, numbers?.try_into().ok()?))
-}
-
-pub fn parse_box(text: &str) -> Result<(usize, [f32; 4]), &'static str> {
-    parse_mark(text).ok_or("expected a frame number and four pixel coordinates, such as 0:120,80,260,300")
-}
-
-fn parse_point(text: &str) -> Result<(usize, [f32; 2]), &'static str> {
-    parse_mark(text).ok_or("expected a frame number and two pixel coordinates, such as 0:120.5,80")
-}
-
 impl Track {
     pub fn run(self, progress: Progress) -> Result<Answer> {
         let job = self.destination.job(self.input);
@@ -212,19 +183,5 @@ impl Demo {
             job.folder.display()
         ));
         answer(&engine.segment(&job, DEMO_SENTENCE)?, &job.folder)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse_box;
-
-    #[test]
-    fn boxes_are_read_as_people_type_them() {
-        assert_eq!(parse_box("7:1,2.5,30,40"), Ok((7, [1.0, 2.5, 30.0, 40.0])));
-        assert_eq!(parse_box("7: 1, 2.5, 30, 40 "), parse_box("7:1,2.5,30,40"));
-        for wrong in ["1,2,3,4", "-1:1,2,3,4", "0:1,2,3", "0:1,2,3,4,5", "0:a,b,c,d", ""] {
-            assert!(parse_box(wrong).is_err(), "{wrong}");
-        }
     }
 }

@@ -103,6 +103,10 @@ impl Settings {
         self.vision_model.as_deref().unwrap_or(&self.model)
     }
 
+    pub(crate) fn uses_no_server(&self) -> bool {
+        self.model == EMBEDDED && self.vision_model() == EMBEDDED
+    }
+
     pub(super) fn ears(&self) -> Ears {
         Ears {
             tagger: self.sound_tagger.clone(),

@@ -1,14 +1,17 @@
 //! The `referent` command as its users run it, on the real models.
 
+mod cut_outs;
 mod editing;
 mod faults;
 mod footage;
 mod mcp;
 mod questions;
 mod server;
+mod settings;
 mod setup;
 mod stored;
 mod tracking;
+mod vision_faults;
 
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output};
