@@ -16,6 +16,8 @@ def test_grouped_attention_gets_the_16_bit_floats_that_its_cuda_kernel_needs() -
         for node in nodes
         if node.op_type == "Cast" and node.attribute[0].i == onnx.TensorProto.FLOAT16
     }
-    inputs = {node.input[at] for node in nodes if node.op_type == "GroupQueryAttention" for at in FLOAT_INPUTS}
+    inputs = {
+        node.input[at] for node in nodes if node.op_type == "GroupQueryAttention" for at in FLOAT_INPUTS
+    }
     assert inputs
     assert inputs <= halves

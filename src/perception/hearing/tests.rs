@@ -173,8 +173,10 @@ fn spoken_words_are_found_at_their_times() {
     assert_spans(said.iter().map(|said| (said.from_s, said.to_s)), &[(1.0, 2.6), (6.0, 7.6)], 0.2);
 }
 
-/// For each token of the reference, our logits for the next, and the peer's highest ones, best first.
-fn whisper_steps(runtime: &Runtime) -> Vec<(Vec<f32>, Vec<(usize, f32)>)> {
+/// Our logits for the next token, and the peer's highest ones, best first.
+type BothLogits = (Vec<f32>, Vec<(usize, f32)>);
+
+fn whisper_steps(runtime: &Runtime) -> Vec<BothLogits> {
     let reference = read_json(&in_project("tests/data/references/whisper.json"));
     let whisper = Whisper::load(runtime).unwrap();
     let (heard, mut past) = (whisper.hear(&spoken().1).unwrap(), Past::default());
