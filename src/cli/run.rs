@@ -35,7 +35,7 @@ pub struct Run {
     #[arg(long, value_name = "FILE")]
     classes: Option<PathBuf>,
     /// The rate of folders of frames [default: the dataset's own; 25 for a list]
-    #[arg(long, value_name = "N")]
+    #[arg(long, value_name = "N", value_parser = super::values::rate)]
     fps: Option<f64>,
     /// Write in a folder that holds other things, and replace unfinished items' files that were changed
     #[arg(long)]

@@ -172,7 +172,7 @@ fn the_first_releases_run_goes_on_and_follows_a_fix() {
         fs::copy(&frame, frames.join(frame.file_name().unwrap())).unwrap();
     }
     // A new run fails at once here, but shows its settings, and the hashes that a run must have to go on.
-    within(root, "run mevis data --fps 0.00001 -o new").output().unwrap();
+    within(root, "run mevis data --fps 1/100000 -o new").output().unwrap();
     let (new, mut header) = (read(&root.join("new/run.json")), read(&root.join("run/run.json")));
     assert!(new["settings"]["assume_present"] == true && new["settings"]["fps"] == 0.00001, "{new}");
     header["hashes"] = new["hashes"].clone();
