@@ -5,28 +5,31 @@ use std::path::{Path, PathBuf};
 use clap::Args;
 
 use super::Answer;
+pub use super::engine_flags::EngineFlags;
+pub use super::values::{parse_box, parse_mark};
+use super::values::{parse_point, rate, seconds};
 use crate::Result;
 use crate::progress::Progress;
 use crate::runtime::fetch::ModelStore;
-use crate::tasks::{self, Engine, Job, Machine, Outcome, Output, Servers, Settings, Status};
+use crate::tasks::{self, Job, Machine, Outcome, Output, Status};
 
 const DEMO_SENTENCE: &str = "the cyclist wearing a helmet";
 
 #[derive(Args)]
 pub struct Input {
-    /// A video file, a folder of frames or one image
+    /// A video file, a folder of frames or an image file
     video: PathBuf,
     /// Sound to use in place of the video's own
     #[arg(long, value_name = "FILE")]
     audio: Option<PathBuf>,
-    /// The frame rate of a folder [default: frames over the sound's length, else 25]
-    #[arg(long, value_name = "N")]
+    /// The frame rate of images, such as 25 or 30000/1001 [default: frames over the sound's length, else 25]
+    #[arg(long, value_name = "N", value_parser = rate)]
     fps: Option<f64>,
-    /// Begin at this time, in seconds
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    /// Begin at this time, such as 90, 1:30 or 0.2s
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true, value_parser = seconds)]
     from: Option<f64>,
-    /// End at this time, in seconds
-    #[arg(long, value_name = "S", allow_negative_numbers = true)]
+    /// End at this time
+    #[arg(long, value_name = "TIME", allow_negative_numbers = true, value_parser = seconds)]
     to: Option<f64>,
 }
 
@@ -50,29 +53,15 @@ pub struct Destination {
     /// Which files to write [default: all]
     #[arg(long, value_name = "LIST", value_enum, value_delimiter = ',', ignore_case = true)]
     outputs: Vec<Output>,
+    /// Replace the folder's result even if it was corrected or changed, or the new one is undecided
+    #[arg(long)]
+    force: bool,
 }
 
 impl Destination {
     pub fn job(self, input: Input) -> Job {
-        let job = input.job(self.output);
+        let job = Job { force: self.force, ..input.job(self.output) };
         if self.outputs.is_empty() { job } else { Job { outputs: self.outputs, ..job } }
-    }
-}
-
-/// The flags that make an engine.
-#[derive(Args)]
-pub struct EngineFlags {
-    #[command(flatten)]
-    pub settings: Settings,
-    #[command(flatten)]
-    pub servers: Servers,
-    #[command(flatten)]
-    pub machine: Machine,
-}
-
-impl EngineFlags {
-    pub fn engine(self, progress: Progress) -> Result<Engine> {
-        Engine::watched(self.settings, &self.servers, &self.machine, progress)
     }
 }
 
@@ -143,21 +132,6 @@ pub struct Track {
     flags: EngineFlags,
 }
 
-pub fn parse_mark<const N: usize>(text: &str) -> Option<(usize, [f32; N])> {
-    let (frame, numbers) = text.split_once(':')?;
-    let numbers = numbers.split([',', ';', ' ']).filter(|number| !number.is_empty());
-    let numbers: Option<Vec<f32>> = numbers.map(|number| number.parse().ok()).collect();
-    Some((frame.trim().parse().ok()?, numbers?.try_into().ok()?))
-}
-
-pub fn parse_box(text: &str) -> Result<(usize, [f32; 4]), &'static str> {
-    parse_mark(text).ok_or("expected a frame number and four pixel coordinates, such as 0:120,80,260,300")
-}
-
-fn parse_point(text: &str) -> Result<(usize, [f32; 2]), &'static str> {
-    parse_mark(text).ok_or("expected a frame number and two pixel coordinates, such as 0:120.5,80")
-}
-
 impl Track {
     pub fn run(self, progress: Progress) -> Result<Answer> {
         let job = self.destination.job(self.input);
@@ -173,6 +147,9 @@ pub struct Replay {
     /// The folder for the new results
     #[arg(long, short, value_name = "DIR2")]
     output: PathBuf,
+    /// Replace the folder's result even if it was corrected or changed, or the new one is undecided
+    #[arg(long)]
+    force: bool,
     /// Where the video is now, if it has moved
     #[arg(long, value_name = "VIDEO")]
     video: Option<PathBuf>,
@@ -182,8 +159,13 @@ pub struct Replay {
 
 impl Replay {
     pub fn run(self, progress: Progress) -> Result<Answer> {
-        let (outcome, difference) =
-            tasks::replay(&self.recording, &self.output, self.video.as_deref(), &self.machine, progress)?;
+        let (outcome, difference) = tasks::replay(
+            &self.recording,
+            (&self.output, self.force),
+            self.video.as_deref(),
+            &self.machine,
+            progress,
+        )?;
         let mut answer = answer(&outcome, &self.output)?;
         if difference.is_none() {
             answer.text.push_str("\nevery step is as recorded");
@@ -197,6 +179,9 @@ pub struct Demo {
     /// The folder for the results
     #[arg(long, short, value_name = "DIR", default_value = "referent-demo")]
     output: PathBuf,
+    /// Replace the folder's result even if it was corrected or changed, or the new one is undecided
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     flags: EngineFlags,
 }
@@ -205,26 +190,12 @@ impl Demo {
     pub fn run(self, progress: Progress) -> Result<Answer> {
         let store = ModelStore::new(self.flags.machine.folders.models()?, progress.clone());
         let engine = self.flags.engine(progress.clone())?;
-        let job = Job::new(store.demo_video()?, self.output);
+        let job = Job { force: self.force, ..Job::new(store.demo_video()?, self.output) };
         progress.say(&format!(
             "referent segment {} \"{DEMO_SENTENCE}\" -o {}",
             job.video.display(),
             job.folder.display()
         ));
         answer(&engine.segment(&job, DEMO_SENTENCE)?, &job.folder)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::parse_box;
-
-    #[test]
-    fn boxes_are_read_as_people_type_them() {
-        assert_eq!(parse_box("7:1,2.5,30,40"), Ok((7, [1.0, 2.5, 30.0, 40.0])));
-        assert_eq!(parse_box("7: 1, 2.5, 30, 40 "), parse_box("7:1,2.5,30,40"));
-        for wrong in ["1,2,3,4", "-1:1,2,3,4", "0:1,2,3", "0:1,2,3,4,5", "0:a,b,c,d", ""] {
-            assert!(parse_box(wrong).is_err(), "{wrong}");
-        }
     }
 }

@@ -2,14 +2,18 @@
 
 mod atomic;
 mod cache;
+mod destination;
 mod download;
 mod fingerprint;
 mod floats;
 mod http;
 mod lock;
+mod manifest;
 #[cfg(test)]
 pub mod mock;
 mod output;
+mod page;
+mod scratch;
 mod spool;
 
 use std::path::{Path, PathBuf};
@@ -17,13 +21,17 @@ use std::path::{Path, PathBuf};
 use anyhow::Context;
 
 pub use atomic::{build_atomic, install, remove, write_atomic, write_json};
-pub use cache::{Cache, CacheUse};
+pub use cache::{Cache, CacheUse, clear_prepared};
+pub use destination::{check_destination, holds, resolve, write_output, write_page};
 pub use download::download;
 pub use fingerprint::{Checker, Fingerprint, sha256_hex};
 pub use floats::Floats;
 pub use http::{Http, Request};
 pub use lock::Lock;
-pub use output::{OutputFolder, PARTIAL, RESULT, RLE_FILE, is_clutter};
+pub use manifest::{Manifest, file_hash};
+pub use output::{MANIFEST, OutputFolder, PARTIAL, RESULT, RLE_FILE, is_clutter, result_files};
+pub use page::{is_own_page, signed_page};
+pub use scratch::Scratch;
 pub use spool::Spool;
 
 use crate::{Error, Result};
@@ -31,11 +39,20 @@ use crate::{Error, Result};
 /// The folder that holds models and the cache.
 pub fn home() -> Result<PathBuf> {
     match std::env::var_os("REFERENT_HOME").filter(|home| !home.is_empty()) {
-        Some(home) => Ok(home.into()),
+        Some(home) => Ok(expand_home(home)),
         None => dirs::cache_dir()
             .map(|cache| cache.join("referent"))
             .ok_or_else(|| Error::failed("this user has no cache folder; set REFERENT_HOME to one")),
     }
+}
+
+/// Reads a leading `~` as a shell does.
+pub fn expand_home(path: impl AsRef<Path>) -> PathBuf {
+    let path = path.as_ref();
+    path.strip_prefix("~")
+        .ok()
+        .zip(dirs::home_dir())
+        .map_or_else(|| path.into(), |(rest, home)| home.join(rest))
 }
 
 /// Names the file that a failed call was about.
