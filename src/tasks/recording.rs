@@ -62,7 +62,8 @@ impl Recording {
                 "the video is gone; say where it is now with --video",
             ));
         }
-        let opened = self.job.open(progress)?;
+        let mut opened = self.job.open(progress)?;
+        opened.1.end = opened.1.end.min(self.outcome.video.frames);
         opened.0.check_recorded(Some(&self.video_key), Some((self.size(), self.outcome.video.frames)))?;
         if opened.1 != self.frames() {
             return Err(Error::in_file(&self.job.folder, "its result and its trace cover different frames"));
