@@ -192,7 +192,12 @@ impl Video {
 
     /// Refuses this video unless it is the one of a recording, of which the key or the shape may be known.
     pub fn check_recorded(&self, key: Option<&str>, shape: Option<(Size, usize)>) -> Result<()> {
-        let is_other = shape.is_some_and(|shape| shape != (self.size(), self.frame_count()))
+        // The first release recorded an animated image or a TIFF stack as its first picture.
+        let fits = |(size, frames): (Size, usize)| {
+            size == self.size()
+                && (frames == self.frame_count() || (frames == 1 && folder::has_image_name(self.path())))
+        };
+        let is_other = !shape.is_none_or(fits)
             || key.map(|key| self.content_key().map(|own| own != key)).transpose()? == Some(true);
         if is_other {
             Err(Error::in_file(self.path(), "this is not the video that was recorded"))
