@@ -19,11 +19,13 @@ const MOST_VIEWS: usize = 3;
 const EXPLAINED: f32 = 0.5;
 /// A less confident proposal starts a track only while there are few.
 const LIKELY: f32 = 0.7;
-const FEW: usize = 6;
+const FEW: usize = 4;
+/// Two proposals this confident split a track that holds both. Detectors merge far more often than they split.
+const SPLITS: f32 = 0.4;
 /// A proposal this confident, and not cut by the picture's edge, starts a track as soon as it is met.
 const CLEAR: f32 = 0.9;
 /// A hidden object is looked for on so many samples. After that a detection must find it.
-const PATIENCE: usize = 12;
+const PATIENCE: usize = 8;
 
 /// A track in the making.
 pub(super) struct Draft {
@@ -56,6 +58,11 @@ impl<T: Tracker> Models<'_, T> {
     ) -> Result<Vec<Track>> {
         let objects: BTreeMap<_, _> =
             proposals.iter().map(|(&sample, all)| (sample, separate(all))).collect();
+        for (sample, all) in proposals.iter().chain(&objects) {
+            for one in all.iter().filter(|one| one.is_wanted) {
+                tracing::debug!(target: "referent::dump", "{}", serde_json::json!([pictures[*sample].frame, one.confidence, one.class, crate::geometry::Rle::encode(&one.mask)]));
+            }
+        }
         let options = Options {
             frames: pictures.len(),
             most_views: knob("VIEWS", MOST_VIEWS as f32) as usize,
@@ -219,9 +226,9 @@ impl<T: Tracker> Discovery<'_, T> {
                 (self.drafts[id].masks[sample].clone(), self.objects.entry(sample).or_default());
             let is_inside = |proposal: &Proposal| {
                 proposal.class.is_some()
-                    && proposal.confidence >= LIKELY
+                    && proposal.confidence >= SPLITS
                     && proposal.mask.share_in(&own) > 0.6
-                    && own.share_in(&proposal.mask) > 0.1
+                    && own.share_in(&proposal.mask) > if proposal.confidence >= LIKELY { 0.1 } else { 0.25 }
             };
             if objects.iter().filter(|proposal| is_inside(proposal)).count() > 1 {
                 let mut inside: Vec<Proposal> =

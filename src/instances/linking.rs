@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::appearance::{Appearance, same};
+use super::appearance::{AFTER_A_CUT, Appearance, likeness, likeness_to_return};
 use super::{Picture, Track, Window};
 use crate::Result;
 use crate::geometry::{Mask, Rect};
@@ -11,11 +11,8 @@ use crate::vision::Embedder;
 const APPEARANCES: usize = 4;
 /// Masks on one frame that agree this well are of one object.
 const SAME_MASK: f64 = 0.4;
-/// The odds that something new is an object that was seen before: where that was lost a moment ago; after a cut,
-/// since an edit mostly shows the same things again; and otherwise.
-const ODDS_JUST_LOST: f32 = 20.0;
-const ODDS_AFTER_A_CUT: f32 = 4.0;
-const ODDS_AFTER_AN_EXIT: f32 = 0.5;
+/// The likeness that is enough for something that appears where an object was lost, within so many samples.
+const JUST_LOST: f32 = -1.0;
 const A_MOMENT: usize = 3;
 
 /// As much of a track as linking needs.
@@ -73,13 +70,14 @@ impl Piece {
         (*end..=end + self.moment).contains(start) && is_near && !(ours.is_clipped() && theirs.is_clipped())
     }
 
-    fn prior_odds(&self, other: &Self) -> f32 {
+    fn likeness_needed(&self, other: &Self, embedder: &dyn Embedder) -> f32 {
         if self.shot != other.shot {
-            ODDS_AFTER_A_CUT
+            AFTER_A_CUT
         } else if self.is_lost_as(other) || other.is_lost_as(self) {
-            ODDS_JUST_LOST
+            JUST_LOST
         } else {
-            ODDS_AFTER_AN_EXIT
+            [self, other].iter().map(|piece| likeness_to_return(embedder, &piece.appearances)).sum::<f32>()
+                / 2.0
         }
     }
 }
@@ -92,10 +90,20 @@ pub fn link(embedder: &dyn Embedder, pieces: &[Piece]) -> Vec<Vec<usize>> {
         if first.continues_as(second) || second.continues_as(first) {
             joins.push((f32::INFINITY, a, b));
         } else if !first.excludes(second) {
-            let alike = same(embedder, &first.appearances, &second.appearances);
-            let odds = first.prior_odds(second) * alike / (1.0 - alike).max(1e-6);
-            tracing::debug!(a, b, from = first.ends[0].0, to = second.ends[0].0, alike, odds, "link?");
-            joins.extend((odds >= 1.0).then_some((odds, a, b)));
+            let (alike, needed) = (
+                likeness(embedder, &first.appearances, &second.appearances),
+                first.likeness_needed(second, embedder),
+            );
+            tracing::debug!(
+                a,
+                b,
+                from = first.ends[0].0,
+                to = second.ends[0].0,
+                alike,
+                needed,
+                "tracks are compared"
+            );
+            joins.extend((alike >= needed).then_some((alike - needed, a, b)));
         }
     }
     joins.sort_by(|a, b| b.0.total_cmp(&a.0));

@@ -14,7 +14,7 @@ const CHANGED: f32 = 28.0;
 /// The sizes of a moving thing, as shares of the picture.
 const SHARES: std::ops::Range<f32> = 0.0002..0.3;
 /// With more changed than this, the camera's movement has not been taken out.
-const MOST_CHANGED: f32 = 0.2;
+const MOST_CHANGED: f32 = 0.1;
 const MOST_BLOBS: usize = 4;
 
 /// The pixels of `now` that are not where `camera` says that they should be in `other`.
@@ -73,8 +73,11 @@ impl<T: Tracker> Models<'_, T> {
         let (size, mut found) = (movement.size(), Vec::<Proposal>::new());
         let is_sized = |mask: &Mask| SHARES.contains(&(mask.area() as f32 / size.pixels() as f32));
         let is_new = |blob: &Mask| known.iter().map(|other| blob.share_in(&other.mask)).sum::<f32>() < 0.5;
-        for blob in
-            movement.pieces().into_iter().filter(|blob| is_sized(blob) && is_new(blob)).take(MOST_BLOBS)
+        for blob in movement
+            .pieces()
+            .into_iter()
+            .filter(|blob| is_sized(blob) && is_new(blob) && !blob.is_clipped())
+            .take(MOST_BLOBS)
         {
             let Some((bounds, (x, y))) = blob.bounds().zip(blob.pixels().nth(blob.area() / 2)) else {
                 continue;
@@ -90,6 +93,7 @@ impl<T: Tracker> Models<'_, T> {
             regions.retain(|(mask, clarity)| {
                 *clarity > 0.7
                     && is_sized(mask)
+                    && !mask.is_clipped()
                     && blob.share_in(mask) > 0.7
                     && mask.share_in(&movement) > 0.25
             });

@@ -44,7 +44,9 @@ fn award(a: &Claim, b: &Claim, disputed: &Mask) -> Mask {
     if a.is_part_of(b) || b.is_part_of(a) {
         all(a.is_part_of(b))
     } else if disputed.area() as f32 > WHOLESALE * a.mask.area().min(b.mask.area()) as f32 {
-        all(mean(disputed.pixels().step_by(1 + disputed.area() / 2000).map(lead)) >= Some(0.0))
+        // A track takes in its neighbour far more often than it settles on a piece of one.
+        let stakes = knob("NEST", 8.0) * (a.mask.share_in(disputed) - b.mask.share_in(disputed));
+        all(mean(disputed.pixels().step_by(1 + disputed.area() / 2000).map(lead)) >= Some(-stakes))
     } else {
         let bounds = disputed.bounds().unwrap_or(disputed.size().rect());
         Mask::from_fn_within(disputed.size(), bounds, |x, y| disputed.contains(x, y) && lead((x, y)) >= 0.0)

@@ -9,12 +9,15 @@ use super::views::{self, Need};
 use super::{Models, Picture};
 use crate::Result;
 use crate::geometry::{Mask, Rect, SoftMask};
-use crate::vision::{Effort, Outline, Tracker, knob};
+use crate::vision::{Effort, Outline, Tracker};
 
 /// So many views' features stay in memory, for steps that are taken again and looks back.
 const RECENT_FEATURES: usize = 8;
 /// Below this estimate of its IoU, a mask is in doubt.
 const DOUBTFUL: f32 = 0.7;
+
+/// So many targets cost little beside the encoder, and may touch look-alikes that nothing tracks.
+const FEW: usize = 2;
 
 /// How a propagation is run.
 #[derive(Clone, Copy)]
@@ -169,7 +172,7 @@ impl<'a, T: Tracker> Propagation<'a, T> {
         let doubt = |target: &Target<T>| {
             let near = target.last.bounds.grown(0.1 * target.last.bounds.length());
             let touches = others.iter().any(|(id, bounds)| *id != target.id && bounds.meets(near));
-            touches || target.missed > 0 || target.quality < DOUBTFUL || knob("ALWAYS", 0.0) > 0.0
+            touches || target.missed > 0 || target.quality < DOUBTFUL
         };
         self.targets.iter().map(doubt).collect()
     }
@@ -184,8 +187,8 @@ impl<'a, T: Tracker> Propagation<'a, T> {
         let views = self.views(picture, &Vec::from_iter(self.targets.iter().zip(&doubts).map(need)));
         let mut all = Vec::new();
         for (at, view) in views.into_iter().enumerate() {
-            let mut found =
-                self.find(at, picture, view, if doubts[at] { Effort::High } else { Effort::Usual })?;
+            let effort = if doubts[at] || doubts.len() <= FEW { Effort::High } else { Effort::Usual };
+            let mut found = self.find(at, picture, view, effort)?;
             match found.outline.soft.bounds() {
                 _ if view == size.rect() => {}
                 None => found = self.find(at, picture, size.rect(), Effort::High)?,
@@ -213,7 +216,7 @@ impl<'a, T: Tracker> Propagation<'a, T> {
                 found.narrow(Mask::empty(picture.size()));
             }
         }
-        if !self.options.guarded || knob("OWN", 1.0) == 0.0 {
+        if !self.options.guarded {
             return Ok(());
         }
         let live = self.targets.iter().zip(found.iter()).map(|(target, found)| Claim {
@@ -244,7 +247,7 @@ impl<'a, T: Tracker> Propagation<'a, T> {
             let seen = Sighting::new(&picture, mask);
             // Empty frames would soon push every view of the object out of a short memory.
             if let Some(memory) = &mut target.memory
-                && (seen.is_some() || self.models.tracker.is_exact() || knob("EMPTY", 0.0) > 0.0)
+                && (seen.is_some() || self.models.tracker.is_exact())
             {
                 self.models.tracker.remember(&features, &outline, memory)?;
             }

@@ -105,7 +105,7 @@ impl<T: Tracker> Models<'_, T> {
     }
 
     /// The part of a picture in which the tracker sees an `object` best.
-    pub(super) fn view(&self, picture: Size, object: Rect) -> Rect {
+    pub fn view(&self, picture: Size, object: Rect) -> Rect {
         if self.tracker.is_exact() { picture.rect() } else { super::views::around(picture, object) }
     }
 

@@ -85,7 +85,7 @@ fn are_pieces(a: &Draft, b: &Draft, objects: &Proposals) -> bool {
     }
     let apart = || both().filter(|(_, (a, b))| !touch(a, b)).count();
     tracing::debug!(one, two, "pieces?");
-    one > 3 * two && apart() * 5 <= both().count()
+    one > 5 * two && apart() * 5 <= both().count()
 }
 
 fn judged(draft: Draft, objects: &Proposals, proposals: &Proposals) -> Option<Track> {

@@ -1,6 +1,7 @@
 //! What can be seen in a video: objects, their tracks, and how well they match words.
 
 mod candidates;
+mod groups;
 mod hearing;
 mod heat;
 mod nouns;

@@ -202,6 +202,10 @@ impl Kind {
         self.noun == Some(0)
     }
 
+    pub fn is_listed(&self) -> bool {
+        self.noun.is_some()
+    }
+
     /// Whether it is listed as no object, as ground and sky are.
     pub fn is_scenery(&self) -> bool {
         self.noun.is_some_and(|noun| self.nouns.line(noun).last() != Some(0))

@@ -23,6 +23,8 @@ const LARGE: f32 = 0.2;
 /// On how many key samples tiles are searched, and a kind that DETR misses is looked for patch by patch.
 const MOST_TILED: usize = 3;
 const MOST_HEATED: usize = 3;
+/// So many proposals of a frame are checked for being a group.
+const MOST_GROUPS: usize = 2;
 /// Without a kind, a thing is prominent if it is among so many of a frame.
 const MOST_PROMINENT: usize = 8;
 /// Beside an object with this many times its area, a thing is too far away to be meant.
@@ -51,6 +53,15 @@ fn is_ruled_out(kind: &Kind, class: Option<Class>) -> bool {
 
 fn prominence(proposal: &Proposal) -> f32 {
     proposal.confidence.powi(4) * (proposal.mask.area() as f32).powf(0.35)
+}
+
+fn admit_prominent(proposals: &mut Proposals) {
+    for all in proposals.values_mut() {
+        let mut ranks: Vec<f32> = all.iter().map(prominence).collect();
+        ranks.sort_by(|a, b| b.total_cmp(a));
+        let least = ranks.get(MOST_PROMINENT - 1).copied().unwrap_or(0.0);
+        all.iter_mut().for_each(|proposal| proposal.is_wanted |= prominence(proposal) >= least);
+    }
 }
 
 impl Perception {
@@ -116,7 +127,12 @@ impl Search<'_> {
             }
         }
         let (mut odds, mut is_plain) = (BTreeMap::new(), false);
+        let mut classes = Vec::from_iter(classes);
+        classes.sort_by_key(|(class, _)| !kind.includes(*class));
         for (class, mut members) in classes {
+            if is_plain && kind.excludes(class) {
+                continue;
+            }
             members.sort_by(|a, b| prominence(b.1).total_cmp(&prominence(a.1)));
             // Frames with the same object on them would only repeat the first look.
             let best = members[0].1;
@@ -157,12 +173,7 @@ impl Search<'_> {
     pub fn detected(&self, kind: &Kind, insists: bool) -> Result<Proposals> {
         let mut proposals = self.detections(&[])?;
         if kind.is_anything() {
-            for all in proposals.values_mut() {
-                let mut ranks: Vec<f32> = all.iter().map(prominence).collect();
-                ranks.sort_by(|a, b| b.total_cmp(a));
-                let least = ranks.get(MOST_PROMINENT - 1).copied().unwrap_or(0.0);
-                all.iter_mut().for_each(|proposal| proposal.is_wanted = prominence(proposal) >= least);
-            }
+            admit_prominent(&mut proposals);
             return Ok(proposals);
         }
         self.admit(&mut proposals, kind, insists)?;
@@ -175,7 +186,23 @@ impl Search<'_> {
             proposals = self.detections(&self.inner_keys(MOST_TILED))?;
             self.admit(&mut proposals, kind, insists)?;
         }
+        // A word that is not listed, and that nothing looks like, may name no kind at all.
+        if insists && !kind.is_listed() {
+            admit_prominent(&mut proposals);
+        }
         Ok(proposals)
+    }
+
+    /// Splits the proposals that show several things of a `kind`, among the largest of each key sample.
+    pub fn split_groups(&self, proposals: &mut Proposals, kind: &Kind) -> Result<()> {
+        for (&sample, all) in proposals {
+            all.sort_by(|a, b| b.is_wanted.cmp(&a.is_wanted).then(b.mask.area().cmp(&a.mask.area())));
+            let count = all.iter().take(MOST_GROUPS).take_while(|proposal| proposal.is_wanted).count();
+            for group in Vec::from_iter(all.drain(..count)) {
+                all.extend(self.perception.members(&self.pictures[sample], group, kind)?);
+            }
+        }
+        Ok(())
     }
 
     /// Adds what moves, and what SigLIP's patches show of a `kind`. Gives the heats of the samples searched so.

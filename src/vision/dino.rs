@@ -13,8 +13,8 @@ use crate::store::{Cache, Floats};
 const SIDE: u32 = 224;
 const WIDTH: usize = 384;
 /// The cosine at which two crops are as likely of one object as of two, and the log-odds for each unit above it.
-const EVEN: f32 = 0.7;
-const SLOPE: f32 = 15.0;
+const EVEN: f32 = 0.62;
+const SLOPE: f32 = 6.0;
 
 pub struct Dino {
     runtime: Runtime,

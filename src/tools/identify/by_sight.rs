@@ -107,16 +107,16 @@ pub async fn judge(
         labels.iter().map(|(at, _)| *at).filter(|at| !scope.ruled_out.contains(at)).collect();
     let (mut windows, mut verdict) = (scope.windows.clone(), Verdict::default());
     for round in 0..FRAMES.len() {
-        let (numbers, mut opinion) =
-            (Vec::from_iter(open.iter().copied()), Opinion { verdicts: Vec::new(), missed: Vec::new() });
+        let (numbers, mut rulings, mut boxes) =
+            (Vec::from_iter(open.iter().copied()), Vec::new(), Vec::new());
         for turn in 0..numbers.len().div_ceil(SHOWN_AT_ONCE).max(1) {
             let shown = numbers.chunks(SHOWN_AT_ONCE).nth(turn).unwrap_or_default();
-            let Opinion { verdicts, missed } = consult(work, model, scope, &windows, shown, round).await?;
-            opinion.verdicts.extend(verdicts);
-            opinion.missed.extend(missed);
+            let Opinion { verdicts, missed, .. } =
+                consult(work, model, scope, &windows, shown, round).await?;
+            rulings.extend(verdicts);
+            boxes.extend(missed);
         }
-        for ruling in opinion
-            .verdicts
+        for ruling in rulings
             .into_iter()
             .filter(|ruling| ruling.verdict != Answer::Unsure && open.remove(&(ruling.number - 1)))
         {
@@ -135,7 +135,7 @@ pub async fn judge(
             });
         }
         // The model's own boxes are tracked and shown back to it, since it may have drawn them badly.
-        for missed in &opinion.missed {
+        for missed in &boxes {
             let holds = |window: &&usize| work.candidates.windows[**window].frames.contains(&missed.frame);
             if let Some(&window) = scope.windows.iter().find(holds)
                 && let Some(rect) = missed.rect(work.candidates.windows[window].size)
