@@ -12,7 +12,7 @@ use super::{MOST_OBJECTS, Models, Picture};
 use crate::Result;
 use crate::geometry::Mask;
 use crate::progress::{Stage, Unit};
-use crate::vision::{Tracker, knob};
+use crate::vision::Tracker;
 
 const MOST_VIEWS: usize = 3;
 /// A proposal is some track's if it fits this well, or has this share of itself in tracks.
@@ -58,17 +58,7 @@ impl<T: Tracker> Models<'_, T> {
     ) -> Result<Vec<Track>> {
         let objects: BTreeMap<_, _> =
             proposals.iter().map(|(&sample, all)| (sample, separate(all))).collect();
-        for (sample, all) in proposals.iter().chain(&objects) {
-            for one in all.iter().filter(|one| one.is_wanted) {
-                tracing::debug!(target: "referent::dump", "{}", serde_json::json!([pictures[*sample].frame, one.confidence, one.class, crate::geometry::Rle::encode(&one.mask)]));
-            }
-        }
-        let options = Options {
-            frames: pictures.len(),
-            most_views: knob("VIEWS", MOST_VIEWS as f32) as usize,
-            keep: true,
-            guarded: true,
-        };
+        let options = Options { frames: pictures.len(), most_views: MOST_VIEWS, keep: true, guarded: true };
         let mut discovery = Discovery {
             pictures,
             objects: objects.clone(),
@@ -230,7 +220,18 @@ impl<T: Tracker> Discovery<'_, T> {
                     && proposal.mask.share_in(&own) > 0.6
                     && own.share_in(&proposal.mask) > if proposal.confidence >= LIKELY { 0.1 } else { 0.25 }
             };
-            if objects.iter().filter(|proposal| is_inside(proposal)).count() > 1 {
+            // One box is enough if it is sure, and plainly drawn around only a share of the track.
+            let is_apart = |proposal: &Proposal| {
+                is_inside(proposal)
+                    && proposal.confidence >= Proposal::SURE
+                    && (0.25..0.7).contains(&own.share_in(&proposal.mask))
+                    && proposal.mask.bounds().is_some_and(|bounds| bounds.iou(proposal.rect) > 0.7)
+                    && own.bounds().is_some_and(|bounds| bounds.iou(proposal.rect) < 0.6)
+            };
+            let count = objects.iter().filter(|proposal| is_inside(proposal)).count();
+            if let Some(at) = objects.iter().position(is_apart).filter(|_| count == 1) {
+                fresh.push((objects.remove(at), Some(id)));
+            } else if count > 1 {
                 let mut inside: Vec<Proposal> =
                     objects.extract_if(.., |proposal| is_inside(proposal)).collect();
                 // The track stays with the one that is most like what it was a moment ago, and like its origin.
@@ -263,7 +264,14 @@ impl<T: Tracker> Discovery<'_, T> {
 
     /// A clear detection of which a track holds only a part, and no other track any.
     fn completion(&self, sample: usize, id: usize) -> Option<Proposal> {
-        let own = &self.drafts[id].masks[sample];
+        let Draft { masks, origin: (first, _), .. } = &self.drafts[id];
+        // Unless it began cut off, a box that is far larger than it ever was holds a neighbour too.
+        let (own, largest) = (&masks[sample], masks.iter().map(Mask::area).max().unwrap_or(0));
+        let most = if masks[*first].is_clipped() && own.area() > masks[*first].area() {
+            usize::MAX
+        } else {
+            largest * 3 / 2
+        };
         let completes = |proposal: &&Proposal| {
             let shared: f32 =
                 self.drafts.iter().map(|draft| proposal.mask.share_in(&draft.masks[sample])).sum();
@@ -271,7 +279,8 @@ impl<T: Tracker> Discovery<'_, T> {
             proposal.confidence >= CLEAR
                 && proposal.is_person() == self.drafts[id].origin.1.is_person()
                 && own.share_in(&proposal.mask) > 0.7
-                && held < knob("COMPLETE", 0.7)
+                && held < 0.7
+                && proposal.mask.area() <= most
                 && shared - held < 0.1
         };
         self.objects[&sample].iter().find(completes).cloned()

@@ -1,10 +1,12 @@
 //! Gives each pixel one owner.
 
 use crate::geometry::{Mask, SoftMask, mean};
-use crate::vision::knob;
 
 /// The logit of a mask that was settled earlier.
 const SETTLED: f32 = 5.0;
+/// The logits that a claim gains where its object was expected, and if it would lose all that it has.
+const EXPECTED: f32 = 4.0;
+const AT_STAKE: f32 = 8.0;
 /// A dispute over more than this share of the smaller mask is about an object, not a border, and has one winner.
 const WHOLESALE: f32 = 0.3;
 /// A mask that keeps less of itself than this was on another object, and its own is hidden.
@@ -25,10 +27,10 @@ pub struct Claim<'a> {
 }
 
 impl Claim<'_> {
-    fn strength(&self, (x, y): (u32, u32), bonus: f32) -> f32 {
+    fn strength(&self, (x, y): (u32, u32)) -> f32 {
         let logit =
             self.soft.map_or(SETTLED, |soft| soft.at(x as f32 + 0.5, y as f32 + 0.5).min(2.0 * SETTLED));
-        logit + bonus * f32::from(self.expected.contains(x, y))
+        logit + EXPECTED * f32::from(self.expected.contains(x, y))
     }
 
     fn is_part_of(&self, other: &Self) -> bool {
@@ -38,14 +40,13 @@ impl Claim<'_> {
 
 /// The part of `disputed` that `a` gets.
 fn award(a: &Claim, b: &Claim, disputed: &Mask) -> Mask {
-    let bonus = knob("BONUS", 4.0);
-    let lead = |pixel| a.strength(pixel, bonus) - b.strength(pixel, bonus);
+    let lead = |pixel| a.strength(pixel) - b.strength(pixel);
     let all = |wins: bool| if wins { disputed.clone() } else { Mask::empty(disputed.size()) };
     if a.is_part_of(b) || b.is_part_of(a) {
         all(a.is_part_of(b))
     } else if disputed.area() as f32 > WHOLESALE * a.mask.area().min(b.mask.area()) as f32 {
         // A track takes in its neighbour far more often than it settles on a piece of one.
-        let stakes = knob("NEST", 8.0) * (a.mask.share_in(disputed) - b.mask.share_in(disputed));
+        let stakes = AT_STAKE * (a.mask.share_in(disputed) - b.mask.share_in(disputed));
         all(mean(disputed.pixels().step_by(1 + disputed.area() / 2000).map(lead)) >= Some(-stakes))
     } else {
         let bounds = disputed.bounds().unwrap_or(disputed.size().rect());

@@ -8,7 +8,7 @@ use super::target::{Sighting, Target};
 use super::views::{self, Need};
 use super::{Models, Picture};
 use crate::Result;
-use crate::geometry::{Mask, Rect, SoftMask};
+use crate::geometry::{Mask, Rect, SoftMask, highest};
 use crate::vision::{Effort, Outline, Tracker};
 
 /// So many views' features stay in memory, for steps that are taken again and looks back.
@@ -122,8 +122,12 @@ impl<'a, T: Tracker> Propagation<'a, T> {
     /// The target that each box marks; `None` where the tracker sees no object.
     pub fn mark(&mut self, picture: &Picture, boxes: &[(usize, Rect)]) -> Result<Vec<Option<Target<T>>>> {
         let outlined = self.outline(picture, &Vec::from_iter(boxes.iter().map(|(_, rect)| *rect)))?;
-        let target = |(&(id, _), (features, outlines)): (_, (Arc<T::Features>, Vec<Outline>))| {
-            let outline = &outlines[0];
+        let target = |(&(id, rect), (features, outlines)): (_, (Arc<T::Features>, Vec<Outline>))| {
+            // A person's box is tight. With fewer pixels, the network is often surest of a piece that does not fill it.
+            let fills = |outline: &Outline| outline.soft.bounds().map_or(0.0, |bounds| bounds.iou(rect));
+            let best = highest(outlines.iter().filter(|outline| outline.quality > 0.5).map(fills));
+            let suits = |outline: &&Outline| self.models.tracker.is_exact() || fills(outline) >= best - 0.2;
+            let outline = outlines.iter().find(suits).unwrap_or(&outlines[0]);
             let Some(mut target) = Target::new(id, picture, outline.soft.to_mask(picture.size())) else {
                 return Ok(None);
             };

@@ -6,7 +6,7 @@ use super::ownership::despeckled;
 use super::{Models, Picture};
 use crate::Result;
 use crate::geometry::{Mask, Point, Rect, Size};
-use crate::vision::{Class, Tracker, knob};
+use crate::vision::{Class, Tracker};
 
 const PERSON: usize = 1;
 /// The side of a tile, as a share of the picture's.
@@ -105,7 +105,7 @@ impl<T: Tracker> Models<'_, T> {
     }
 
     /// The part of a picture in which the tracker sees an `object` best.
-    pub fn view(&self, picture: Size, object: Rect) -> Rect {
+    pub(super) fn view(&self, picture: Size, object: Rect) -> Rect {
         if self.tracker.is_exact() { picture.rect() } else { super::views::around(picture, object) }
     }
 
@@ -137,8 +137,7 @@ fn is_lump(whole: &Proposal, all: &[Proposal]) -> bool {
     {
         let share = whole.mask.share_in(&other.mask);
         if other.class.is_some()
-            && other.confidence
-                >= knob("MEMBER", LEAST_MEMBER.0).max(whole.confidence - knob("LUMPLEAD", 0.3))
+            && other.confidence >= LEAST_MEMBER.0.max(whole.confidence - 0.3)
             && (LEAST_MEMBER.1..0.8).contains(&share)
             && other.mask.share_in(&whole.mask) > COVERED
             && other.mask.share_in(&members) < 0.3

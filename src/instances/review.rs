@@ -76,16 +76,13 @@ fn are_pieces(a: &Draft, b: &Draft, objects: &Proposals) -> bool {
         let is_whole = |whole: &Proposal| {
             whole.fit(&union) > 0.7 && [ours, theirs].iter().all(|piece| piece.share_in(&whole.mask) > 0.6)
         };
-        one += usize::from(objects.iter().any(is_whole));
-        two += usize::from(
-            confirmation(ours, objects)
-                .zip(confirmation(theirs, objects))
-                .is_some_and(|(a, b)| !std::ptr::eq(a, b)),
-        );
+        let is_alone = |piece: &Mask| confirmation(piece, objects).is_some_and(|own| own.fit(piece) > 0.7);
+        let is_one = objects.iter().any(is_whole);
+        (one, two) =
+            (one + usize::from(is_one), two + usize::from(!is_one && (is_alone(ours) || is_alone(theirs))));
     }
     let apart = || both().filter(|(_, (a, b))| !touch(a, b)).count();
-    tracing::debug!(one, two, "pieces?");
-    one > 5 * two && apart() * 5 <= both().count()
+    one > (5 * two).max(1) && apart() * 5 <= both().count()
 }
 
 fn judged(draft: Draft, objects: &Proposals, proposals: &Proposals) -> Option<Track> {

@@ -6,10 +6,12 @@ use super::Picture;
 use super::appearance::{Appearance, Palette};
 use super::views::Need;
 use crate::geometry::{Mask, Point, Rect};
-use crate::vision::{Tracker, knob};
+use crate::vision::Tracker;
 
 /// An object that is gone for longer, in seconds or in frames looked at, may have been replaced by another.
 const BRIEF: (f32, usize) = (1.5, 10);
+/// The side of the widest view that shows an object well, in its own lengths: as a rule, and while it is in doubt.
+const WIDEST: (f32, f32) = (8.0, 5.0);
 
 /// An object on a frame where it can be seen.
 pub struct Sighting {
@@ -109,7 +111,7 @@ impl<T: Tracker> Target<T> {
 
     pub(super) fn need(&self, picture: &Picture, is_in_doubt: bool) -> Need {
         let length = (self.clear.bounds.area() * self.clear.mask.area() as f32).powf(0.25);
-        let widest = length * if is_in_doubt { knob("WD", 5.0) } else { knob("WU", 8.0) };
+        let widest = length * if is_in_doubt { WIDEST.1 } else { WIDEST.0 };
         Need { rect: self.whereabouts(picture), widest, current: self.view }
     }
 

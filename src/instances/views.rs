@@ -4,7 +4,6 @@
 //! encoder: neighbours share one, and views lie on a lattice so that cached features serve again.
 
 use crate::geometry::{Rect, Size};
-use crate::vision::knob;
 
 /// The sides that a view may have, as shares of the frame's longer one.
 const SIDES: [f32; 4] = [0.2, 0.3, 0.45, 0.67];
@@ -14,6 +13,9 @@ const ROOM: f32 = 0.7;
 const LEAST_ROOM: f32 = 0.3;
 /// A view that would hold more than this share of the frame is not worth its risk.
 const WIDEST: f32 = 0.7;
+
+/// Objects share a view unless it is wider than they need by this much, as a sum of logarithms.
+const WORTH_A_VIEW: f32 = 0.25;
 
 /// What one object needs of a view.
 #[derive(Clone, Copy)]
@@ -75,7 +77,7 @@ pub fn plan(frame: Size, needs: &[Need], most: usize) -> Vec<Rect> {
         let Some((cost, _, a, b)) = pairs.min_by(|x, y| x.0.total_cmp(&y.0).then(x.1.total_cmp(&y.1))) else {
             break;
         };
-        if groups.len() <= most && cost > knob("VIEWCOST", 0.25) {
+        if groups.len() <= most && cost > WORTH_A_VIEW {
             break;
         }
         let Group { members, wanted } = groups.swap_remove(b);

@@ -149,9 +149,6 @@ impl<'a> Candidates<'a> {
                 if !is_detected || kind.is_anything() {
                     heats = search.add_undetected(&mut proposals, kind)?;
                 }
-                if !is_detected && kind.is_listed() {
-                    search.split_groups(&mut proposals, kind)?;
-                }
             }
             let frames = &search.window.frames;
             if carried.0 == frames[0] {

@@ -86,6 +86,12 @@ impl Heat {
         highest(self.cells.iter().copied())
     }
 
+    /// Where the kind is worth a closer look.
+    pub fn warm(&self) -> Mask {
+        let is_warm = |x, y| self.cells[(y * self.grid.width + x) as usize] >= WARM;
+        Mask::from_fn_within(self.grid, self.grid.rect(), is_warm).resized(self.picture)
+    }
+
     /// The mean over a mask, from 0 to 1.
     pub fn under(&self, mask: &Mask) -> Option<f32> {
         mean(mask.resized(self.grid).pixels().map(|(x, y)| self.cells[(y * self.grid.width + x) as usize]))

@@ -16,15 +16,11 @@ use crate::vision::{Class, Embedding, Siglip};
 /// these log-odds for the kind. DETR puts a kind that it has no name for into a few wrong classes, consistently.
 const LOOKS_A_CLASS: usize = 2;
 const PLAUSIBLE: f32 = -1.5;
-/// A detection of another class must be this confident to be more than a part of what is wanted.
-const WHOLE: f32 = 0.98;
 /// Tiles are searched unless something of the kind spans this share of the picture.
 const LARGE: f32 = 0.2;
 /// On how many key samples tiles are searched, and a kind that DETR misses is looked for patch by patch.
 const MOST_TILED: usize = 3;
 const MOST_HEATED: usize = 3;
-/// So many proposals of a frame are checked for being a group.
-const MOST_GROUPS: usize = 2;
 /// Without a kind, a thing is prominent if it is among so many of a frame.
 const MOST_PROMINENT: usize = 8;
 /// Beside an object with this many times its area, a thing is too far away to be meant.
@@ -116,7 +112,7 @@ impl Search<'_> {
     }
 
     /// Marks the classes that may be of a `kind`, or with `insists` the likeliest anyway. Says whether one of
-    /// the proposals plainly is a whole thing of the kind.
+    /// the proposals plainly is of the kind, by DETR's own name for it.
     fn admit(&self, proposals: &mut Proposals, kind: &Kind, insists: bool) -> Result<bool> {
         let mut classes = BTreeMap::<usize, Vec<(usize, &Proposal)>>::new();
         for (&sample, proposal) in
@@ -139,7 +135,7 @@ impl Search<'_> {
             members[1..].sort_by_key(|(_, other)| other.rect.iou(best.rect) > 0.5);
             let mut most = if kind.includes(class) { 0.0 } else { f32::NEG_INFINITY };
             for (sample, proposal) in members.into_iter().take(LOOKS_A_CLASS) {
-                if most >= PLAUSIBLE && is_plain {
+                if most >= PLAUSIBLE && (is_plain || !kind.includes(class)) {
                     break;
                 }
                 let log_odds = kind.log_odds(&self.perception.look(
@@ -147,9 +143,8 @@ impl Search<'_> {
                     &proposal.mask,
                     proposal.confidence,
                 )?);
-                let is_whole = kind.includes(class) || proposal.confidence >= WHOLE;
-                is_plain |=
-                    is_whole && likelihood(kind, log_odds, proposal.class) * proposal.confidence >= 0.5;
+                is_plain |= kind.includes(class)
+                    && likelihood(kind, log_odds, proposal.class) * proposal.confidence >= 0.5;
                 most = most.max(log_odds);
             }
             odds.insert(class, most);
@@ -164,7 +159,7 @@ impl Search<'_> {
         Ok(is_plain)
     }
 
-    /// Whether DETR plainly sees a whole thing of a `kind`.
+    /// Whether DETR plainly sees a `kind`, and knows it for what it is.
     pub fn detects(&self, kind: &Kind) -> Result<bool> {
         Ok(kind.is_anything() || self.admit(&mut self.detections(&[])?, kind, false)?)
     }
@@ -193,18 +188,6 @@ impl Search<'_> {
         Ok(proposals)
     }
 
-    /// Splits the proposals that show several things of a `kind`, among the largest of each key sample.
-    pub fn split_groups(&self, proposals: &mut Proposals, kind: &Kind) -> Result<()> {
-        for (&sample, all) in proposals {
-            all.sort_by(|a, b| b.is_wanted.cmp(&a.is_wanted).then(b.mask.area().cmp(&a.mask.area())));
-            let count = all.iter().take(MOST_GROUPS).take_while(|proposal| proposal.is_wanted).count();
-            for group in Vec::from_iter(all.drain(..count)) {
-                all.extend(self.perception.members(&self.pictures[sample], group, kind)?);
-            }
-        }
-        Ok(())
-    }
-
     /// Adds what moves, and what SigLIP's patches show of a `kind`. Gives the heats of the samples searched so.
     pub fn add_undetected(
         &self,
@@ -215,7 +198,21 @@ impl Search<'_> {
         for sample in self.inner_keys(MOST_HEATED).into_iter().filter(|_| !kind.is_anything()) {
             heats.insert(sample, perception.heats(&self.pictures[sample], kind)?);
         }
-        let mut found = Vec::new();
+        let is_like_it = |(&sample, all): (&usize, &Vec<Proposal>)| {
+            let best = all.iter().find(|one| one.is_wanted && one.confidence >= Proposal::SURE)?;
+            Some(
+                perception
+                    .look(&self.pictures[sample], &best.mask, best.confidence)
+                    .map(|look| kind.log_odds(&look)),
+            )
+        };
+        let odds = proposals
+            .iter()
+            .filter(|_| !kind.is_anything())
+            .filter_map(is_like_it)
+            .take(MOST_HEATED)
+            .collect::<Result<Vec<_>>>()?;
+        let (is_boxed, mut found) = (highest(odds) > 0.0, Vec::new());
         for (&sample, known) in proposals.iter_mut() {
             let moving = |known: &[Proposal]| {
                 let compute =
@@ -223,9 +220,22 @@ impl Search<'_> {
                 self.cached("proposals", (&self.window.frames, sample, known), compute)
             };
             let taken = known.iter().filter(|known| known.is_wanted || is_ruled_out(kind, known.class));
-            let mut regions = moving(&Vec::from_iter(taken.cloned()))?;
+            let mut regions = if is_boxed { Vec::new() } else { moving(&Vec::from_iter(taken.cloned()))? };
             let heat = heats.get(&sample).map_or(&[][..], Vec::as_slice);
-            regions.extend(perception.hot_regions(&self.pictures[sample], heat)?);
+            if is_boxed && !heat.is_empty() {
+                let boxed = Vec::from_iter(known.iter().filter(|known| known.is_wanted));
+                let members = perception.members(&self.pictures[sample], &boxed, heat, kind)?;
+                // A box stands where it agrees with them, or holds something else.
+                known.retain(|known| {
+                    let is_same = members.iter().any(|member| member.mask.iou(&known.mask) > 0.8);
+                    !known.is_wanted
+                        || is_same
+                        || members.iter().all(|member| member.mask.share_in(&known.mask) < 0.5)
+                });
+                known.extend(members);
+            } else {
+                regions.extend(perception.hot_regions(&self.pictures[sample], heat)?);
+            }
             for region in regions {
                 let look = || perception.look(&self.pictures[sample], &region.mask, region.confidence);
                 let log_odds = if kind.is_anything() { 0.0 } else { kind.log_odds(&look()?) };

@@ -21,10 +21,6 @@ use crate::Result;
 use crate::geometry::{Point, Rect, SoftMask};
 use crate::store::Floats;
 
-pub fn knob(name: &str, default: f32) -> f32 {
-    std::env::var(format!("K_{name}")).ok().and_then(|value| value.parse().ok()).unwrap_or(default)
-}
-
 /// A COCO category id, and the probability that an object is of it.
 pub type Class = (usize, f32);
 

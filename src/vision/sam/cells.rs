@@ -1,11 +1,14 @@
 //! Which cells of a frame's features memory attention looks at: all near the object, a sample elsewhere.
 
 use crate::geometry::{Rect, SoftMask};
-use crate::vision::{Effort, knob};
+use crate::vision::Effort;
 
 /// The margin kept whole around the object and the stride of the sample, both in cells.
 const KEYS: (usize, usize) = (1, 4);
 const QUERIES: (usize, usize) = (4, 3);
+/// With high effort, the memory also holds what the object is not: its neighbours.
+const CLOSE_KEYS: (usize, usize) = (4, 3);
+const CLOSE_QUERIES: (usize, usize) = (6, 2);
 
 /// The cells of a square grid that an object touches.
 pub struct Cells {
@@ -37,18 +40,13 @@ impl Cells {
     }
 
     pub fn keys(&self, effort: Effort) -> Sample {
-        self.sample(if effort == Effort::Usual {
-            KEYS
-        } else {
-            (knob("KM", 4.0) as usize, knob("KS", 3.0) as usize)
-        })
+        self.sample(if effort == Effort::Usual { KEYS } else { CLOSE_KEYS })
     }
 
     /// A lost object may come back anywhere.
     pub fn queries(&self, effort: Effort) -> Sample {
-        let high = (knob("QM", 6.0) as usize, 2);
         if self.touched.contains(&true) {
-            self.sample(if effort == Effort::Usual { QUERIES } else { high })
+            self.sample(if effort == Effort::Usual { QUERIES } else { CLOSE_QUERIES })
         } else {
             self.all()
         }

@@ -6,7 +6,6 @@ use std::sync::Arc;
 use super::Preset;
 use super::cells::{Cells, Sample};
 use crate::geometry::{Rect, SoftMask};
-use crate::vision::knob;
 
 pub const MEMORY_WIDTH: usize = 64;
 const POINTERS: usize = 16;
@@ -48,7 +47,7 @@ pub struct Bank {
 
 impl Memory {
     pub(super) fn new(prompted: Recollection, preset: Preset, frames: usize) -> Self {
-        let depth = if preset == Preset::Fast { knob("DEPTH", 3.0) as usize } else { 6 };
+        let depth = if preset == Preset::Fast { 3 } else { 6 };
         let horizon = frames.clamp(2, POINTERS) - 1;
         let prompted = Arc::new(prompted);
         Self { prompted, recent: VecDeque::new(), pointers: VecDeque::new(), depth, horizon, steps: 0 }
@@ -73,7 +72,7 @@ impl Memory {
         for (age, past) in [(PROMPTED_AGE, &self.prompted)].into_iter().chain((0..).zip(&self.recent)) {
             let kept = keys(&past.cells);
             // Attention matches places, so recent cells are put where they lie in the present view.
-            let moves = knob("REMAP", 1.0) > 0.0 && (age != PROMPTED_AGE || self.recent.is_empty());
+            let moves = age != PROMPTED_AGE || self.recent.is_empty();
             let view = if moves { view } else { past.mask.view };
             for &cell in &kept.places {
                 bank.values.extend(&past.values[cell as usize * MEMORY_WIDTH..][..MEMORY_WIDTH]);

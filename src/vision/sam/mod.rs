@@ -186,13 +186,6 @@ impl Tracker for Sam {
         let (is_plain, mut all) =
             (rect.is_some() && single.soft.stability(0.05) >= 0.98, Vec::from(readings));
         all.insert(if is_plain { 0 } else { all.len() }, single);
-        // With a quarter of the pixels, the network is often surest of a piece that does not fill the box.
-        if let Some(rect) = rect.filter(|_| !self.is_exact()) {
-            let fills = |outline: &Outline| outline.soft.bounds().map_or(0.0, |bounds| bounds.iou(rect));
-            let best =
-                crate::geometry::highest(all.iter().filter(|outline| outline.quality > 0.5).map(fills));
-            all.sort_by_cached_key(|outline| fills(outline) < best - 0.2);
-        }
         Ok(all)
     }
 
