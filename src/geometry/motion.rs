@@ -192,6 +192,8 @@ impl Trajectory {
         let (Some(spot), Some(&limit_s)) = (spot, limit_s) else { return Occurrence::NEVER };
         let shown = spot.area / self.spots.iter().map(|spot| spot.area).fold(1.0, f32::max);
         let strength = match (spot.time_s != limit_s, spot.clipped) {
+            // A cut brought it into the picture, or took it out.
+            (true, _) if self.limits_s.contains(&Some(spot.time_s)) => 0.9,
             (true, true) => 4.0,
             // Hidden in mid-picture, or merely lost by the tracker.
             (true, false) => 1.2,

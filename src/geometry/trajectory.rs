@@ -57,6 +57,8 @@ pub struct Trajectory {
     pub spots: Vec<Spot>,
     /// At how many moments it was hidden or lost, without having left the picture.
     lost: usize,
+    /// The first moment of the first stretch of a shot that it is in, and the last of the last.
+    pub(super) limits_s: [Option<f32>; 2],
 }
 
 impl Trajectory {
@@ -113,7 +115,9 @@ impl Trajectory {
             let nearest = (0..masks.len()).filter(|&at| areas[at] > 0).min_by_key(|at| at.abs_diff(*moment));
             areas[*moment] == 0 && nearest.is_some_and(|at| !masks[at].is_clipped())
         };
-        Self { picture, times_s: times_s.to_vec(), spots, lost: (0..masks.len()).filter(is_lost).count() }
+        let (lost, limits_s) =
+            ((0..masks.len()).filter(is_lost).count(), [times_s.first().copied(), times_s.last().copied()]);
+        Self { picture, times_s: times_s.to_vec(), spots, lost, limits_s }
     }
 
     /// One object's `pieces` as one, over the moments `times_s`. Nothing is known of its way between them.
@@ -141,7 +145,14 @@ impl Trajectory {
             .map(|piece| piece.lost)
             .sum::<usize>()
             .min(times_s.len().saturating_sub(spots.len()));
-        Self { picture, times_s, spots, lost }
+        let limits = || pieces.iter().flat_map(|piece| piece.limits_s).flatten();
+        Self {
+            picture,
+            times_s,
+            spots,
+            lost,
+            limits_s: [limits().reduce(f32::min), limits().reduce(f32::max)],
+        }
     }
 
     /// From 0 to 1: how much of its time in the picture it was reliably seen. A glimpse counts for little.

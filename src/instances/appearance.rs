@@ -15,7 +15,7 @@ const CROP_SIDE: u32 = 224;
 /// The weight of colours, and the agreement at which they speak neither for one object nor against.
 const COLOUR: (f32, f32) = (1.5, 0.91);
 /// The likeness that is enough after a cut, since an edit mostly shows the same things again; and after an exit.
-pub const AFTER_A_CUT: f32 = 0.3;
+pub const AFTER_A_CUT: f32 = 0.8;
 const RETURN: std::ops::Range<f32> = 2.0..4.2;
 
 /// A view of an object with a little of its surroundings, which `dim` fades so that neighbours count less.

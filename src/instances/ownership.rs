@@ -4,7 +4,7 @@ use crate::geometry::{Mask, SoftMask, mean};
 
 /// The logit of a mask that was settled earlier.
 const SETTLED: f32 = 5.0;
-/// The logits that a claim gains where its object was expected, and if it would lose all that it has.
+/// The logits that a claim gains where its object was expected, and if it has stayed there and would lose all.
 const EXPECTED: f32 = 4.0;
 const AT_STAKE: f32 = 8.0;
 /// A dispute over more than this share of the smaller mask is about an object, not a border, and has one winner.
@@ -46,7 +46,10 @@ fn award(a: &Claim, b: &Claim, disputed: &Mask) -> Mask {
         all(a.is_part_of(b))
     } else if disputed.area() as f32 > WHOLESALE * a.mask.area().min(b.mask.area()) as f32 {
         // A track takes in its neighbour far more often than it settles on a piece of one.
-        let stakes = AT_STAKE * (a.mask.share_in(disputed) - b.mask.share_in(disputed));
+        let stake = |claim: &Claim| {
+            claim.mask.share_in(disputed) * (3.0 * claim.mask.share_in(&claim.expected)).min(1.0)
+        };
+        let stakes = AT_STAKE * (stake(a) - stake(b));
         all(mean(disputed.pixels().step_by(1 + disputed.area() / 2000).map(lead)) >= Some(-stakes))
     } else {
         let bounds = disputed.bounds().unwrap_or(disputed.size().rect());

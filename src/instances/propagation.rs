@@ -19,6 +19,9 @@ const DOUBTFUL: f32 = 0.7;
 /// So many targets cost little beside the encoder, and may touch look-alikes that nothing tracks.
 const FEW: usize = 2;
 
+/// A target that has been missed more often than this is taken to be hidden by what it settles on.
+const SECOND_LOOKS: usize = 4;
+
 /// How a propagation is run.
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -206,8 +209,51 @@ impl<'a, T: Tracker> Propagation<'a, T> {
             all.push(found);
         }
         let mut step = Step { picture: picture.clone(), found: all, settled };
+        let claimed: Vec<Mask> = step.found.iter().map(|found| found.mask.clone()).collect();
         self.guard(&mut step)?;
+        let was_misled = |&at: &usize| {
+            let others =
+                step.found.iter().enumerate().filter(|(other, _)| *other != at).map(|(_, found)| &found.mask);
+            let taken: f32 = others
+                .chain(step.settled.iter().map(|(_, mask)| mask))
+                .map(|mask| claimed[at].share_in(mask))
+                .sum();
+            taken > 0.5
+                && claimed[at].share_in(&step.found[at].mask) < 0.5
+                && self.targets[at].missed < SECOND_LOOKS
+        };
+        // A second look costs a run of the encoder, so only the largest that was misled gets one.
+        let misled =
+            (0..claimed.len()).filter(was_misled).max_by_key(|&at| self.targets[at].clear.mask.area());
+        if let Some(at) = misled.filter(|_| self.options.guarded) {
+            self.look_again(at, &mut step)?;
+        }
         Ok(step)
+    }
+
+    /// Looks for a target that had settled on another object, with all others painted out.
+    fn look_again(&mut self, at: usize, step: &mut Step<T>) -> Result<()> {
+        let (picture, view) = (&step.picture, step.found[at].outline.soft.view);
+        let others =
+            step.found.iter().enumerate().filter(|(other, _)| *other != at).map(|(_, found)| &found.mask);
+        let taken = others
+            .chain(step.settled.iter().map(|(_, mask)| mask))
+            .fold(Mask::empty(picture.size()), |all, mask| all.union(mask));
+        let mut painted = (*picture.image).clone();
+        taken.pixels().for_each(|at| painted[at].0 = [128; 3]);
+        let Some(memory) = &self.targets[at].memory else { return Ok(()) };
+        let features = self.models.tracker.encode(&painted, view, self.options.keep)?;
+        let outline = self.models.tracker.find(&features, memory, Effort::High)?;
+        let claimed = outline.soft.to_mask(picture.size());
+        let mut found = Found { features: step.found[at].features.clone(), mask: claimed.clone(), outline };
+        found.narrow(despeckled(&claimed.without(&taken)));
+        if let Some(seen) = Sighting::new(picture, found.mask.clone())
+            && claimed.share_in(&taken) < 0.5
+            && self.is_same(at, &seen, view)?
+        {
+            step.found[at] = found;
+        }
+        Ok(())
     }
 
     fn guard(&mut self, step: &mut Step<T>) -> Result<()> {

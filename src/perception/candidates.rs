@@ -334,6 +334,8 @@ impl<'a> Candidates<'a> {
 
     /// The probability that a candidate with these `log_odds` is of a `kind`.
     pub fn likelihood(&self, candidate: usize, kind: &Kind, log_odds: f32) -> f32 {
-        likelihood(kind, log_odds, self.all[candidate].class) * self.all[candidate].confidence
+        let Candidate { class, confidence, .. } = self.all[candidate];
+        // DETR is all but certain of what it has a name for, so its doubts about such a thing weigh more.
+        likelihood(kind, log_odds, class) * confidence.powf(1.0 + 3.0 * kind.vouched(class))
     }
 }
