@@ -1,6 +1,49 @@
-//! Tells the code which FFmpeg it is compiled against, and Cargo which folders are compiled in.
+//! Tells the code which FFmpeg it is compiled against and what its own digests are, and Cargo which folders are
+//! compiled in.
 
-fn main() {
+use std::collections::BTreeMap;
+use std::path::Path;
+
+use sha2::{Digest, Sha256};
+
+/// The source under `path` in the order of its names, without files of tests.
+fn source(path: &Path) -> std::io::Result<String> {
+    if path.file_stem().is_some_and(|stem| stem == "tests") {
+        return Ok(String::new());
+    } else if path.is_file() {
+        return Ok(String::from_utf8_lossy(&std::fs::read(path)?).into_owned());
+    }
+    let mut inside = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
+    inside.sort();
+    inside.iter().map(|path| source(path)).collect()
+}
+
+/// Changes with the libraries, the `used` rooms, and any room that those name.
+fn digest<'a>(rooms: &'a BTreeMap<String, String>, mut used: Vec<&'a str>) -> String {
+    let (mut hasher, mut done) =
+        (Sha256::new_with_prefix(std::fs::read("Cargo.lock").unwrap_or_default()), 0);
+    while let Some(&room) = used.get(done) {
+        hasher.update(&rooms[room]);
+        let named = rooms.keys().filter(|other| rooms[room].contains(&format!("crate::{other}::")));
+        used.extend(Vec::from_iter(named.map(String::as_str).filter(|other| !used.contains(other))));
+        done += 1;
+    }
+    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+}
+
+fn main() -> std::io::Result<()> {
+    let mut rooms = BTreeMap::new();
+    for entry in Path::new("src").read_dir()? {
+        let path = entry?.path();
+        rooms.insert(path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), source(&path)?);
+    }
+    println!("cargo::rustc-env=REFERENT_CODE={}", digest(&rooms, rooms.keys().map(String::as_str).collect()));
+    // What the networks computed is dear, and outlasts changes to the rooms above them.
+    for room in ["vision", "llm"] {
+        println!("cargo::rustc-env=REFERENT_CODE_{}={}", room.to_uppercase(), digest(&rooms, vec![room]));
+    }
+    println!("cargo::rerun-if-changed=src");
+    println!("cargo::rerun-if-changed=Cargo.lock");
     println!("cargo::rerun-if-changed=build.rs");
     println!("cargo::rerun-if-changed=prompts");
     println!("cargo::rerun-if-changed=models");
@@ -11,4 +54,5 @@ fn main() {
             println!("cargo::rustc-cfg={release}");
         }
     }
+    Ok(())
 }

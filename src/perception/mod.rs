@@ -129,15 +129,7 @@ impl Perception {
 
     fn embedded_nouns(&self, table: &str) -> Result<Nouns> {
         Nouns::new(table, |names| {
-            let captions = names.iter().map(|name| self.caption(name)).collect::<Result<Vec<_>>>()?;
-            let key = (self.runtime.arithmetic(), self.identities()?, &captions);
-            self.runtime.lasting().get_or("nouns", &key, || {
-                let mut stage = self.progress().stage("preparing nouns", Unit::Items, captions.len() as u64);
-                captions
-                    .iter()
-                    .map(|caption| stage.advance(1).and_then(|()| self.siglip.text(caption)))
-                    .collect()
-            })
+            self.siglip.texts(&names.iter().map(|name| self.caption(name)).collect::<Result<Vec<_>>>()?)
         })
     }
 

@@ -6,6 +6,8 @@ use crate::Result;
 use crate::runtime::{Network, Runtime};
 use crate::store::{Cache, Floats, sha256_hex};
 
+pub const CODE: &str = env!("REFERENT_CODE_VISION");
+
 #[derive(Clone)]
 pub struct Memo {
     cache: Cache,
@@ -24,7 +26,7 @@ pub fn run<const N: usize>(network: &Network, pixels: &RgbImage, outputs: [&str;
 
 impl Memo {
     pub fn new(runtime: &Runtime, cache: &Cache) -> Self {
-        Self { cache: cache.clone(), arithmetic: runtime.arithmetic() }
+        Self { cache: cache.of_code(CODE), arithmetic: runtime.arithmetic() }
     }
 
     /// What `compute` gives for `pixels` with these `weights`.

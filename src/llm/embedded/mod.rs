@@ -42,7 +42,7 @@ impl Embedded {
     pub fn new(runtime: &Runtime, cache: &Cache, temperature: f32, seed: u64) -> Result<Self> {
         Ok(Self {
             runtime: runtime.clone(),
-            cache: cache.clone(),
+            cache: cache.of_code(env!("REFERENT_CODE_LLM")),
             name: runtime.identity(MODEL)?,
             temperature,
             seed,

@@ -7,16 +7,16 @@ use image::RgbImage;
 /// The frames on either side of a dissolve's middle that are tried as its ends.
 const REACHES: [usize; 7] = [2, 3, 4, 6, 10, 16, 24];
 const LONGEST_REACH_S: f64 = 1.0;
-/// The ends differ by at least this many levels on average, and correlate less than this. Light that merely
-/// changes leaves the picture's structure alone.
-const LEAST_DIFFERENCE: f32 = 16.0;
+/// The structure of the ends differs by this many levels on average, and correlates less than this. Light that
+/// merely changes leaves it alone.
+const LEAST_DIFFERENCE: f32 = 22.0;
 const MOST_CORRELATION: f32 = 0.5;
 /// What a blend of the ends leaves unexplained, as a share of their difference. Movement leaves half or more.
-const MOST_UNEXPLAINED: f32 = 0.28;
+const MOST_UNEXPLAINED: f32 = 0.36;
 
 pub(super) struct Dissolves {
     reach: usize,
-    recent: VecDeque<RgbImage>,
+    recent: VecDeque<Vec<f32>>,
     /// The frames that may be the middle of one, each with how clearly and how far it reaches.
     middles: Vec<(usize, f32, usize)>,
 }
@@ -32,11 +32,10 @@ fn structure(picture: &RgbImage) -> Vec<f32> {
     picture.iter().enumerate().map(|(at, &value)| f32::from(value) - means[at % 3]).collect()
 }
 
-fn correlation(a: &RgbImage, b: &RgbImage) -> f32 {
-    let (a, b) = (structure(a), structure(b));
+fn correlation(a: &[f32], b: &[f32]) -> f32 {
     let product = |a: &[f32], b: &[f32]| mean_of(a.iter().zip(b).map(|(a, b)| a * b));
     // The added levels make a blank picture unlike any other.
-    product(&a, &b) / ((product(&a, &a) + 4.0) * (product(&b, &b) + 4.0)).sqrt()
+    product(a, b) / ((product(a, a) + 4.0) * (product(b, b) + 4.0)).sqrt()
 }
 
 impl Dissolves {
@@ -47,17 +46,16 @@ impl Dissolves {
 
     /// Takes the thumbnails of frames in order.
     pub fn see(&mut self, frame: usize, thumbnail: &RgbImage) {
-        self.recent.push_front(thumbnail.clone());
+        self.recent.push_front(structure(thumbnail));
         self.recent.truncate(2 * self.reach + 1);
         for reach in REACHES.into_iter().filter(|reach| 2 * reach < self.recent.len()) {
             let (last, first) = (&self.recent[0], &self.recent[2 * reach]);
-            let ends = || last.iter().zip(first.iter()).map(|(a, b)| (f32::from(*a), f32::from(*b)));
+            let ends = || last.iter().zip(first.iter());
             let difference = mean_of(ends().map(|(a, b)| (a - b).abs()));
             let unexplained = |back: usize| {
                 let share = back as f32 / (2 * reach) as f32;
-                let misses = ends()
-                    .zip(self.recent[back].iter())
-                    .map(|((a, b), seen)| a + share * (b - a) - f32::from(*seen));
+                let misses =
+                    ends().zip(self.recent[back].iter()).map(|((a, b), seen)| a + share * (b - a) - seen);
                 mean_of(misses.map(f32::abs)) / difference
             };
             if difference >= LEAST_DIFFERENCE

@@ -30,6 +30,8 @@ const SIGNATURE: &[u8] = b"referent cache\0";
 pub struct Cache {
     folder: Option<PathBuf>,
     limit_bytes: u64,
+    /// The digest of the code that computes the values, which is part of every key.
+    code: &'static str,
 }
 
 /// How much of the cache one kind of value takes.
@@ -43,17 +45,22 @@ pub struct CacheUse {
 impl Cache {
     /// Nothing is written until the first [`put`](Self::put).
     pub fn open(folder: impl Into<PathBuf>, limit_bytes: u64) -> Self {
-        Self { folder: Some(folder.into()), limit_bytes }
+        Self { folder: Some(folder.into()), limit_bytes, code: env!("REFERENT_CODE") }
     }
 
     /// A cache that keeps nothing.
     pub fn off() -> Self {
-        Self { folder: None, limit_bytes: 0 }
+        Self { folder: None, limit_bytes: 0, code: "" }
+    }
+
+    /// The same cache, for values that depend only on the code with this digest. `build.rs` makes the digests.
+    pub fn of_code(&self, code: &'static str) -> Self {
+        Self { code, ..self.clone() }
     }
 
     /// The stored value, unless it is missing or damaged.
     pub fn get<T: DeserializeOwned>(&self, kind: &str, key: &impl Serialize) -> Option<T> {
-        let path = entry_path(self.folder.as_ref()?, kind, key).ok()?;
+        let path = entry_path(self.folder.as_ref()?, kind, &(self.code, key)).ok()?;
         let value = decode(fs::read(&path).ok()?.strip_prefix(SIGNATURE)?)?;
         File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now())).ok();
         Some(value)
@@ -114,7 +121,7 @@ impl Cache {
         bytes.extend(crc32fast::hash(&bytes[SIGNATURE.len()..]).to_le_bytes());
         let size = bytes.len() as u64;
         anyhow::ensure!(size <= self.limit_bytes, "the value is larger than the cache");
-        let path = entry_path(folder, kind, key)?;
+        let path = entry_path(folder, kind, &(self.code, key))?;
         // No sync: the checksum catches whatever a power cut leaves behind.
         draft(&path, &bytes)?.persist(&path)?;
         Ok(self.count(folder, size)?)
@@ -137,8 +144,7 @@ impl Cache {
 }
 
 fn entry_path(folder: &Path, kind: &str, key: &impl Serialize) -> serde_json::Result<PathBuf> {
-    // Postcard does not describe its types, so one release never reads another's values.
-    let key = serde_json::to_vec(&(env!("CARGO_PKG_VERSION"), key))?;
+    let key = serde_json::to_vec(key)?;
     Ok(folder.join(kind).join(sha256_hex(key)))
 }
 

@@ -115,3 +115,12 @@ fn clearing_and_eviction_take_only_what_referent_wrote() {
     }
     assert!(ours.iter().chain([&first_release]).all(|name| !root.path().join(name).exists()));
 }
+
+#[test]
+fn a_value_is_not_served_to_other_code_than_computed_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let cache = Cache::open(folder.path(), 1 << 20);
+    cache.of_code("before").put("kind", &"key", &1_u8);
+    let read = |cache: &Cache| cache.get::<u8>("kind", &"key");
+    assert_eq!([&cache.of_code("before"), &cache.of_code("after"), &cache].map(read), [Some(1), None, None]);
+}

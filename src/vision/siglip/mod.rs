@@ -7,10 +7,11 @@ use std::sync::Arc;
 use image::RgbImage;
 
 use super::Embedding;
-use super::memo::Memo;
+use super::memo::{CODE, Memo};
 use crate::Result;
 use crate::geometry::Size;
 use crate::media::{Filter, resize};
+use crate::progress::Unit;
 use crate::runtime::{Checkpoint, Lazy, Network, Runtime, Tensor};
 use crate::store::{Cache, Floats};
 use pieces::Pieces;
@@ -87,11 +88,20 @@ impl Siglip {
         Ok(all.chunks(WIDTH).map(|patch| Embedding(Floats(patch.to_vec()))).collect())
     }
 
+    /// The embeddings of a list of texts that serves every video, and so is kept for good.
+    pub fn texts(&self, texts: &[String]) -> Result<Vec<Embedding>> {
+        let key = (self.runtime.arithmetic(), self.runtime.identity(Self::MODEL)?, texts);
+        self.runtime.lasting().of_code(CODE).get_or("nouns", &key, || {
+            let mut stage = self.runtime.progress.stage("preparing nouns", Unit::Items, texts.len() as u64);
+            texts.iter().map(|text| stage.advance(1).and_then(|()| self.text(text))).collect()
+        })
+    }
+
     pub fn text(&self, text: &str) -> Result<Embedding> {
         let read = || Pieces::read(&self.runtime.store.file(Self::MODEL, "tokenizer.json")?);
-        let pieces = self
-            .pieces
-            .get(|| self.runtime.lasting().get_or("pieces", &self.runtime.identity(Self::MODEL)?, read))?;
+        let pieces = self.pieces.get(|| {
+            self.runtime.lasting().of_code(CODE).get_or("pieces", &self.runtime.identity(Self::MODEL)?, read)
+        })?;
         // The model was trained on lower case.
         let tokens = pieces.encode(&text.to_lowercase(), TEXT_TOKENS)?;
         let tokens = self.checkpoint()?.rows("text_model.embeddings.token_embedding.weight", &tokens)?;
