@@ -62,7 +62,9 @@ def detr(picture: Image.Image) -> Any:
 
 
 def dino(picture: Image.Image) -> Any:
-    processor = load(transformers.AutoImageProcessor, "dinov2", size={"height": 224, "width": 224}, do_center_crop=False)
+    processor = load(
+        transformers.AutoImageProcessor, "dinov2", size={"height": 224, "width": 224}, do_center_crop=False
+    )
     features = load(transformers.AutoModel, "dinov2")(**processor(picture, return_tensors="pt")).pooler_output
     return rounded(features / features.norm())
 

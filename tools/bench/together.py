@@ -34,7 +34,9 @@ def tracked(clip: Clip, marks: list[tuple[int, Box]], folder: Path, *flags: obje
 
 
 def exact_masks(clip: Clip, marks: list[tuple[int, Box]], flags: list[str]) -> list[Array]:
-    given = repr((marks, product.pinned("sam2.1-tiny"))).encode() + b"".join(map(Path.read_bytes, clip.frames))
+    given = repr((marks, product.pinned("sam2.1-tiny"))).encode() + b"".join(
+        map(Path.read_bytes, clip.frames)
+    )
     folder = OUT / "exact" / f"{clip.name}-{hashlib.sha256(given).hexdigest()[:12]}"
     if not (folder / "result.json").exists():
         tracked(clip, marks, folder, "--preset", "exact", *flags)

@@ -34,8 +34,14 @@ def encoder(name: str, precision: Precision) -> Graph:
             graph.linear(normed, f"{block}.attention.attention.{part}", WIDTH, WIDTH)
             for part in ("query", "key", "value")
         )
-        x = x + graph.linear(attend(q, k, v, HEADS), f"{block}.attention.output.dense", WIDTH, WIDTH) * scales[0]
-        hidden = graph.linear(layer_norm(x, f"{block}.norm2", WIDTH, 1e-6), f"{block}.mlp.fc1", WIDTH, 4 * WIDTH)
+        x = (
+            x
+            + graph.linear(attend(q, k, v, HEADS), f"{block}.attention.output.dense", WIDTH, WIDTH)
+            * scales[0]
+        )
+        hidden = graph.linear(
+            layer_norm(x, f"{block}.norm2", WIDTH, 1e-6), f"{block}.mlp.fc1", WIDTH, 4 * WIDTH
+        )
         x = x + graph.linear(hidden.op("Gelu"), f"{block}.mlp.fc2", 4 * WIDTH, WIDTH) * scales[1]
     graph.output("tokens", layer_norm(x, "layernorm", WIDTH, 1e-6))
     return graph

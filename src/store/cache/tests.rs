@@ -23,7 +23,7 @@ fn any_damage_is_a_miss() {
     let root = tempfile::tempdir().unwrap();
     let cache = Cache::open(root.path(), 1 << 20);
     cache.put("text", &0, "some value");
-    let path = entry_path(root.path(), "text", &0).unwrap();
+    let path = entry_path(root.path(), "text", &(cache.code, 0)).unwrap();
     let whole = fs::read(&path).unwrap();
     for at in 0..whole.len() {
         let mut flipped = whole.clone();
@@ -43,7 +43,8 @@ fn the_least_recently_used_go_first() {
     let cache = Cache::open(root.path(), 3500);
     for key in 0..3 {
         cache.put("frames", &key, &vec![0u8; 1000]);
-        let file = File::options().write(true).open(entry_path(root.path(), "frames", &key).unwrap());
+        let file =
+            File::options().write(true).open(entry_path(root.path(), "frames", &(cache.code, key)).unwrap());
         file.unwrap().set_modified(SystemTime::UNIX_EPOCH + Duration::from_secs(key)).unwrap();
     }
     let has = |key: u64| cache.get::<Vec<u8>>("frames", &key).is_some();
