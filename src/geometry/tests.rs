@@ -132,7 +132,7 @@ proptest! {
     #![proptest_config(seeded(128))]
 
     #[test]
-    fn differences_and_shifts_agree_with_pixels((a, b) in mask_pairs(24), across in -30..30, down in -30..30) {
+    fn differences_and_shifts_agree_with_pixels((a, b) in mask_pairs(24), across in -30_i32..30, down in -30_i32..30) {
         let size = a.size();
         prop_assert_eq!(a.without(&b), Mask::from_fn(size, |x, y| a.contains(x, y) && !b.contains(x, y)));
         prop_assert_eq!(a.intersection(&b).area(), a.overlap(&b));
