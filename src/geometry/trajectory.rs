@@ -92,7 +92,7 @@ impl Trajectory {
                 let (seen, grew) = if last.reliable && spot.reliable {
                     (shift(last, &spot, picture), growth(last, &spot, picture))
                 } else {
-                    undoubted(last, &spot, picture, (ground, swelled))
+                    (undoubted_shift(last, &spot, picture, ground), swelled)
                 };
                 let along =
                     (seen.0 * ground.0 + seen.1 * ground.1) / (ground.0.powi(2) + ground.1.powi(2)).max(1e-3);
@@ -271,21 +271,18 @@ fn shift(from: &Spot, to: &Spot, picture: Size) -> Point {
     )
 }
 
-/// The shift and growth that opposite edges agree on, beyond the `camera`'s own. Being hidden moves only one edge.
-fn undoubted(from: &Spot, to: &Spot, picture: Size, (ground, swelled): (Point, f32)) -> (Point, f32) {
+/// The shift that opposite edges agree on, beyond that of the `ground`. Being hidden moves only one edge.
+fn undoubted_shift(from: &Spot, to: &Spot, picture: Size, ground: Point) -> Point {
     let ([left, right, top, bottom], (a, b)) = (clipping(from, to, picture), (from.rect, to.rect));
-    let agreed = |usual: f32, low: f32, high: f32| usual.clamp(low.min(high), low.max(high));
     let along = |clipped: (bool, bool), usual: f32, low: f32, high: f32| match clipped {
         (true, false) => high,
         (false, true) => low,
-        _ => agreed(usual, low, high),
+        _ => usual.clamp(low.min(high), low.max(high)),
     };
-    let shift = (
+    (
         along((left, right), ground.0, b.x1 - a.x1, b.x2 - a.x2),
         along((top, bottom), ground.1, b.y1 - a.y1, b.y2 - a.y2),
-    );
-    let grew = agreed(swelled, (b.width() / a.width()).ln(), (b.height() / a.height()).ln());
-    (shift, if left || right || top || bottom { 0.0 } else { grew })
+    )
 }
 
 /// Turning changes an object's width, and hiding either side; only distance changes both.

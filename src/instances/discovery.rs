@@ -212,10 +212,16 @@ impl<T: Tracker> Discovery<'_, T> {
     fn correct(&mut self, sample: usize, live: &[usize], step: &mut Step<T>) -> Result<()> {
         let mut fresh = Vec::new();
         for &id in live {
+            let (is_person, is_child) =
+                (self.drafts[id].origin.1.is_person(), self.drafts[id].parent.is_some());
+            // What a person wears or carries is no second person, and a piece is not split again.
+            let may_split = |proposal: &Proposal| {
+                !is_child && proposal.class.is_some() && (proposal.is_person() || !is_person)
+            };
             let (own, objects) =
                 (self.drafts[id].masks[sample].clone(), self.objects.entry(sample).or_default());
             let is_inside = |proposal: &Proposal| {
-                proposal.class.is_some()
+                may_split(proposal)
                     && proposal.confidence >= SPLITS
                     && proposal.mask.share_in(&own) > 0.6
                     && own.share_in(&proposal.mask) > if proposal.confidence >= LIKELY { 0.1 } else { 0.25 }
@@ -236,7 +242,6 @@ impl<T: Tracker> Discovery<'_, T> {
                     objects.extract_if(.., |proposal| is_inside(proposal)).collect();
                 // The track stays with the one that is most like what it was a moment ago, and like its origin.
                 let before = self.propagation.targets.iter().find(|target| target.id == id).map(Target::mask);
-                let is_person = self.drafts[id].origin.1.is_person();
                 let likeness = |proposal: &Proposal| {
                     before.as_ref().map_or(0.0, |before| proposal.fit(before))
                         + f32::from(proposal.is_person() == is_person)

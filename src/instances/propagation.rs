@@ -206,6 +206,16 @@ impl<'a, T: Tracker> Propagation<'a, T> {
                 }
                 Some(_) => {}
             }
+            // What comes out of hiding is outlined in a view of its own, not in the one that it was sought in.
+            if let Some(bounds) =
+                found.mask.bounds().filter(|_| (1..SECOND_LOOKS).contains(&self.targets[at].missed))
+            {
+                let close = self.models.view(size, bounds);
+                if close.area() < 0.5 * found.outline.soft.view.area() {
+                    let again = self.find(at, picture, close, Effort::High)?;
+                    found = if again.mask.iou(&found.mask) > 0.5 { again } else { found };
+                }
+            }
             all.push(found);
         }
         let mut step = Step { picture: picture.clone(), found: all, settled };

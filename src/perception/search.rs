@@ -21,8 +21,8 @@ const LARGE: f32 = 0.2;
 /// On how many key samples tiles are searched, and a kind that DETR misses is looked for patch by patch.
 const MOST_TILED: usize = 3;
 const MOST_HEATED: usize = 3;
-/// Without a kind, a thing is prominent if it is among so many of a frame.
-const MOST_PROMINENT: usize = 8;
+/// Without a kind, a thing is prominent if it is among so many of a frame, and not far behind the first.
+const MOST_PROMINENT: usize = 6;
 /// Beside an object with this many times its area, a thing is too far away to be meant.
 const DWARFED: usize = 200;
 
@@ -55,7 +55,7 @@ fn admit_prominent(proposals: &mut Proposals) {
     for all in proposals.values_mut() {
         let mut ranks: Vec<f32> = all.iter().map(prominence).collect();
         ranks.sort_by(|a, b| b.total_cmp(a));
-        let least = ranks.get(MOST_PROMINENT - 1).copied().unwrap_or(0.0);
+        let least = ranks.get(MOST_PROMINENT - 1).copied().unwrap_or(0.0).max(0.15 * highest(ranks));
         all.iter_mut().for_each(|proposal| proposal.is_wanted |= prominence(proposal) >= least);
     }
 }
@@ -182,10 +182,24 @@ impl Search<'_> {
             self.admit(&mut proposals, kind, insists)?;
         }
         // A word that is not listed, and that nothing looks like, may name no kind at all.
-        if insists && !kind.is_listed() {
+        if insists && !kind.is_listed() && !self.is_boxed(&proposals, kind)? {
             admit_prominent(&mut proposals);
         }
         Ok(proposals)
+    }
+
+    /// Whether DETR has sure boxes of things that look like a `kind`, under whatever name.
+    fn is_boxed(&self, proposals: &Proposals, kind: &Kind) -> Result<bool> {
+        let log_odds = |(&sample, all): (&usize, &Vec<Proposal>)| {
+            let best = all.iter().find(|one| one.is_wanted && one.confidence >= Proposal::SURE)?;
+            Some(
+                self.perception
+                    .look(&self.pictures[sample], &best.mask, best.confidence)
+                    .map(|look| kind.log_odds(&look)),
+            )
+        };
+        Ok(highest(proposals.iter().filter_map(log_odds).take(MOST_HEATED).collect::<Result<Vec<_>>>()?)
+            > 0.0)
     }
 
     /// Adds what moves, and what SigLIP's patches show of a `kind`. Gives the heats of the samples searched so.
@@ -198,21 +212,7 @@ impl Search<'_> {
         for sample in self.inner_keys(MOST_HEATED).into_iter().filter(|_| !kind.is_anything()) {
             heats.insert(sample, perception.heats(&self.pictures[sample], kind)?);
         }
-        let is_like_it = |(&sample, all): (&usize, &Vec<Proposal>)| {
-            let best = all.iter().find(|one| one.is_wanted && one.confidence >= Proposal::SURE)?;
-            Some(
-                perception
-                    .look(&self.pictures[sample], &best.mask, best.confidence)
-                    .map(|look| kind.log_odds(&look)),
-            )
-        };
-        let odds = proposals
-            .iter()
-            .filter(|_| !kind.is_anything())
-            .filter_map(is_like_it)
-            .take(MOST_HEATED)
-            .collect::<Result<Vec<_>>>()?;
-        let (is_boxed, mut found) = (highest(odds) > 0.0, Vec::new());
+        let (is_boxed, mut found) = (!kind.is_anything() && self.is_boxed(proposals, kind)?, Vec::new());
         for (&sample, known) in proposals.iter_mut() {
             let moving = |known: &[Proposal]| {
                 let compute =
