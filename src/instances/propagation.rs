@@ -22,6 +22,9 @@ const FEW: usize = 2;
 /// A target that has been missed more often than this is taken to be hidden by what it settles on.
 const SECOND_LOOKS: usize = 4;
 
+/// A loose piece of a mask stays only if some logit in it is above this.
+const FIRM: f32 = 2.0;
+
 /// How a propagation is run.
 #[derive(Clone, Copy)]
 pub struct Options {
@@ -162,7 +165,15 @@ impl<'a, T: Tracker> Propagation<'a, T> {
         self.targets[at].memory = Some(memory);
         let mut found = Found { features, mask: outline.soft.to_mask(picture.size()), outline };
         if self.options.guarded && !found.mask.is_empty() {
-            found.narrow(despeckled(&found.mask));
+            let is_firm = |piece: &Mask| {
+                piece.pixels().any(|(x, y)| found.outline.soft.at(x as f32 + 0.5, y as f32 + 0.5) > FIRM)
+            };
+            let pieces = despeckled(&found.mask)
+                .pieces()
+                .into_iter()
+                .enumerate()
+                .filter(|(at, piece)| *at == 0 || is_firm(piece));
+            found.narrow(pieces.fold(Mask::empty(picture.size()), |all, (_, piece)| all.union(&piece)));
         }
         Ok(found)
     }
