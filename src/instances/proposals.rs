@@ -155,6 +155,15 @@ pub fn separate(all: &[Proposal]) -> Vec<Proposal> {
     let matters =
         |proposal: &&Proposal| proposal.is_wanted || (proposal.is_person() && proposal.confidence > 0.9);
     for proposal in all.iter().filter(matters).filter(|proposal| !is_lump(proposal, all)) {
+        // Two like boxes, one with more of a half-hidden object than the other, are not two objects.
+        let is_less_of_it = |other: &Proposal| {
+            other.class.map(|class| class.0) == proposal.class.map(|class| class.0)
+                && other.rect.iou(proposal.rect) > 0.55
+                && other.mask.share_in(&proposal.mask) > 0.8
+        };
+        if kept.iter().any(is_less_of_it) {
+            continue;
+        }
         let mut own = proposal.clone();
         for other in kept.iter_mut().filter(|other| other.mask.overlap(&proposal.mask) > 0) {
             let is_within = proposal.mask.share_in(&other.mask) > COVERED

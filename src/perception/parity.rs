@@ -71,9 +71,10 @@ fn the_exact_tracker_gives_the_peers_masks_through_an_occlusion() {
 fn the_fast_tracker_finds_the_ball_again_after_the_wall_in_either_direction() {
     for marked in [0, 8] {
         let agreement = agreement(&Runtime::for_tests(), "tiny", Preset::Fast, marked);
-        // On frames 4 to 6 the ball is behind the wall or touches it, and the mask may take the wall in.
-        let mut in_the_open = agreement[..4].iter().chain(&agreement[7..]);
+        // On frames 3 and 5 the wall hides half of the ball, and on 4 all of it.
+        let mut in_the_open = agreement[..3].iter().chain(&agreement[6..]);
         assert!(in_the_open.all(|&iou| iou >= 0.88), "from frame {marked}: {agreement:?}");
+        assert!(agreement[3..6].iter().all(|&iou| iou >= 0.75), "from frame {marked}: {agreement:?}");
     }
 }
 

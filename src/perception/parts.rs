@@ -10,10 +10,12 @@ use crate::vision::{Siglip, Tracker};
 use crate::{Error, Result};
 
 /// On so many samples of each whole its parts are looked for.
-const SAMPLES: usize = 3;
+const SAMPLES: usize = 2;
 /// So many of the patches that look most like the part are clicked, and so many of the regions are looked at.
 const CLICKS: usize = 12;
 const MOST_LOOKED_AT: usize = 6;
+/// As a share of the whole.
+const SMALLEST: f32 = 0.005;
 /// A whole with a shorter side, in pixels, shows no parts.
 const SMALLEST_WHOLE: f32 = 32.0;
 
@@ -95,9 +97,10 @@ impl Perception {
                 for (mask, clarity) in models.regions(&features, size, None, &[click])? {
                     let heat =
                         mean(places.iter().filter(|(place, _)| is_in(&mask, *place)).map(|(_, heat)| *heat));
-                    if let Some(heat) =
-                        heat.filter(|_| mask.share_in(whole) > 0.7 && whole.share_in(&mask) <= part.largest)
-                    {
+                    if let Some(heat) = heat.filter(|_| {
+                        mask.share_in(whole) > 0.7
+                            && (SMALLEST..=part.largest).contains(&whole.share_in(&mask))
+                    }) {
                         regions.push((
                             heat + 2.0 * clarity.ln() + 0.5 * (mask.area() as f32).ln(),
                             mask,
@@ -114,17 +117,16 @@ impl Perception {
             if judged.len() < MOST_LOOKED_AT + part.most
                 && judged.iter().all(|(_, other, _)| other.iou(&mask) < 0.7)
             {
-                let look = self.siglip.picture(&crop(&picture.image, &mask, Siglip::SIDE, 0.9))?;
+                let look = self.siglip.picture(&crop(&picture.image, &mask, Siglip::SIDE, 0.7))?;
                 judged.push((kind.log_odds(&look), mask, clarity));
             }
         }
-        tracing::debug!(picture.frame, ?bounds, judged = ?Vec::from_iter(judged.iter().map(|one| (one.0, one.1.bounds(), one.2))));
         // A piece of a part often looks as much like it as all of it does.
         let worth = |(log_odds, mask, clarity): &(f32, Mask, f32)| {
             sigmoid(*log_odds) * clarity * (mask.area() as f32).powf(0.25)
         };
         let best = highest(judged.iter().map(|(log_odds, ..)| *log_odds));
-        judged.retain(|(log_odds, ..)| *log_odds > (best - 3.0).max(-1.0));
+        judged.retain(|(log_odds, ..)| *log_odds > (best - 3.0).max(-0.5));
         judged.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
         let mut kept: Vec<Proposal> = Vec::new();
         for (_, mask, clarity) in judged {
@@ -144,7 +146,8 @@ impl Search<'_> {
         let mut proposals = Proposals::new();
         for name in &part.wholes {
             let whole = self.perception.kind(name)?;
-            for track in self.track(self.detected(&whole, false)?)? {
+            let tracks = self.track(self.detected(&whole, false)?)?;
+            for track in tracks.iter().filter(|track| track.confidence >= Proposal::SURE) {
                 for sample in Track::clearest(&track.clarity, SAMPLES) {
                     let found = self.perception.parts_within(
                         &self.pictures[sample],
