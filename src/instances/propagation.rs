@@ -44,6 +44,9 @@ pub struct Propagation<'a, T: Tracker> {
     recent: VecDeque<(usize, Rect, Arc<T::Features>)>,
 }
 
+/// The features that a box was seen in, and what it may mean, the likeliest first.
+type Outlined<T> = (Arc<<T as Tracker>::Features>, Vec<Outline>);
+
 /// One target on the frame of a step.
 pub struct Found<T: Tracker> {
     features: Arc<T::Features>,
@@ -109,12 +112,8 @@ impl<'a, T: Tracker> Propagation<'a, T> {
         }
     }
 
-    /// What each box may mean, the likeliest first, and the features that it was seen in.
-    pub fn outline(
-        &mut self,
-        picture: &Picture,
-        boxes: &[Rect],
-    ) -> Result<Vec<(Arc<T::Features>, Vec<Outline>)>> {
+    /// Outlines each box in a view that suits it.
+    pub fn outline(&mut self, picture: &Picture, boxes: &[Rect]) -> Result<Vec<Outlined<T>>> {
         let need = |&rect: &Rect| Need { rect, widest: 5.0 * rect.area().sqrt(), current: None };
         let views = self.views(picture, &Vec::from_iter(boxes.iter().map(need)));
         let outlined = boxes.iter().zip(views).map(|(&rect, view)| {
@@ -128,7 +127,7 @@ impl<'a, T: Tracker> Propagation<'a, T> {
     /// The target that each box marks; `None` where the tracker sees no object.
     pub fn mark(&mut self, picture: &Picture, boxes: &[(usize, Rect)]) -> Result<Vec<Option<Target<T>>>> {
         let outlined = self.outline(picture, &Vec::from_iter(boxes.iter().map(|(_, rect)| *rect)))?;
-        let target = |(&(id, rect), (features, outlines)): (_, (Arc<T::Features>, Vec<Outline>))| {
+        let target = |(&(id, rect), (features, outlines)): (_, Outlined<T>)| {
             // A person's box is tight. With fewer pixels, the network is often surest of a piece that does not fill it.
             let fills = |outline: &Outline| outline.soft.bounds().map_or(0.0, |bounds| bounds.iou(rect));
             let best = highest(outlines.iter().filter(|outline| outline.quality > 0.5).map(fills));

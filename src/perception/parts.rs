@@ -163,3 +163,17 @@ impl Search<'_> {
         Ok(proposals)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_subject_names_a_part_by_its_last_words_only() {
+        let (parts, _) = parse(include_str!("../../prompts/parts.txt")).unwrap();
+        let qualifier = |subject| parts.iter().find_map(|part| part.qualifier(subject));
+        let subjects = ["wheels", "goat's head", "number plates", "plate", "surface", "hand dryer"];
+        assert_eq!(subjects.map(qualifier), [Some(""), Some("goat's"), Some(""), None, None, None]);
+        assert!(parse("fin: fish: many: 0.2").is_err_and(|error| error.to_string().contains("line 1")));
+    }
+}
