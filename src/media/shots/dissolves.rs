@@ -32,6 +32,11 @@ fn structure(picture: &RgbImage) -> Vec<f32> {
     picture.iter().enumerate().map(|(at, &value)| f32::from(value) - means[at % 3]).collect()
 }
 
+/// Whether two thumbnails show different things, and not one thing in different light.
+pub(super) fn are_unlike(a: &RgbImage, b: &RgbImage) -> bool {
+    correlation(&structure(a), &structure(b)) < MOST_CORRELATION
+}
+
 fn correlation(a: &[f32], b: &[f32]) -> f32 {
     let product = |a: &[f32], b: &[f32]| mean_of(a.iter().zip(b).map(|(a, b)| a * b));
     // The added levels make a blank picture unlike any other.

@@ -2,6 +2,7 @@
 //!
 //! A cut is a change that motion does not explain, that stands out from the changes around it, and
 //! that lasts. Pans fail the first test, occluders and sparse frames the second, and flashes the third.
+//! It also changes the picture's structure, which a jump in exposure does not.
 
 mod dissolves;
 
@@ -15,7 +16,7 @@ use super::video::Video;
 use crate::Result;
 use crate::geometry::Size;
 use crate::progress::{Progress, Unit};
-use dissolves::Dissolves;
+use dissolves::{Dissolves, are_unlike};
 
 const THUMBNAIL: Size = Size::new(48, 32);
 const BLOCK: usize = 8;
@@ -91,6 +92,7 @@ fn is_cut(before: &[Seen], after: &[Seen]) -> bool {
     let lasts = |early: &Seen| after.iter().all(|late| change(&early.image, &late.image) >= LASTING * step);
     step >= CONTRAST * usual_change(&around(usize::MAX))
         && step >= BURST_CONTRAST * burst
+        && before.last().is_some_and(|last| are_unlike(&last.image, &after[0].image))
         && before.iter().all(lasts)
 }
 

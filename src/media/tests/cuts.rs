@@ -32,6 +32,8 @@ fn a_dissolve_is_cut_in_its_middle_and_a_change_of_light_is_not() {
     assert!(found.len() == 1 && found[0].abs_diff(50) <= 3, "{found:?}");
     let dusk = studio.make(&format!("{PATTERN} -vf eq=brightness='-0.4*min(t,1)':eval=frame"), "b.mp4");
     assert_eq!(cuts(&open(&dusk).unwrap()), [0; 0]);
+    let lamp = studio.make(&format!("{PATTERN} -vf eq=brightness=-0.3:enable='gte(n,20)'"), "c.mp4");
+    assert_eq!(cuts(&open(&lamp).unwrap()), [0; 0]);
 }
 
 #[test]
