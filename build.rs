@@ -7,15 +7,19 @@ use std::path::Path;
 use sha2::{Digest, Sha256};
 
 /// The source under `path` in the order of its names, without files of tests.
-fn source(path: &Path) -> std::io::Result<String> {
+fn source(path: &Path) -> std::io::Result<Vec<u8>> {
     if path.file_stem().is_some_and(|stem| stem == "tests") {
-        return Ok(String::new());
+        return Ok(Vec::new());
     } else if path.is_file() {
-        return Ok(String::from_utf8_lossy(&std::fs::read(path)?).into_owned());
+        return std::fs::read(path);
     }
     let mut inside = path.read_dir()?.map(|entry| Ok(entry?.path())).collect::<std::io::Result<Vec<_>>>()?;
     inside.sort();
-    inside.iter().map(|path| source(path)).collect()
+    Ok(inside.iter().map(|path| source(path)).collect::<std::io::Result<Vec<_>>>()?.concat())
+}
+
+fn hex(hash: impl IntoIterator<Item = u8>) -> String {
+    hash.into_iter().map(|byte| format!("{byte:02x}")).collect()
 }
 
 /// Changes with the libraries, the `used` rooms, and any room that those name.
@@ -28,19 +32,30 @@ fn digest<'a>(rooms: &'a BTreeMap<String, String>, mut used: Vec<&'a str>) -> St
         used.extend(Vec::from_iter(named.map(String::as_str).filter(|other| !used.contains(other))));
         done += 1;
     }
-    hasher.finalize().iter().map(|byte| format!("{byte:02x}")).collect()
+    hex(hasher.finalize())
 }
 
 fn main() -> std::io::Result<()> {
     let mut rooms = BTreeMap::new();
     for entry in Path::new("src").read_dir()? {
         let path = entry?.path();
-        rooms.insert(path.file_stem().unwrap_or_default().to_string_lossy().into_owned(), source(&path)?);
+        rooms.insert(
+            path.file_stem().unwrap_or_default().to_string_lossy().into_owned(),
+            String::from_utf8_lossy(&source(&path)?).into_owned(),
+        );
     }
     println!("cargo::rustc-env=REFERENT_CODE={}", digest(&rooms, rooms.keys().map(String::as_str).collect()));
-    // What the networks computed is dear, and outlasts changes to the rooms above them.
+    // What the networks computed is dear, and outlasts changes to the rooms above them. It is cached by their
+    // inputs, so no calibration bears on it.
+    rooms.remove("calibration");
     for room in ["vision", "llm"] {
         println!("cargo::rustc-env=REFERENT_CODE_{}={}", room.to_uppercase(), digest(&rooms, vec![room]));
+    }
+    println!("cargo::rustc-env=REFERENT_GRAPHS={}", hex(Sha256::digest(source(Path::new("models/graphs"))?)));
+    // Tests that need the shared material are reported as ignored without it.
+    println!("cargo::rustc-check-cfg=cfg(has_shared)");
+    if Path::new("../shared/goldens").exists() {
+        println!("cargo::rustc-cfg=has_shared");
     }
     println!("cargo::rerun-if-changed=src");
     println!("cargo::rerun-if-changed=Cargo.lock");

@@ -16,6 +16,12 @@ pub enum Error {
     /// The user asked the work to stop.
     #[error("interrupted")]
     Interrupted,
+    /// A model's mistake, which it is told of so that it can try again. No task ends with it.
+    #[error("{0}")]
+    Mistake(String),
+    /// The agent must stop for this reason. The task then gives its best answer so far.
+    #[error("{0}")]
+    Stopped(String),
     /// The machinery failed: a download, a disk, a model or a server.
     #[error("{0:#}")]
     Failed(#[from] anyhow::Error),

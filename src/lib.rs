@@ -16,11 +16,16 @@
 //! whose other threads may read the environment from C meanwhile should set it itself, at its start.
 
 mod agent;
+mod answering;
+mod audio;
+mod calibration;
 mod cli;
 mod datasets;
 mod draw;
 mod error;
 mod geometry;
+mod grounding;
+mod ids;
 mod instances;
 mod llm;
 mod mcp;
@@ -30,6 +35,7 @@ mod perception;
 mod progress;
 mod prompts;
 mod report;
+mod runs;
 mod runtime;
 mod selectors;
 mod store;
@@ -38,17 +44,17 @@ mod tools;
 mod trace;
 mod vision;
 
-pub use agent::{Budget, Planning, Question};
+pub use agent::{Footage, Planning, Tool};
+pub use answering::{Evidence, Question};
 #[doc(hidden)]
 pub use cli::main as command;
 pub use error::{Error, Result};
-pub use llm::Role;
-pub use llm::own::{Content, Model, Prompt, Response, Turn};
+pub use grounding::Sense;
+pub use llm::{Budget, Content, Model, Prompt, Response, Role, Turn};
+pub use media::VideoFacts;
 pub use progress::{Event, Watch};
 pub use runtime::Device;
 pub use tasks::{
-    Engine, Folders, Footage, Job, Machine, Object, Outcome, Output, PointTrack, Segment, Servers, Settings,
-    Status, Tool, VideoFacts,
+    Engine, Folders, Job, Machine, Object, Outcome, Output, PointTrack, Segment, Servers, Settings, Status,
 };
-pub use tools::{Evidence, Sense};
 pub use vision::Preset;

@@ -1,8 +1,8 @@
 //! How long work reports to whoever waits for it, and learns that it should stop.
 
 use std::cell::RefCell;
-use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use crate::{Error, Result};
@@ -160,6 +160,8 @@ impl Progress {
         &self,
         work: impl FnOnce() -> Result<T> + Send + 'static,
     ) -> Result<T> {
+        let watch = Watch::current();
+        let work = move || watch.over(work);
         self.unless_cancelled(async { tokio::task::spawn_blocking(work).await.map_err(Error::failed)? }).await
     }
 
@@ -214,4 +216,19 @@ impl Drop for Stage {
     fn drop(&mut self) {
         self.progress.watcher.ended(&self.label);
     }
+}
+
+/// Runs `work` to its end on a thread of its own, so that the caller may itself be inside a runtime.
+pub fn block_on<T: Send>(work: impl Future<Output = Result<T>> + Send) -> Result<T> {
+    static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> =
+        LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
+    let runtime =
+        RUNTIME.as_ref().map_err(|cause| Error::failed(format!("cannot start a thread: {cause}")))?;
+    let watch = Watch::current();
+    std::thread::scope(|scope| {
+        scope
+            .spawn(|| watch.over(|| runtime.block_on(work)))
+            .join()
+            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }

@@ -133,3 +133,41 @@ fn a_model_of_ones_own_calls_a_tool_of_ones_own_and_can_be_cancelled_while_it_ha
     assert!(matches!(engine.segment(&Job::new(FRAMES, folder.path()), "it"), Err(Error::Input(_))));
     assert!(matches!(embedded().add_tool(Red), Err(Error::Input(_))));
 }
+
+struct Outline;
+
+impl Tool for Outline {
+    fn name(&self) -> &'static str {
+        "outline"
+    }
+
+    fn description(&self) -> String {
+        "masks the sign".into()
+    }
+
+    fn schema(&self) -> Value {
+        json!({ "type": "object" })
+    }
+
+    fn call(&self, _: &Value, footage: &Footage) -> Result<String> {
+        let number = footage.add_candidate(SIGN[0].0, SIGN[0].1)?;
+        let (_, masked) = footage.call("segment", &json!({ "numbers": [number] }))?;
+        footage.record(json!({ "of": footage.sentence(), "frames": masked["objects"][0]["frames"] }));
+        footage.call("finish", &json!({ "status": "found" })).map(|(text, _)| text)
+    }
+}
+
+#[test]
+fn a_tool_of_ones_own_can_make_masks_and_end_the_task() {
+    let replies = [json!({ "selector": "one \"sign\"" }), json!({ "tool": "outline" })];
+    let (script, folder) =
+        (Script { replies: Mutex::new(replies.into()), ..Script::default() }, tempfile::tempdir().unwrap());
+    let mut settings = Settings::default();
+    settings.vision_model = Some("embedded".into());
+    let mut engine = Engine::with_model(script, settings, &Default::default(), &Default::default()).unwrap();
+    engine.add_tool(Outline).unwrap();
+    let outcome = engine.segment(&job(folder.path()), "the sign").unwrap();
+    assert!(outcome.objects[0].boxes.len() == 3 && outcome.objects[0].boxes[&2][0].abs_diff(232) < 6);
+    let trace = std::fs::read_to_string(folder.path().join("trace.jsonl")).unwrap();
+    assert!(trace.contains(r#""data":{"of":"the sign","frames":3}"#));
+}

@@ -15,14 +15,6 @@ fn referent(folder: &Path, arguments: &str) -> (i32, String, String) {
     (output.status.code().unwrap(), stdout, stderr)
 }
 
-fn goldens() -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/goldens");
-    if !path.exists() {
-        eprintln!("skipped: {} is missing", path.display());
-    }
-    path.exists().then_some(path)
-}
-
 /// MeViS without truth in `data/`, whose one video is an empty folder.
 fn mevis(video: &str, frame: &str, expression: &str) -> TempDir {
     let root = TempDir::new().unwrap();
@@ -41,8 +33,9 @@ fn assert_refused(folder: &Path, arguments: &str, words: &str) {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn all_ten_goldens_match() {
-    let Some(goldens) = goldens() else { return };
+    let goldens = goldens();
     let cases =
         fs::read_dir(goldens).unwrap().map(|entry| entry.unwrap().path()).filter(|path| path.is_dir());
     let cases: Vec<_> = cases.collect();
@@ -62,8 +55,9 @@ fn all_ten_goldens_match() {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn several_predictions_are_tabled_with_their_items() {
-    let (Some(goldens), scratch) = (goldens(), TempDir::new().unwrap()) else { return };
+    let (goldens, scratch) = (goldens(), TempDir::new().unwrap());
     let (case, items) = (goldens.join("ref-avs"), scratch.path().join("items.csv"));
     let arguments = format!("score ref-avs data pred ./pred --table csv --items {}", items.display());
     let table = referent(&case, &arguments).1;
@@ -133,4 +127,8 @@ fn boxes_and_points_are_tracked_into_a_joint_score() {
     let stdout = referent(root.path(), "score joint-tracking data object-tracking point-tracking --json").1;
     let scores: Value = serde_json::from_str(&stdout).unwrap();
     assert!(scores["point-tracking/AJ"] == 1.0 && scores["mean"].as_f64().unwrap() > 0.72, "{scores}");
+}
+
+fn goldens() -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared/goldens")
 }

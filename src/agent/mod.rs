@@ -1,177 +1,92 @@
 //! The agent: a plan for this input, then thought, action and observation until a tool ends the work.
 
-mod bank;
-mod budget;
-mod counsel;
-mod free;
-mod guided;
-mod question;
+mod adapters;
+mod embedded_planner;
+mod examples;
+mod json_planner;
+mod planner;
+mod policy;
+mod question_examples;
+mod question_plan;
+mod state;
 #[cfg(test)]
 mod tests;
 mod tool;
 
 use std::time::Instant;
 
-use async_trait::async_trait;
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-pub use bank::Bank;
-pub use budget::Budget;
-pub use counsel::{Counsel, schema_of};
-pub use free::Free;
-pub use guided::Guided;
-pub use question::{Approach, Question, Reading};
-pub use tool::{Failure, Observation, Offer, Tool, Toolbox};
+pub use adapters::{built_in, detached};
+pub use embedded_planner::EmbeddedPlanner;
+pub use examples::Examples;
+pub use json_planner::JsonPlanner;
+use planner::{Action, Decision, History, Step};
+pub use planner::{Plan, Planner, PlannerInput, Planning};
+pub use state::State;
+pub use tool::{Footage, Tool};
 
-use crate::Result;
-use crate::selectors::Selector;
+use crate::llm::ModelClient;
 use crate::trace::Event;
+use crate::{Error, Result};
 
-/// How the plan is made.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Planning {
-    /// The planner writes the selector and chooses the tools.
-    #[default]
-    Adaptive,
-    /// The planner writes the selector; every plan lists every tool.
-    Fixed,
-    /// No plan: the whole sentence is taken as the name of one thing.
-    None,
-}
-
-/// What the planner is told of the input. It holds no path and no id.
-#[derive(Serialize)]
-pub struct Brief {
-    pub sentence: String,
-    pub video: String,
-    pub from_s: f64,
-    pub to_s: f64,
-    /// It has several shots, or is long.
-    pub has_parts: bool,
-    /// When the sentence is a question to answer.
-    pub question: Option<Question>,
-}
-
-#[derive(Clone, Debug, Serialize)]
-pub struct Plan {
-    pub selector: Selector,
-    pub tools: Vec<String>,
-    pub thought: Option<String>,
-    /// What the user should know about how the sentence was read.
-    pub warnings: Vec<String>,
-    /// Words of the sentence that the selector leaves out.
-    pub dropped: Vec<String>,
-    /// For a question, from the embedded planner.
-    pub reading: Option<Reading>,
-}
-
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
-pub struct Action {
-    pub tool: String,
-    #[serde(default)]
-    pub arguments: Value,
-}
-
-/// One turn of the loop. A reply that could not be read has no action.
-pub struct Step {
-    pub decision: Option<Decision>,
-    pub observation: String,
-}
-
-#[derive(Serialize)]
-pub struct Decision {
-    pub thought: String,
-    pub action: Action,
-}
-
-/// All that a planner knows when it chooses an action.
-pub struct Situation<'a> {
-    pub brief: &'a Brief,
-    pub plan: Option<&'a Plan>,
-    pub steps: &'a [Step],
-    pub tools: &'a [tool::Manual],
-    pub offers: Vec<(&'static str, Offer)>,
-}
-
-#[async_trait]
-pub trait Planner: Send + Sync {
-    async fn plan(&self, counsel: &Counsel, brief: &Brief, tools: &[tool::Manual]) -> Result<Plan, Failure>;
-    async fn decide(&self, counsel: &Counsel, situation: Situation<'_>) -> Result<Decision, Failure>;
-}
-
-pub struct Agent<'a, S> {
+pub struct Agent<'a> {
     pub planner: &'a dyn Planner,
-    pub toolbox: Toolbox<S>,
-    pub counsel: &'a Counsel<'a>,
-    pub brief: Brief,
+    pub client: ModelClient,
+    pub input: PlannerInput,
 }
 
-impl<S: Send> Agent<'_, S> {
-    pub async fn plan(&self, planning: Planning) -> Result<Option<Plan>, Failure> {
+impl Agent<'_> {
+    pub fn plan(&self, planning: Planning) -> Result<Option<Plan>> {
         if planning == Planning::None {
             return Ok(None);
         }
-        let started = Instant::now();
-        let mut plan = self.planner.plan(self.counsel, &self.brief, self.toolbox.manuals()).await?;
-        self.counsel.trace.spent("plan", started);
+        let mut plan = self.client.trace.timed("plan", || self.planner.plan(&self.client, &self.input))?;
         if planning == Planning::Fixed {
-            plan.tools = tool::plannable(self.toolbox.manuals()).map(str::to_owned).collect();
+            plan.tools = self.input.plannable().map(str::to_owned).collect();
         }
         let (selector, targets) = (plan.selector.to_string(), json!(plan.selector.0));
-        self.counsel.trace.record(Event::Plan {
-            selector,
-            targets,
-            tools: plan.tools.clone(),
-            thought: plan.thought.clone(),
-        })?;
+        let (tools, thought) = (plan.tools.clone(), plan.thought.clone());
+        self.client.trace.record(Event::Plan { selector, targets, tools, thought })?;
         Ok(Some(plan))
     }
 
     /// Runs until a tool ends the work. A mistake never leaves here: the planner reads it and goes on.
-    pub async fn run(&self, plan: Option<&Plan>, state: &mut S) -> Result<(), Failure> {
-        let (trace, mut steps) = (self.counsel.trace, Vec::new());
-        loop {
-            self.counsel.budget.allow_step(trace)?;
+    pub fn run(&self, plan: Option<&Plan>, footage: &Footage) -> Result<()> {
+        let (trace, mut steps) = (&self.client.trace, Vec::new());
+        while !footage.state().has_ended {
+            self.client.budget.allow_step(trace)?;
             trace.next_step();
             let (started, mut decision) = (Instant::now(), None);
-            let (observation, mistake) = match self.act(plan, &steps, state, &mut decision).await {
+            let history = History { input: &self.input, plan, steps: &steps };
+            let ((text, data), mistake) = match self.act(history, footage, &mut decision) {
                 Ok(observation) => (observation, false),
-                Err(Failure::Mistake(text)) => (Observation { text, data: Value::Null, ends: false }, true),
-                Err(failure) => return Err(failure),
+                Err(Error::Mistake(text)) => ((text, Value::Null), true),
+                Err(error) => return Err(error),
             };
-            let Observation { text, data, ends } = observation;
             let tool = decision.as_ref().map(|decision: &Decision| decision.action.tool.clone());
             let stage = tool.as_deref().filter(|_| !mistake).unwrap_or("mistakes");
             let (usage, seconds) = (trace.usage_of_step(), trace.spent(stage, started));
             trace.record(Event::Observation { tool, text: text.clone(), mistake, data, usage, seconds })?;
-            if ends {
-                return Ok(());
-            }
             steps.push(Step { decision, observation: text });
         }
+        Ok(())
     }
 
-    async fn act(
+    fn act(
         &self,
-        plan: Option<&Plan>,
-        steps: &[Step],
-        state: &mut S,
+        history: History,
+        footage: &Footage,
         decided: &mut Option<Decision>,
-    ) -> Result<Observation, Failure> {
-        let offers = self.toolbox.offers(state);
-        let situation = Situation { brief: &self.brief, plan, steps, tools: self.toolbox.manuals(), offers };
-        let Decision { thought, action } =
-            decided.insert(self.planner.decide(self.counsel, situation).await?);
-        self.counsel.trace.record(Event::Thought { text: thought.clone() })?;
-        self.counsel
-            .trace
-            .record(Event::Action { tool: action.tool.clone(), arguments: action.arguments.clone() })?;
-        if steps.last().and_then(|step| step.decision.as_ref()).is_some_and(|last| last.action == *action) {
-            return Err(self.counsel.mistake("repeated", json!({})));
+    ) -> Result<(String, Value)> {
+        let last = history.steps.last().and_then(|step| step.decision.as_ref());
+        let Decision { thought, action } = decided.insert(self.planner.decide(footage, history)?);
+        let Action { tool, arguments } = action.clone();
+        self.client.trace.record(Event::Thought { text: thought.clone() })?;
+        self.client.trace.record(Event::Action { tool, arguments })?;
+        if last.is_some_and(|last| last.action == *action) {
+            return Err(self.client.mistake("repeated", json!({})));
         }
-        self.toolbox.call(action, state, self.counsel).await
+        footage.call(&action.tool, &action.arguments)
     }
 }

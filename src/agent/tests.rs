@@ -3,68 +3,67 @@
 use std::sync::Arc;
 
 use super::*;
-use crate::llm::Embedded;
+use crate::llm::{Budget, Embedded};
 use crate::progress::Progress;
 use crate::prompts::Prompts;
 use crate::runtime::Runtime;
-use crate::selectors::words;
+use crate::selectors::{Selector, words};
 use crate::store::Cache;
 use crate::trace::Trace;
 
 const HELD_OUT: &str = include_str!("../../tests/data/held_out_plans.tsv");
 
-async fn translations(sentences: &[&str]) -> Vec<Option<Selector>> {
-    let (prompts, folder) = (Prompts::load(None).unwrap(), tempfile::tempdir().unwrap());
+fn translations(sentences: &[&str]) -> Vec<Option<Selector>> {
+    let (prompts, folder) = (Arc::new(Prompts::load(None).unwrap()), tempfile::tempdir().unwrap());
     let trace = Trace::create(folder.path(), &Progress::default()).unwrap();
     let model = Arc::new(Embedded::new(&Runtime::for_tests(), &Cache::off(), 0.0, 0).unwrap());
-    let bank = Bank::parse(prompts.source("plan_examples.tsv")).unwrap();
-    let planner = Guided::new(
+    let examples = Examples::parse(prompts.source("plan_examples.tsv")).unwrap();
+    let planner = EmbeddedPlanner::new(
         model,
-        bank,
+        examples,
         crate::perception::head_words(prompts.source("nouns.txt")).unwrap(),
         Cache::off(),
     );
     let mut translations = Vec::new();
     for sentence in sentences {
-        let counsel = Counsel {
-            trace: &trace,
-            prompts: &prompts,
+        let client = ModelClient {
+            trace: trace.clone(),
+            prompts: prompts.clone(),
             budget: Budget { max_calls: u64::MAX, ..Budget::default() },
         };
-        translations.push(planner.translate(&counsel, &words(sentence)).await.unwrap());
+        translations.push(planner.translate(&client, &words(sentence)).unwrap());
     }
     translations
 }
 
 #[test]
 fn no_held_out_sentence_is_in_the_bank() {
-    let bank = Bank::parse(Prompts::load(None).unwrap().source("plan_examples.tsv")).unwrap();
-    let held_out = Bank::parse(HELD_OUT).unwrap();
-    assert!(bank.examples().len() > 1000 && held_out.examples().len() == 150);
+    let examples = Examples::parse(Prompts::load(None).unwrap().source("plan_examples.tsv")).unwrap();
+    let held_out = Examples::parse(HELD_OUT).unwrap();
+    assert!(examples.examples().len() > 1000 && held_out.examples().len() == 150);
     assert!(
         held_out
             .examples()
             .iter()
-            .all(|new| bank.examples().iter().all(|known| known.sentence != new.sentence))
+            .all(|new| examples.examples().iter().all(|known| known.sentence != new.sentence))
     );
 }
 
-#[tokio::test]
-async fn sentences_get_plans_of_their_own() {
-    let translated =
-        translations(&["both weasels", "the leftmost gondola", "the wombat that jumps last"]).await;
+#[test]
+fn sentences_get_plans_of_their_own() {
+    let translated = translations(&["both weasels", "the leftmost gondola", "the wombat that jumps last"]);
     let written: Vec<String> = translated.into_iter().map(|selector| selector.unwrap().to_string()).collect();
     assert_eq!(written, ["two \"weasels\"", "one \"gondola\" | left", "one \"wombat\" | jumps last"]);
 }
 
-#[tokio::test]
+#[test]
 #[ignore = "takes minutes; tools/full/planner runs it"]
-async fn held_out_sentences_are_mostly_translated_rightly() {
-    let held_out = Bank::parse(HELD_OUT).unwrap();
+fn held_out_sentences_are_mostly_translated_rightly() {
+    let held_out = Examples::parse(HELD_OUT).unwrap();
     let examples = held_out.examples();
     let sentences: Vec<&str> = examples.iter().map(|example| example.sentence.as_str()).collect();
     let [mut whole, mut subjects, mut counts, mut shared, mut written, mut wanted] = [0.0; 6];
-    for (example, ours) in examples.iter().zip(translations(&sentences).await) {
+    for (example, ours) in examples.iter().zip(translations(&sentences)) {
         let (truth, ours) =
             (&example.selector, ours.unwrap_or_else(|| Selector::verbatim(&example.sentence)));
         let heads = |selector: &Selector| {

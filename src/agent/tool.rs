@@ -1,168 +1,104 @@
-//! What a tool is, and the box that turns a model's JSON into typed calls.
+//! What a tool is, and what it is given.
 
-use async_trait::async_trait;
-use schemars::JsonSchema;
-use serde::Serialize;
-use serde::de::DeserializeOwned;
+use std::ops::Range;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
 use serde_json::{Value, json};
 
-use super::{Action, Counsel, schema_of};
-use crate::prompts::Prompts;
+use super::State;
+use crate::geometry::Rect;
+use crate::grounding::Context;
+use crate::ids::FrameIndex;
+use crate::media::VideoFacts;
 use crate::{Error, Result};
 
-const ENDINGS: [&str; 2] = ["finish", "answer"];
+/// One thing that the agent can do. Pass one of your own to [`Engine::add_tool`](crate::Engine::add_tool).
+pub trait Tool: Send + Sync {
+    /// What the planner calls it by.
+    fn name(&self) -> &'static str;
 
-#[derive(Debug)]
-pub enum Failure {
-    /// The planner reads it and tries again.
-    Mistake(String),
-    /// The work ends with its best answer so far, for this reason.
-    Stopped(String),
-    /// The user reads it.
-    Fatal(Error),
+    /// What the planner is told of it, its arguments included.
+    fn description(&self) -> String;
+
+    /// The JSON Schema of its arguments. Not every model keeps to it, so check them.
+    fn schema(&self) -> Value;
+
+    /// Gives what the planner reads next, and may block. The planner also reads an [`Error::Input`] of your
+    /// own tool, and tries again; any other error ends the task.
+    fn call(&self, arguments: &Value, footage: &Footage) -> Result<String>;
 }
 
-impl From<Error> for Failure {
-    fn from(error: Error) -> Self {
-        Self::Fatal(error)
-    }
+/// What a [`Tool`] is given: the video, what the task has found in it so far, and the other tools.
+#[derive(Clone)]
+pub struct Footage {
+    pub(crate) context: Context,
+    tools: Arc<[Arc<dyn Tool>]>,
+    state: Arc<Mutex<State>>,
+    /// The data of this step's observation.
+    data: Arc<Mutex<Value>>,
 }
 
-pub struct Observation {
-    /// What the planner reads.
-    pub text: String,
-    /// The same and more, for the trace.
-    pub data: Value,
-    pub ends: bool,
+fn lock<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
 }
 
-impl Observation {
-    /// `data` put into words by the tool's template.
-    pub fn of(prompts: &Prompts, tool: &str, data: Value) -> Result<Self> {
-        Ok(Self { text: prompts.render(&format!("observations/{tool}"), &data)?, data, ends: false })
-    }
-}
-
-/// A call that makes sense now, for a model too small to write its own.
-pub struct Offer {
-    /// A case of `prompts/offers.txt`.
-    pub reason: &'static str,
-    pub arguments: Value,
-}
-
-/// One thing that the agent can do to the state `S`. Its description is `prompts/tools/NAME.txt`.
-#[async_trait]
-pub trait Tool<S>: Send + Sync {
-    const NAME: &'static str;
-    type Arguments: DeserializeOwned + JsonSchema + Send;
-
-    fn offer(&self, state: &S) -> Option<Offer>;
-    async fn call(&self, arguments: Self::Arguments, state: &mut S) -> Result<Observation, Failure>;
-}
-
-#[async_trait]
-trait Untyped<S>: Send + Sync {
-    fn offer(&self, state: &S) -> Option<Offer>;
-    async fn call(&self, arguments: Value, state: &mut S)
-    -> serde_json::Result<Result<Observation, Failure>>;
-}
-
-#[async_trait]
-impl<S: Send, T: Tool<S>> Untyped<S> for T {
-    fn offer(&self, state: &S) -> Option<Offer> {
-        Tool::offer(self, state)
+impl Footage {
+    pub(crate) fn new(context: Context, tools: &[Arc<dyn Tool>], state: State) -> Self {
+        Self { context, tools: tools.into(), state: Arc::new(state.into()), data: Arc::default() }
     }
 
-    async fn call(
-        &self,
-        arguments: Value,
-        state: &mut S,
-    ) -> serde_json::Result<Result<Observation, Failure>> {
-        let arguments = serde_json::from_value(if arguments.is_null() { json!({}) } else { arguments })?;
-        Ok(Tool::call(self, arguments, state).await)
+    pub(crate) fn state(&self) -> MutexGuard<'_, State> {
+        lock(&self.state)
     }
-}
 
-/// What a planner is told of a tool.
-#[derive(Serialize)]
-pub struct Manual {
-    pub name: &'static str,
-    pub description: String,
-    pub schema: Value,
-}
-
-/// The tools that a plan may list; that it finishes goes without saying.
-pub fn plannable(manuals: &[Manual]) -> impl Iterator<Item = &'static str> + '_ {
-    manuals.iter().map(|manual| manual.name).filter(|name| !ENDINGS.contains(name))
-}
-
-pub struct Toolbox<S> {
-    manuals: Vec<Manual>,
-    tools: Vec<Box<dyn Untyped<S>>>,
-}
-
-impl<S> Default for Toolbox<S> {
-    fn default() -> Self {
-        Self { manuals: Vec::new(), tools: Vec::new() }
+    pub fn facts(&self) -> VideoFacts {
+        VideoFacts::of(&self.context.clip.video)
     }
-}
 
-impl<S: Send> Toolbox<S> {
-    /// Adds a tool, unless it is one to do `without`.
-    pub fn add<T: Tool<S> + 'static>(
-        &mut self,
-        tool: T,
-        prompts: &Prompts,
-        without: &[String],
-    ) -> Result<()> {
-        if !without.iter().any(|name| name == T::NAME) {
-            let description = prompts.render(&format!("tools/{}", T::NAME), json!({}))?;
-            self.insert(tool, T::NAME, description, schema_of::<T::Arguments>())?;
+    /// The numbers of the frames that the task works on.
+    pub fn frames(&self) -> Range<usize> {
+        self.context.clip.range.clone()
+    }
+
+    /// The number of the frame on show at `time_s`; outside the video, the nearest one.
+    pub fn frame_at(&self, time_s: f64) -> usize {
+        self.context.clip.video.frame_at(time_s)
+    }
+
+    /// A frame as it is displayed: red, green and blue bytes for each pixel, row after row.
+    pub fn pixels(&self, frame: FrameIndex) -> Result<Vec<u8>> {
+        Ok(self.context.clip.video.still(frame)?.image.into_raw())
+    }
+
+    /// What the task is to find.
+    pub fn sentence(&self) -> &str {
+        &self.context.sentence
+    }
+
+    /// Tracks the object in the box `[x1, y1, x2, y2]` of a frame, and gives its number as a candidate, which
+    /// `segment` takes. `None` if nothing is there.
+    pub fn add_candidate(&self, frame: FrameIndex, corners: [f32; 4]) -> Result<Option<usize>> {
+        let rect = Rect::from(corners).intersection(self.context.clip.video.size().rect());
+        if !(self.frames().contains(&frame) && rect.area() >= 1.0) {
+            return Err(Error::input(format!("the box {corners:?} of frame {frame} is outside the video")));
         }
-        Ok(())
+        Ok(self.state().candidates.adopt(frame, rect)?.map(|candidate| candidate.0))
     }
 
-    /// Adds a tool whose name and manual are known only at run time.
-    pub fn insert(
-        &mut self,
-        tool: impl Tool<S> + 'static,
-        name: &'static str,
-        description: String,
-        schema: Value,
-    ) -> Result<()> {
-        if self.manuals.iter().any(|manual| manual.name == name) {
-            return Err(Error::input(format!("there is already a tool named {name}")));
-        }
-        self.manuals.push(Manual { name, description, schema });
-        self.tools.push(Box::new(tool));
-        Ok(())
+    /// Keeps `data` with this step's observation in the trace.
+    pub fn record(&self, data: Value) {
+        *lock(&self.data) = data;
     }
 
-    pub(super) fn manuals(&self) -> &[Manual] {
-        &self.manuals
-    }
-
-    pub(super) fn offers(&self, state: &S) -> Vec<(&'static str, Offer)> {
-        self.manuals
-            .iter()
-            .zip(&self.tools)
-            .filter_map(|(manual, tool)| Some((manual.name, tool.offer(state)?)))
-            .collect()
-    }
-
-    pub(super) async fn call(
-        &self,
-        action: &Action,
-        state: &mut S,
-        counsel: &Counsel<'_>,
-    ) -> Result<Observation, Failure> {
-        let names: Vec<_> = self.manuals.iter().map(|manual| manual.name).collect();
-        let Some(position) = names.iter().position(|name| *name == action.tool) else {
-            return Err(counsel.mistake("unknown_tool", json!({ "tool": action.tool, "tools": names })));
+    /// Calls one of the task's tools as the planner would. Gives the observation's text and data.
+    pub fn call(&self, tool: &str, arguments: &Value) -> Result<(String, Value)> {
+        let Some(found) = self.tools.iter().find(|known| known.name() == tool) else {
+            let names = Vec::from_iter(self.tools.iter().map(|tool| tool.name()));
+            return Err(self.context.client.mistake("unknown_tool", json!({ "tool": tool, "tools": names })));
         };
-        let called = self.tools[position].call(action.arguments.clone(), state).await;
-        called.map_err(|cause| {
-            counsel.mistake("arguments", json!({ "tool": action.tool, "cause": cause.to_string() }))
-        })?
+        let step = Self { data: Arc::default(), ..self.clone() };
+        self.state().called.push(found.name());
+        let text = found.call(arguments, &step)?;
+        Ok((text, lock(&step.data).take()))
     }
 }

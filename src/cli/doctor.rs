@@ -2,11 +2,11 @@
 
 use serde_json::json;
 
-use super::Answer;
+use super::Printout;
 use super::tasks::EngineFlags;
 use crate::Result;
 use crate::progress::Progress;
-use crate::tasks::{Finding, checkup};
+use crate::tasks::{Finding, doctor};
 
 #[derive(clap::Args)]
 pub struct Doctor {
@@ -15,15 +15,15 @@ pub struct Doctor {
 }
 
 impl Doctor {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
-        let findings = checkup(self.flags.settings, &self.flags.servers, &self.flags.machine, progress)?;
+    pub fn run(self, progress: Progress) -> Result<Printout> {
+        let result = doctor(self.flags.settings, &self.flags.servers, &self.flags.machine, progress)?;
         let row = |Finding { name, ok, detail }: &Finding| {
             format!("{:5} {name:12} {detail}", if *ok { "ok" } else { "FAULT" })
         };
         let faults: Vec<_> =
-            findings.iter().filter(|finding| !finding.ok).map(|finding| finding.name).collect();
+            result.iter().filter(|finding| !finding.ok).map(|finding| finding.name).collect();
         let failure = (!faults.is_empty()).then(|| format!("at fault: {}", faults.join(", ")));
-        let text = findings.iter().map(row).collect::<Vec<_>>().join("\n");
-        Ok(Answer { failure, ..Answer::new(text, json!({ "checks": findings }))? })
+        let text = result.iter().map(row).collect::<Vec<_>>().join("\n");
+        Ok(Printout { failure, ..Printout::new(text, json!({ "checks": result }))? })
     }
 }

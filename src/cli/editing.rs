@@ -5,13 +5,23 @@ use std::path::PathBuf;
 use clap::{ArgGroup, Args};
 use serde_json::json;
 
-use super::Answer;
+use super::Printout;
 use super::tasks::{answer, parse_box, parse_mark};
 use crate::Result;
-use crate::datasets::run::update_run;
 use crate::progress::Progress;
+use crate::runs::update_run;
 use crate::runtime::Device;
-use crate::tasks::{Engine, Export, Fix, Machine, Recording, Servers, Settings};
+use crate::tasks::{Engine, Export, ExportFormat, Fix, Recording, Servers, Settings};
+
+super::flags::enum_values! {
+    ExportFormat {
+        Coco "coco" "COCO-style JSON, with an image for each frame and masks as RLE",
+        Mot "mot" "MOTChallenge CSV of boxes",
+        Matte "matte" "White on black, as .mp4 (H.264) or .mov (ProRes)",
+        Rgba "rgba" "A folder of PNGs in which all but the objects is transparent",
+        Prores "prores" "The same as one ProRes 4444 .mov",
+    }
+}
 
 type Click = (usize, usize, [f32; 2]);
 
@@ -61,7 +71,7 @@ pub struct Fixes {
     #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Machine")]
     device: Device,
     #[command(flatten)]
-    machine: Machine,
+    machine: super::flags::MachineFlags,
 }
 
 /// The number before `mark`, and the text after it.
@@ -88,7 +98,7 @@ fn parse_click(text: &str) -> Result<Click, &'static str> {
 }
 
 impl Fixes {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         let mut fixes = self.pick;
         fixes.extend(self.drop.into_iter().map(|object| Fix::Drop { object }));
         fixes.extend(self.add.into_iter().map(|candidate| Fix::Add { candidate }));
@@ -107,7 +117,7 @@ impl Fixes {
         // The tracker is the task's own, and no language model is needed.
         let Settings { preset, tracker, every_frame, .. } = recording.settings.clone();
         let settings = Settings { preset, tracker, every_frame, device: self.device, ..Settings::default() };
-        let engine = Engine::watched(settings, &Servers::default(), &self.machine, progress.clone())?;
+        let engine = Engine::watched(settings, &Servers::default(), &self.machine.into(), progress.clone())?;
         let mut answer = answer(&engine.fix(&recording, &fixes)?, &self.earlier.folder)?;
         match update_run(&self.earlier.folder, &progress) {
             Ok(notes) => answer.text.extend(notes.iter().map(|note| format!("\n{note}"))),
@@ -124,18 +134,31 @@ impl Fixes {
 pub struct Exporting {
     #[command(flatten)]
     earlier: Earlier,
-    #[command(flatten)]
-    export: Export,
+    /// What to write
+    #[arg(long, value_enum, ignore_case = true)]
+    format: ExportFormat,
+    /// The file to write; for rgba, the folder
+    #[arg(long, short, value_name = "PATH")]
+    output: PathBuf,
+    /// The ids of the objects to include [default: all]
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    objects: Vec<usize>,
+    /// How soft edges are: the radius of their blur in pixels, 0 for hard ones
+    #[arg(long, value_name = "PX", default_value_t = 1.5)]
+    feather: f32,
+    /// Replace the file if there is one
+    #[arg(long)]
+    force: bool,
 }
 
 impl Exporting {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
-        let warnings = self.export.write(&self.earlier.read()?, &progress)?;
-        let (path, lines) = (
-            self.export.output.to_string_lossy(),
-            warnings.iter().map(|warning| format!("warning: {warning}\n")),
-        );
-        Answer::new(
+    pub fn run(self, progress: Progress) -> Result<Printout> {
+        let Self { earlier, format, output, objects, feather, force } = self;
+        let export = Export { format, output, objects, feather, force };
+        let warnings = export.write(&earlier.read()?, &progress)?;
+        let (path, lines) =
+            (export.output.to_string_lossy(), warnings.iter().map(|warning| format!("warning: {warning}\n")));
+        Printout::new(
             format!("{}wrote {path}", lines.collect::<String>()),
             json!({ "path": path, "warnings": warnings }),
         )

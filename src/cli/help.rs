@@ -3,7 +3,7 @@
 use clap::{Command, CommandFactory};
 use serde_json::json;
 
-use super::{Answer, Arguments};
+use super::{Arguments, Printout};
 use crate::Result;
 
 const EXAMPLES: &str = r#"referent segment farm.mp4 "the goat that jumps first" -o out
@@ -53,11 +53,11 @@ pub struct Completions {
 }
 
 impl Completions {
-    pub fn run(self) -> Result<Answer> {
+    pub fn run(self) -> Result<Printout> {
         let mut script = Vec::new();
         clap_complete::generate(self.shell, &mut Arguments::command(), "referent", &mut script);
         let script = String::from_utf8_lossy(&script);
-        Answer::new(script.trim_end().to_owned(), json!({ "script": script }))
+        Printout::new(script.trim_end().to_owned(), json!({ "script": script }))
     }
 }
 

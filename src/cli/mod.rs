@@ -5,6 +5,7 @@ mod display;
 mod doctor;
 mod editing;
 mod engine_flags;
+mod flags;
 mod help;
 mod mcp;
 mod models;
@@ -56,7 +57,7 @@ struct Arguments {
 enum Command {
     /// Mask what a sentence refers to, on every frame
     Segment(tasks::Segment),
-    /// Answer a question, with the spans that support the answer
+    /// Printout a question, with the spans that support the answer
     Ask(questions::Ask),
     /// Find when named actions or sounds happen
     Locate(questions::Locate),
@@ -91,14 +92,14 @@ enum Command {
 }
 
 /// What a command has to say, for people and for programs.
-struct Answer {
+struct Printout {
     text: String,
     json: serde_json::Value,
     /// Why the exit code is 1 although there is an answer.
     failure: Option<String>,
 }
 
-impl Answer {
+impl Printout {
     fn new(text: String, json: impl serde::Serialize) -> Result<Self> {
         Ok(Self { text, json: serde_json::to_value(json).map_err(Error::failed)?, failure: None })
     }
@@ -162,6 +163,6 @@ pub fn main() -> ExitCode {
     ExitCode::from(match error {
         Error::Input(_) => 2,
         Error::Interrupted => INTERRUPTED,
-        Error::Failed(_) => 1,
+        Error::Failed(_) | Error::Mistake(_) | Error::Stopped(_) => 1,
     })
 }

@@ -4,7 +4,7 @@ use clap::{Args, ValueEnum};
 use indicatif::HumanBytes;
 use serde_json::json;
 
-use super::Answer;
+use super::Printout;
 use crate::Result;
 use crate::progress::Progress;
 use crate::runtime::Device;
@@ -28,12 +28,12 @@ pub struct Models {
     #[arg(long, value_enum, ignore_case = true, default_value_t)]
     device: Device,
     #[command(flatten)]
-    folders: Folders,
+    folders: super::flags::FolderFlags,
 }
 
 impl Models {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
-        let store = ModelStore::new(self.folders.models()?, progress);
+    pub fn run(self, progress: Progress) -> Result<Printout> {
+        let store = ModelStore::new(Folders::from(self.folders).models()?, progress);
         if self.action == ModelsAction::Pull {
             if self.names.is_empty() {
                 if self.device == Device::Cuda {
@@ -54,7 +54,7 @@ impl Models {
             format!("{name:17} {state:9} {:>11}  {licence:11} {job}\n", HumanBytes(*bytes).to_string())
         };
         let (models, folder) = (store.list(), store.folder().to_string_lossy());
-        Answer::new(
+        Printout::new(
             format!("{}in {folder}", models.iter().map(row).collect::<String>()),
             json!({ "folder": folder, "models": models }),
         )
@@ -73,12 +73,13 @@ pub struct Cache {
     #[arg(value_enum, default_value = "list")]
     action: CacheAction,
     #[command(flatten)]
-    folders: Folders,
+    folders: super::flags::FolderFlags,
 }
 
 impl Cache {
-    pub fn run(self) -> Result<Answer> {
-        let (cache, prepared) = (self.folders.cache()?, self.folders.prepared()?);
+    pub fn run(self) -> Result<Printout> {
+        let folders = Folders::from(self.folders);
+        let (cache, prepared) = (folders.cache()?, folders.prepared()?);
         if self.action == CacheAction::Clear {
             cache.clear()?;
             crate::store::clear_prepared(&prepared)?;
@@ -89,7 +90,7 @@ impl Cache {
             format!("{:18} {:>7} {:>11}\n", used.kind, used.entries, HumanBytes(used.bytes).to_string())
         });
         let bytes: u64 = kinds.iter().map(|used| used.bytes).sum();
-        Answer::new(
+        Printout::new(
             format!("{}{} in all", rows.collect::<String>(), HumanBytes(bytes)),
             json!({ "bytes": bytes, "kinds": kinds }),
         )

@@ -7,12 +7,13 @@ use std::path::PathBuf;
 
 use clap::Args;
 
-use super::Answer;
+use super::Printout;
 use super::tasks::Input;
 use crate::media::Video;
+use crate::media::VideoFacts;
 use crate::progress::{Progress, Unit};
 use crate::store::{self, FileContext};
-use crate::tasks::{Job, VideoFacts};
+use crate::tasks::Job;
 use crate::{Error, Result};
 
 #[derive(Args)]
@@ -95,7 +96,7 @@ fn save(frames: Vec<usize>, video: &Video, job: &Job, progress: &Progress) -> Re
 }
 
 impl Probe {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         let job = Job { force: self.force, ..self.input.job(self.output.unwrap_or_default()) };
         let (video, range) = job.open(&progress)?;
         if !self.frames.is_empty() {
@@ -110,7 +111,7 @@ impl Probe {
             video.size(),
             facts.fps
         );
-        let mut answer = Answer::new(text, facts)?;
+        let mut answer = Printout::new(text, facts)?;
         if self.shots {
             let starts: Vec<usize> = crate::media::shots(&video, range, &progress, |_, _| {})?
                 .iter()

@@ -2,7 +2,7 @@
 
 use clap::Args;
 
-use super::Answer;
+use super::Printout;
 use super::tasks::{Destination, EngineFlags, Input, answer};
 use crate::progress::Progress;
 use crate::{Question, Result, Sense};
@@ -25,7 +25,7 @@ pub struct Ask {
 }
 
 impl Ask {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         let job = self.destination.job(self.input);
         let question = Question { text: self.question, options: self.options, ground: self.ground };
         answer(&self.flags.engine(progress)?.ask(&job, &question)?, &job.folder)
@@ -49,7 +49,7 @@ pub struct Locate {
 }
 
 impl Locate {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         let job = self.destination.job(self.input);
         answer(&self.flags.engine(progress)?.locate(&job, &self.names, self.by)?, &job.folder)
     }

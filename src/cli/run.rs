@@ -5,13 +5,13 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::json;
 
-use super::Answer;
+use super::Printout;
 use super::tasks::EngineFlags;
-use crate::datasets::run::{
-    Benchmark, Challenge, Counts, Ledger, List, Options, Report, Request, RunFolder, Shard, Source, run,
-};
 use crate::datasets::{Dataset, Scores, Task, read_classes};
 use crate::progress::Progress;
+use crate::runs::{
+    Benchmark, Challenge, Counts, Ledger, List, Options, Report, Request, RunFolder, Shard, Source, run,
+};
 use crate::tasks::{Job, Output, Settings};
 use crate::{Error, Result};
 
@@ -90,7 +90,7 @@ impl Run {
         }
     }
 
-    pub fn run(mut self, progress: Progress) -> Result<Answer> {
+    pub fn run(mut self, progress: Progress) -> Result<Printout> {
         let (source, outputs) = self.source()?;
         let folder =
             (if self.force { RunFolder::anywhere } else { RunFolder::at })(&self.output, &self.root)?;
@@ -133,7 +133,7 @@ fn spent(Ledger { usage, seconds }: Ledger) -> String {
     format!("Used: {} model calls, {tokens}, {cost}, {seconds:.0} s of work.", usage.calls)
 }
 
-fn answer(Report { counts, ledger, failures, stopped, conclusion }: Report) -> Result<Answer> {
+fn answer(Report { counts, ledger, failures, stopped, conclusion }: Report) -> Result<Printout> {
     let Counts { finished, failed, pending } = counts;
     let mut lines = Vec::from_iter(conclusion.scores.as_ref().map(Scores::to_string));
     lines.extend([format!("Run: {finished} finished, {failed} failed, {pending} pending."), spent(ledger)]);
@@ -148,5 +148,5 @@ fn answer(Report { counts, ledger, failures, stopped, conclusion }: Report) -> R
     };
     let scores = conclusion.scores.as_ref().map(Scores::flat);
     let json = json!({ "items": counts, "ledger": ledger, "stopped": stopped, "scores": scores });
-    Ok(Answer { failure, ..Answer::new(lines.join("\n"), json)? })
+    Ok(Printout { failure, ..Printout::new(lines.join("\n"), json)? })
 }

@@ -5,10 +5,11 @@ use std::path::PathBuf;
 use clap::Args;
 use serde_json::{Map, Value};
 
-use super::Answer;
-use crate::datasets::run::{List, complete};
-use crate::datasets::{Dataset, Format, Joint, Scores, items_table, score, table};
+use super::Printout;
+use crate::datasets::{Dataset, Format, Joint, Scores, items_table, table};
 use crate::progress::Progress;
+use crate::runs::score;
+use crate::runs::{List, complete};
 use crate::{Error, Result, store};
 
 #[derive(Args)]
@@ -36,7 +37,7 @@ pub struct Score {
 }
 
 impl Score {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         if self.dataset.eq_ignore_ascii_case(List::NAME) {
             return Err(Error::input("a list has no truth to score against; see summary.csv in its run"));
         }
@@ -49,7 +50,7 @@ impl Score {
                 return Err(Error::input("--table and --items take one dataset; score the two one by one"));
             }
             let scores = joint.score(&self.predictions, score)?;
-            return Answer::new(scores.to_string(), scores.flat());
+            return Printout::new(scores.to_string(), scores.flat());
         }
         let dataset = self.dataset.parse()?;
         let runs =
@@ -66,6 +67,6 @@ impl Score {
             [(_, scores)] => scores.flat(),
             _ => runs.iter().map(|(run, scores)| (run.clone(), Value::from(scores.flat()))).collect(),
         };
-        Answer::new(text, json)
+        Printout::new(text, json)
     }
 }

@@ -4,14 +4,14 @@ use std::path::{Path, PathBuf};
 
 use clap::Args;
 
-use super::Answer;
+use super::Printout;
 pub use super::engine_flags::EngineFlags;
 pub use super::values::{parse_box, parse_mark};
 use super::values::{parse_point, rate, seconds};
 use crate::Result;
 use crate::progress::Progress;
 use crate::runtime::fetch::ModelStore;
-use crate::tasks::{self, Job, Machine, Outcome, Output, Status};
+use crate::tasks::{self, Job, Outcome, Output, Status};
 
 const DEMO_SENTENCE: &str = "the cyclist wearing a helmet";
 
@@ -65,7 +65,7 @@ impl Destination {
     }
 }
 
-pub fn answer(outcome: &Outcome, folder: &Path) -> Result<Answer> {
+pub fn answer(outcome: &Outcome, folder: &Path) -> Result<Printout> {
     let mut lines = vec![outcome.answer.clone().unwrap_or_else(|| outcome.status.to_string())];
     let span = |start_s: f64, end_s: f64| format!("  {start_s:.2} to {end_s:.2} s");
     lines.extend(
@@ -94,7 +94,7 @@ pub fn answer(outcome: &Outcome, folder: &Path) -> Result<Answer> {
         .as_ref()
         .filter(|_| outcome.status == Status::Undecided)
         .map(|reason| format!("undecided: {reason}"));
-    Ok(Answer { failure, ..Answer::new(lines.join("\n"), outcome)? })
+    Ok(Printout { failure, ..Printout::new(lines.join("\n"), outcome)? })
 }
 
 #[derive(Args)]
@@ -110,7 +110,7 @@ pub struct Segment {
 }
 
 impl Segment {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         let job = self.destination.job(self.input);
         answer(&self.flags.engine(progress)?.segment(&job, &self.text)?, &job.folder)
     }
@@ -133,7 +133,7 @@ pub struct Track {
 }
 
 impl Track {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         let job = self.destination.job(self.input);
         answer(&self.flags.engine(progress)?.track_with_points(&job, &self.boxes, &self.points)?, &job.folder)
     }
@@ -154,23 +154,23 @@ pub struct Replay {
     #[arg(long, value_name = "VIDEO")]
     video: Option<PathBuf>,
     #[command(flatten)]
-    machine: Machine,
+    machine: super::flags::MachineFlags,
 }
 
 impl Replay {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         let (outcome, difference) = tasks::replay(
             &self.recording,
             (&self.output, self.force),
             self.video.as_deref(),
-            &self.machine,
+            &self.machine.into(),
             progress,
         )?;
         let mut answer = answer(&outcome, &self.output)?;
         if difference.is_none() {
             answer.text.push_str("\nevery step is as recorded");
         }
-        Ok(Answer { failure: difference.or(answer.failure), ..answer })
+        Ok(Printout { failure: difference.or(answer.failure), ..answer })
     }
 }
 
@@ -187,7 +187,7 @@ pub struct Demo {
 }
 
 impl Demo {
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         let store = ModelStore::new(self.flags.machine.folders.models()?, progress.clone());
         let engine = self.flags.engine(progress.clone())?;
         let job = Job { force: self.force, ..Job::new(store.demo_video()?, self.output) };

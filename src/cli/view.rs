@@ -8,11 +8,11 @@ use clap::Args;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Answer;
-use crate::datasets::run::{Key, List, RunFolder};
+use super::Printout;
 use crate::media::Video;
 use crate::progress::{Progress, Unit};
 use crate::report::{self, Expected, Record, Run, Table};
+use crate::runs::{Key, List, RunFolder};
 use crate::store::{self, FileContext};
 use crate::tasks::Job;
 use crate::{Error, Result};
@@ -168,7 +168,7 @@ impl View {
         Ok(Shown::Page(path))
     }
 
-    pub fn run(self, progress: Progress) -> Result<Answer> {
+    pub fn run(self, progress: Progress) -> Result<Printout> {
         // Elsewhere -o names a folder, and here it replaces a file.
         if let Some(path) = self.output.as_ref().filter(|path| path.extension().is_none_or(|it| it != "html"))
         {
@@ -179,13 +179,13 @@ impl View {
             .try_for_each(|path| store::check_destination(path, self.force, store::is_own_page))?;
         let is_run = self.other.is_some() || RunFolder::holding(&self.dir).is_some();
         match if is_run { self.table(&progress)? } else { self.task(&progress)? } {
-            Shown::Text(text) => Answer::new(text.clone(), json!({ "text": text })),
+            Shown::Text(text) => Printout::new(text.clone(), json!({ "text": text })),
             Shown::Page(path) => {
                 if !self.no_open && std::io::stdout().is_terminal() {
                     let opened = std::path::absolute(&path).and_then(open::that_detached);
                     opened.unwrap_or_else(|_| progress.say("no browser could be started; --text needs none"));
                 }
-                Answer::new(path.display().to_string(), json!({ "page": path.to_string_lossy() }))
+                Printout::new(path.display().to_string(), json!({ "page": path.to_string_lossy() }))
             }
         }
     }

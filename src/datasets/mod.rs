@@ -1,22 +1,23 @@
-//! The benchmarks: reading and running them, writing predictions in their layouts, and scoring.
+//! The benchmarks: reading them, writing predictions in their layouts, and scoring.
 
 mod dataset;
 mod joint;
-mod json;
-mod perception;
-pub mod run;
+pub mod json;
+pub mod perception;
+mod predictions;
 mod score;
-mod scores;
-mod segmentation;
-mod sheet;
-mod splits;
+pub mod scores;
+pub mod segmentation;
+pub mod sheet;
+pub mod splits;
 mod table;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 
 pub use dataset::Dataset;
 pub use joint::Joint;
 pub use perception::{Task, read_classes};
+pub use predictions::Predictions;
 pub use score::score;
 pub use scores::Scores;
 pub use table::{Format, items_table, table};

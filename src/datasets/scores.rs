@@ -6,7 +6,6 @@ use serde::{Serialize, Serializer};
 use serde_json::{Map, Value};
 
 use super::Dataset;
-use super::table::one_line;
 use crate::metrics::mean;
 
 /// How many missing items the readable table names.
@@ -134,4 +133,9 @@ impl fmt::Display for Scores {
         }
         self.notes.iter().try_for_each(|note| write!(out, "\n{}", one_line(note)))
     }
+}
+
+/// `text` with nothing that would break a line or steer a terminal.
+pub fn one_line(text: &str) -> String {
+    text.replace(char::is_control, " ")
 }

@@ -1,11 +1,11 @@
 //! Several runs' scores side by side.
 
-use super::scores::value;
+use super::scores::{one_line, value};
 use super::{Scores, sheet};
 
 const LABELS: [&str; 4] = ["run", "dataset", "version", "split"];
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Format {
     Text,
     /// Has the breakdowns too, such as each annotator's scores.
@@ -45,11 +45,6 @@ pub fn items_table(runs: &[(String, Scores)]) -> String {
         rows.push(cells.chain([item.missing.clone().unwrap_or_default()]).collect());
     }
     sheet::write(&rows, b',')
-}
-
-/// `text` with nothing that would break a line or steer a terminal.
-pub(super) fn one_line(text: &str) -> String {
-    text.replace(char::is_control, " ")
 }
 
 fn rows(runs: &[(String, Scores)], format: Format) -> Vec<Vec<String>> {

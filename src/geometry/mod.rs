@@ -18,4 +18,4 @@ pub use rect::{Rect, Size};
 pub use rle::Rle;
 pub use soft_mask::SoftMask;
 pub use statistics::{highest, log_sum_exp, mean, median, sigmoid, spread};
-pub use trajectory::{Period, Spot, Trajectory};
+pub use trajectory::{Period, TrackPoint, Trajectory};

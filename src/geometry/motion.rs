@@ -2,7 +2,8 @@
 //!
 //! Nothing here is a speed a second: a folder of frames often comes without its true rate.
 
-use super::{Period, Point, Spot, Trajectory, distance};
+use super::{Period, Point, TrackPoint, Trajectory, distance};
+use crate::calibration::motion::*;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Heading {
@@ -13,17 +14,6 @@ pub enum Heading {
     Closer,
     Away,
 }
-
-/// The least that counts as going somewhere, as a jump, and as each leg of a turn.
-const A_MOVE: f32 = 0.35;
-const A_JUMP: f32 = 0.15;
-const A_LEG: f32 = 0.25;
-/// Looking twice as large counts as this many units of travel, over ln 2.
-const DEPTH: f32 = 2.5;
-/// An object must be reliably seen for this share of its time to be called still.
-const LEAST_COVERAGE: f32 = 0.4;
-/// Of many moments, as in a long video, a movement is judged against so many.
-const A_SCENE: usize = 48;
 
 /// How clearly something happened, and when it began.
 #[derive(Clone, Copy, Debug, PartialEq)]
@@ -36,11 +26,11 @@ pub struct Occurrence {
 impl Occurrence {
     const NEVER: Self = Self { strength: 0.0, time_s: None };
 
-    /// From its strength at each moment. It begins where it first is clear, or nearest to it.
-    fn over(moments: impl Iterator<Item = (f32, f32)> + Clone) -> Self {
-        let strength = moments.clone().map(|(_, strength)| strength).fold(0.0, f32::max);
+    /// From its strength at each sample. It begins where it first is clear, or nearest to it.
+    fn over(samples: impl Iterator<Item = (f32, f32)> + Clone) -> Self {
+        let strength = samples.clone().map(|(_, strength)| strength).fold(0.0, f32::max);
         let begins = |&(_, now): &(f32, f32)| now > 0.0 && now >= strength.min(1.0);
-        Self { strength, time_s: moments.into_iter().find(begins).map(|(time_s, _)| time_s) }
+        Self { strength, time_s: samples.into_iter().find(begins).map(|(time_s, _)| time_s) }
     }
 
     pub fn happened(self) -> bool {
@@ -59,43 +49,43 @@ impl Occurrence {
 
 impl Trajectory {
     /// Across, down and towards the camera.
-    fn place(&self, spot: &Spot) -> [f32; 3] {
+    fn place(&self, point: &TrackPoint) -> [f32; 3] {
         let unit = self.unit();
-        [spot.travelled.0 / unit, spot.travelled.1 / unit, DEPTH * spot.grown]
+        [point.travelled.0 / unit, point.travelled.1 / unit, DEPTH * point.grown]
     }
 
-    fn along(&self, heading: Heading, spot: &Spot) -> f32 {
-        let [right, down, closer] = self.place(spot);
+    fn along(&self, heading: Heading, point: &TrackPoint) -> f32 {
+        let [right, down, closer] = self.place(point);
         [-right, right, -down, down, closer, -closer][heading as usize]
     }
 
-    fn apart(&self, a: &Spot, b: &Spot) -> f32 {
+    fn apart(&self, a: &TrackPoint, b: &TrackPoint) -> f32 {
         // Size is the less sure measure.
         (distance(a.travelled, b.travelled) / self.unit()).hypot(0.4 * DEPTH * (a.approached - b.approached))
     }
 
     /// How much further along `heading` it ends a period than it began.
     pub fn net(&self, heading: Heading, period: Period) -> f32 {
-        let spots = self.through(period);
-        spots
+        let points = self.through(period);
+        points
             .first()
-            .zip(spots.last())
+            .zip(points.last())
             .map_or(0.0, |(first, last)| self.along(heading, last) - self.along(heading, first))
     }
 
     /// How far it would go over the whole shot at the pace that it keeps in a period.
     pub fn pace(&self, period: Period) -> f32 {
-        let spots = self.through(period);
-        let stride = (spots.len() / 8).max(1);
-        let legs = || spots.iter().zip(&spots[stride.min(spots.len())..]);
+        let points = self.through(period);
+        let stride = (points.len() / 8).max(1);
+        let legs = || points.iter().zip(&points[stride.min(points.len())..]);
         let seconds: f32 = legs().map(|(from, to)| to.time_s - from.time_s).sum();
         let whole_s = self.times_s.last().zip(self.times_s.first()).map_or(0.0, |(last, first)| last - first);
         legs().map(|(from, to)| self.apart(from, to)).sum::<f32>() / seconds.max(1e-3)
             * (whole_s + self.interval_s())
     }
 
-    fn reliable(&self) -> Vec<Spot> {
-        self.spots.iter().copied().filter(|spot| spot.reliable).collect()
+    fn reliable(&self) -> Vec<TrackPoint> {
+        self.points.iter().copied().filter(|point| point.reliable).collect()
     }
 
     /// A track that was lost did not show that its object stayed where it was.
@@ -105,17 +95,17 @@ impl Trajectory {
     }
 
     pub fn moving(&self, period: Period) -> Occurrence {
-        let spots = self.through(period);
-        let Some(first) = spots.first() else { return Occurrence::NEVER };
+        let points = self.through(period);
+        let Some(first) = points.first() else { return Occurrence::NEVER };
         let least = if period == Period::Whole { A_MOVE } else { 0.6 * A_MOVE };
-        Occurrence::over(spots.iter().map(|spot| (spot.time_s, self.apart(first, spot) / least)))
+        Occurrence::over(points.iter().map(|point| (point.time_s, self.apart(first, point) / least)))
     }
 
     /// Its longest stretch along `heading`, tempered by where it ends up.
     pub fn going(&self, heading: Heading, period: Period) -> Occurrence {
-        let run = self.through(period).iter().scan(f32::INFINITY, |rearmost, spot| {
-            *rearmost = rearmost.min(self.along(heading, spot));
-            Some((spot.time_s, (self.along(heading, spot) - *rearmost) / A_MOVE))
+        let run = self.through(period).iter().scan(f32::INFINITY, |rearmost, point| {
+            *rearmost = rearmost.min(self.along(heading, point));
+            Some((point.time_s, (self.along(heading, point) - *rearmost) / A_MOVE))
         });
         let longest = Occurrence::over(run);
         Occurrence {
@@ -126,44 +116,45 @@ impl Trajectory {
 
     /// A jump lifts its middle with its feet or, as when an animal rears, with its head; and they soon come down.
     pub fn jumping(&self, period: Period) -> Occurrence {
-        let spots = &self.reliable();
-        let reach = (spots.len().min(A_SCENE) / 4).max(2);
-        let lift = |top: &Spot, lows: &[Spot]| {
-            let above = |low: &Spot| {
+        let points = &self.reliable();
+        let reach = (points.len().min(A_SCENE) / 4).max(2);
+        let lift = |top: &TrackPoint, lows: &[TrackPoint]| {
+            let above = |low: &TrackPoint| {
                 let middle = low.travelled.1 - top.travelled.1;
                 let edge =
-                    |of: fn(&Spot) -> f32| middle + (of(low) - low.centre.1) - (of(top) - top.centre.1);
+                    |of: fn(&TrackPoint) -> f32| middle + (of(low) - low.centre.1) - (of(top) - top.centre.1);
                 // Where it has come nearer, its middle stands higher without having left the ground.
                 let swelling = (low.rect.y2 - low.centre.1) * (1.0 - top.length() / low.length()).max(0.0);
-                let reared = (middle + swelling).min(edge(|spot| spot.rect.y1));
-                middle.min(edge(|spot| spot.rect.y2)).max(0.7 * reared)
+                let reared = (middle + swelling).min(edge(|point| point.rect.y1));
+                middle.min(edge(|point| point.rect.y2)).max(0.7 * reared)
             };
             lows.iter().map(above).reduce(f32::max).map(|lift| lift.max(0.0) / (top.length() + self.jitter()))
         };
-        let moments = spots.iter().enumerate().filter(|(_, spot)| self.is_during(spot.time_s, period)).map(
-            |(at, top)| {
-                let rise = lift(top, &spots[at.saturating_sub(reach)..at]);
-                let fall = lift(top, &spots[at + 1..(at + 1 + reach).min(spots.len())]);
-                let (rise, fall) = (rise.unwrap_or(0.0), fall.unwrap_or(0.0));
-                // It may land nearer than it took off, and one half of a jump may lie outside the shot.
-                let both = (rise * fall).sqrt().min(1.5 * rise.min(fall));
-                (top.time_s, both.max(0.3 * rise.max(fall).min(A_JUMP * 3.0)) / A_JUMP)
-            },
-        );
-        Occurrence::over(moments)
+        let samples =
+            points.iter().enumerate().filter(|(_, point)| self.is_during(point.time_s, period)).map(
+                |(at, top)| {
+                    let rise = lift(top, &points[at.saturating_sub(reach)..at]);
+                    let fall = lift(top, &points[at + 1..(at + 1 + reach).min(points.len())]);
+                    let (rise, fall) = (rise.unwrap_or(0.0), fall.unwrap_or(0.0));
+                    // It may land nearer than it took off, and one half of a jump may lie outside the shot.
+                    let both = (rise * fall).sqrt().min(1.5 * rise.min(fall));
+                    (top.time_s, both.max(0.3 * rise.max(fall).min(A_JUMP * 3.0)) / A_JUMP)
+                },
+            );
+        Occurrence::over(samples)
     }
 
     pub fn turning(&self) -> Occurrence {
-        let spots = self.reliable();
-        let (Some(first), Some(last)) = (spots.first(), spots.last()) else {
+        let points = self.reliable();
+        let (Some(first), Some(last)) = (points.first(), points.last()) else {
             return Occurrence::NEVER;
         };
-        let leg = |from: &Spot, to: &Spot| -> Point {
+        let leg = |from: &TrackPoint, to: &TrackPoint| -> Point {
             let ([ax, ay, az], [bx, by, bz]) = (self.place(from), self.place(to));
             // Over level ground, coming closer and moving down the picture are one direction.
             (bx - ax, 0.5 * (by - ay) + 0.5 * (bz - az))
         };
-        Occurrence::over(spots.iter().map(|corner| {
+        Occurrence::over(points.iter().map(|corner| {
             let (out, back) = (leg(first, corner), leg(corner, last));
             let (length_out, length_back) = (out.0.hypot(out.1), back.0.hypot(back.1));
             let cosine = (out.0 * back.0 + out.1 * back.1) / (length_out * length_back).max(1e-6);
@@ -172,40 +163,41 @@ impl Trajectory {
     }
 
     pub fn stopping(&self) -> Occurrence {
-        let Some(last) = self.spots.last() else { return Occurrence::NEVER };
-        let rest = self.spots.iter().rev().take_while(|spot| self.apart(spot, last) < 0.25 * A_MOVE).count();
+        let Some(last) = self.points.last() else { return Occurrence::NEVER };
+        let rest =
+            self.points.iter().rev().take_while(|point| self.apart(point, last) < 0.25 * A_MOVE).count();
         let rested = (rest - 1) as f32 / (0.15 * self.times_s.len().min(A_SCENE) as f32).max(1.0);
         let strength = rested.min(self.moving(Period::Whole).strength);
-        Occurrence { strength, time_s: Some(self.spots[self.spots.len() - rest].time_s) }
+        Occurrence { strength, time_s: Some(self.points[self.points.len() - rest].time_s) }
     }
 
     pub fn entering(&self) -> Occurrence {
-        self.crossing(self.spots.first(), self.times_s.first())
+        self.crossing(self.points.first(), self.times_s.first())
     }
 
     pub fn leaving(&self) -> Occurrence {
-        self.crossing(self.spots.last(), self.times_s.last())
+        self.crossing(self.points.last(), self.times_s.last())
     }
 
-    /// Whether its first or last `spot` is a true arrival or departure, given the shot's own first or last moment.
-    fn crossing(&self, spot: Option<&Spot>, limit_s: Option<&f32>) -> Occurrence {
-        let (Some(spot), Some(&limit_s)) = (spot, limit_s) else { return Occurrence::NEVER };
-        let shown = spot.area / self.spots.iter().map(|spot| spot.area).fold(1.0, f32::max);
-        let strength = match (spot.time_s != limit_s, spot.clipped) {
+    /// Whether its first or last `point` is a true arrival or departure, given the shot's own first or last sample.
+    fn crossing(&self, point: Option<&TrackPoint>, limit_s: Option<&f32>) -> Occurrence {
+        let (Some(point), Some(&limit_s)) = (point, limit_s) else { return Occurrence::NEVER };
+        let shown = point.area / self.points.iter().map(|point| point.area).fold(1.0, f32::max);
+        let strength = match (point.time_s != limit_s, point.clipped) {
             // A cut brought it into the picture, or took it out.
-            (true, _) if self.limits_s.contains(&Some(spot.time_s)) => 0.9,
+            (true, _) if self.limits_s.contains(&Some(point.time_s)) => 0.9,
             (true, true) => 4.0,
             // Hidden in mid-picture, or merely lost by the tracker.
             (true, false) => 1.2,
             (false, true) => 2.5 * (1.0 - shown),
             (false, false) => 0.0,
         };
-        Occurrence { strength, time_s: Some(spot.time_s) }
+        Occurrence { strength, time_s: Some(point.time_s) }
     }
 
     /// It crosses the ground while it keeps its place in the picture.
     pub fn followed(&self) -> Occurrence {
-        let (Some(first), Some(last)) = (self.spots.first(), self.spots.last()) else {
+        let (Some(first), Some(last)) = (self.points.first(), self.points.last()) else {
             return Occurrence::NEVER;
         };
         let drift = distance(first.centre, last.centre) / self.unit();

@@ -1,6 +1,7 @@
 //! Where an object was over a shot, both in the picture and with the camera's own movement removed.
 
 use super::{Affine, Mask, Point, Rect, Size, median};
+use crate::calibration::trajectory::*;
 
 /// A part of a shot.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -10,21 +11,9 @@ pub enum Period {
     End,
 }
 
-/// The share of a shot that is its start or its end: a moment for a place, longer for a movement.
-const MOMENT: f32 = 0.08;
-const STRETCH: f32 = 0.3;
-
-/// The camera advances, or zooms, when the background swells by this much over the shot, as a logarithm.
-const ADVANCE: f32 = 0.15;
-/// A still thing may then stream past up to this many times as fast as what is behind it.
-const PARALLAX: f32 = 4.0;
-
-/// An object that is seen at fewer moments has only been glimpsed.
-const GLIMPSE: usize = 6;
-
-/// An object at one moment.
+/// An object at one sample.
 #[derive(Clone, Copy, Debug)]
-pub struct Spot {
+pub struct TrackPoint {
     pub time_s: f32,
     pub centre: Point,
     pub rect: Rect,
@@ -41,7 +30,7 @@ pub struct Spot {
     pub approached: f32,
 }
 
-impl Spot {
+impl TrackPoint {
     /// One number for its size, which follows neither a raised limb nor a thin outline alone.
     pub fn length(&self) -> f32 {
         (self.area * self.rect.area()).powf(0.25)
@@ -51,92 +40,94 @@ impl Spot {
 #[derive(Clone, Debug)]
 pub struct Trajectory {
     pub picture: Size,
-    /// Every moment that was looked at, whether or not the object was there.
+    /// Every sample that was looked at, whether or not the object was there.
     pub times_s: Vec<f32>,
-    /// The moments when it was.
-    pub spots: Vec<Spot>,
-    /// At how many moments it was hidden or lost, without having left the picture.
+    /// The samples when it was.
+    pub points: Vec<TrackPoint>,
+    /// At how many samples it was hidden or lost, without having left the picture.
     lost: usize,
-    /// The first moment of the first stretch of a shot that it is in, and the last of the last.
+    /// The first sample of the first stretch of a shot that it is in, and the last of the last.
     pub(super) limits_s: [Option<f32>; 2],
 }
 
 impl Trajectory {
-    /// `camera[i]` takes the background of moment `i` to moment `i + 1`.
+    /// `camera[i]` takes the background of sample `i` to sample `i + 1`.
     pub fn new(picture: Size, times_s: &[f32], masks: &[Mask], reliable: &[bool], camera: &[Affine]) -> Self {
-        let mut spots: Vec<Spot> = Vec::new();
-        let mut last_moment = 0;
+        let mut points: Vec<TrackPoint> = Vec::new();
+        let mut last_sample = 0;
         let advances =
             (median(camera.iter().map(|step| step.log_scale())) * camera.len() as f32).abs() > ADVANCE;
         let areas: Vec<usize> = masks.iter().map(Mask::area).collect();
-        for (moment, mask) in masks.iter().enumerate().filter(|(moment, _)| !is_eclipsed(&areas, *moment)) {
+        for (sample, mask) in masks.iter().enumerate().filter(|(sample, _)| !is_eclipsed(&areas, *sample)) {
             let (Some(rect), Some(centre)) = (mask.bounds(), mask.centroid()) else { continue };
             let clipped = edges_touched(rect, picture).contains(&true);
-            let (time_s, area) = (times_s[moment], mask.area() as f32);
-            let mut spot = Spot {
+            let (time_s, area) = (times_s[sample], mask.area() as f32);
+            let mut point = TrackPoint {
                 time_s,
                 centre,
                 rect,
                 area,
                 clipped,
-                reliable: reliable[moment],
+                reliable: reliable[sample],
                 travelled: (0.0, 0.0),
                 grown: 0.0,
                 approached: 0.0,
             };
-            if let Some(last) = spots.last() {
-                let steps = &camera[last_moment..moment];
+            if let Some(last) = points.last() {
+                let steps = &camera[last_sample..sample];
                 let carried = steps.iter().fold(last.centre, |point, step| step.apply(point));
                 let ground = (carried.0 - last.centre.0, carried.1 - last.centre.1);
                 let swelled = steps.iter().map(|step| step.log_scale()).sum::<f32>();
-                let (seen, grew) = if last.reliable && spot.reliable {
-                    (shift(last, &spot, picture), growth(last, &spot, picture))
+                let (seen, grew) = if last.reliable && point.reliable {
+                    (shift(last, &point, picture), growth(last, &point, picture))
                 } else {
-                    (undoubted_shift(last, &spot, picture, ground), swelled)
+                    (undoubted_shift(last, &point, picture, ground), swelled)
                 };
                 let along =
                     (seen.0 * ground.0 + seen.1 * ground.1) / (ground.0.powi(2) + ground.1.powi(2)).max(1e-3);
                 let [times, swells] = [along, grew / swelled].map(|times| {
                     if advances && times.is_finite() { times.clamp(1.0, PARALLAX) } else { 1.0 }
                 });
-                spot.travelled = (
+                point.travelled = (
                     last.travelled.0 + seen.0 - times * ground.0,
                     last.travelled.1 + seen.1 - times * ground.1,
                 );
-                (spot.grown, spot.approached) = (
+                (point.grown, point.approached) = (
                     last.grown + grew,
                     last.approached + grew - if advances { swells * swelled } else { 0.0 },
                 );
             }
-            spots.push(spot);
-            last_moment = moment;
+            points.push(point);
+            last_sample = sample;
         }
-        let is_lost = |moment: &usize| {
-            let nearest = (0..masks.len()).filter(|&at| areas[at] > 0).min_by_key(|at| at.abs_diff(*moment));
-            areas[*moment] == 0 && nearest.is_some_and(|at| !masks[at].is_clipped())
+        let is_lost = |sample: &usize| {
+            let nearest = (0..masks.len()).filter(|&at| areas[at] > 0).min_by_key(|at| at.abs_diff(*sample));
+            areas[*sample] == 0 && nearest.is_some_and(|at| !masks[at].is_clipped())
         };
         let (lost, limits_s) =
             ((0..masks.len()).filter(is_lost).count(), [times_s.first().copied(), times_s.last().copied()]);
-        Self { picture, times_s: times_s.to_vec(), spots, lost, limits_s }
+        Self { picture, times_s: times_s.to_vec(), points, lost, limits_s }
     }
 
-    /// One object's `pieces` as one, over the moments `times_s`. Nothing is known of its way between them.
+    /// One object's `pieces` as one, over the samples `times_s`. Nothing is known of its way between them.
     pub fn joined(picture: Size, mut times_s: Vec<f32>, pieces: &[&Self]) -> Self {
         times_s.dedup();
-        let mut all: Vec<(usize, Spot)> = (0..)
+        let mut all: Vec<(usize, TrackPoint)> = (0..)
             .zip(pieces)
-            .flat_map(|(at, piece)| piece.spots.iter().map(move |spot| (at, *spot)))
+            .flat_map(|(at, piece)| piece.points.iter().map(move |point| (at, *point)))
             .collect();
         all.sort_by(|a, b| a.1.time_s.total_cmp(&b.1.time_s));
-        let mut spots: Vec<Spot> = all.first().map(|(_, spot)| *spot).into_iter().collect();
+        let mut points: Vec<TrackPoint> = all.first().map(|(_, point)| *point).into_iter().collect();
         for pair in all.windows(2).filter(|pair| pair[0].1.time_s < pair[1].1.time_s) {
-            let ((piece, from), (next, to), last) = (pair[0], pair[1], spots[spots.len() - 1]);
-            let on = |of: fn(&Spot) -> f32| of(&last) + if piece == next { of(&to) - of(&from) } else { 0.0 };
-            let travelled = (on(|spot| spot.travelled.0), on(|spot| spot.travelled.1));
-            spots.push(Spot {
+            let ((piece, from), (next, to), last) = (pair[0], pair[1], points[points.len() - 1]);
+            let on = |of: fn(&TrackPoint) -> f32| {
+                of(&last) + if piece == next { of(&to) - of(&from) } else { 0.0 }
+            };
+            let travelled = (on(|point| point.travelled.0), on(|point| point.travelled.1));
+            points.push(TrackPoint {
                 travelled,
-                grown: on(|spot| spot.grown),
-                approached: on(|spot| spot.approached),
+                grown: on(|point| point.grown),
+                approached: on(|point| point.approached),
                 ..to
             });
         }
@@ -144,12 +135,12 @@ impl Trajectory {
             .iter()
             .map(|piece| piece.lost)
             .sum::<usize>()
-            .min(times_s.len().saturating_sub(spots.len()));
+            .min(times_s.len().saturating_sub(points.len()));
         let limits = || pieces.iter().flat_map(|piece| piece.limits_s).flatten();
         Self {
             picture,
             times_s,
-            spots,
+            points,
             lost,
             limits_s: [limits().reduce(f32::min), limits().reduce(f32::max)],
         }
@@ -157,15 +148,15 @@ impl Trajectory {
 
     /// From 0 to 1: how much of its time in the picture it was reliably seen. A glimpse counts for little.
     pub fn coverage(&self) -> f32 {
-        let reliable = self.spots.iter().filter(|spot| spot.reliable).count();
-        reliable as f32 / (self.spots.len() + self.lost).max(GLIMPSE.min(self.times_s.len())).max(1) as f32
+        let reliable = self.points.iter().filter(|point| point.reliable).count();
+        reliable as f32 / (self.points.len() + self.lost).max(GLIMPSE.min(self.times_s.len())).max(1) as f32
     }
 
-    pub fn at(&self, time_s: f32) -> Option<&Spot> {
-        self.spots.binary_search_by(|spot| spot.time_s.total_cmp(&time_s)).ok().map(|at| &self.spots[at])
+    pub fn at(&self, time_s: f32) -> Option<&TrackPoint> {
+        self.points.binary_search_by(|point| point.time_s.total_cmp(&time_s)).ok().map(|at| &self.points[at])
     }
 
-    /// The time between two moments.
+    /// The time between two samples.
     pub fn interval_s(&self) -> f32 {
         median(self.times_s.windows(2).map(|pair| pair[1] - pair[0])).max(1e-3)
     }
@@ -179,29 +170,29 @@ impl Trajectory {
         }
     }
 
-    fn part(&self, period: Period, share: f32) -> &[Spot] {
-        let inside = |spot: &Spot| self.holds(spot.time_s, period, share);
-        let first = self.spots.iter().position(inside).unwrap_or(0);
-        &self.spots[first..self.spots.iter().rposition(inside).map_or(0, |last| last + 1)]
+    fn part(&self, period: Period, share: f32) -> &[TrackPoint] {
+        let inside = |point: &TrackPoint| self.holds(point.time_s, period, share);
+        let first = self.points.iter().position(inside).unwrap_or(0);
+        &self.points[first..self.points.iter().rposition(inside).map_or(0, |last| last + 1)]
     }
 
     pub fn is_during(&self, time_s: f32, period: Period) -> bool {
         self.holds(time_s, period, STRETCH)
     }
 
-    /// The spots that say where it is in a period.
-    pub fn during(&self, period: Period) -> &[Spot] {
+    /// The points that say where it is in a period.
+    pub fn during(&self, period: Period) -> &[TrackPoint] {
         self.part(period, MOMENT)
     }
 
-    /// The spots that say how it moves in a period.
-    pub fn through(&self, period: Period) -> &[Spot] {
+    /// The points that say how it moves in a period.
+    pub fn through(&self, period: Period) -> &[TrackPoint] {
         self.part(period, STRETCH)
     }
 
     /// The length that its movements are measured in: its own, but never so small that jitter counts.
     pub fn unit(&self) -> f32 {
-        median(self.spots.iter().map(Spot::length)) + self.jitter()
+        median(self.points.iter().map(TrackPoint::length)) + self.jitter()
     }
 
     pub(super) fn jitter(&self) -> f32 {
@@ -210,30 +201,32 @@ impl Trajectory {
 
     /// The share of the picture that it covers while it is seen.
     pub fn share_of_picture(&self) -> f32 {
-        median(self.spots.iter().map(|spot| spot.area)).max(1.0) / self.picture.pixels() as f32
+        median(self.points.iter().map(|point| point.area)).max(1.0) / self.picture.pixels() as f32
     }
 
-    /// The share of the moments at which it is seen.
+    /// The share of the samples at which it is seen.
     pub fn in_view(&self) -> f32 {
-        self.spots.len().max(1) as f32 / self.times_s.len().max(1) as f32
+        self.points.len().max(1) as f32 / self.times_s.len().max(1) as f32
     }
 
     /// How likely a person is to mean it, other things equal, as a log weight: large, central and long in view.
     pub fn prominence(&self) -> f32 {
         let (width, height) = (self.picture.width as f32, self.picture.height as f32);
         let off_centre = median(
-            self.spots.iter().map(|spot| (spot.centre.0 / width - 0.5).hypot(spot.centre.1 / height - 0.5)),
+            self.points
+                .iter()
+                .map(|point| (point.centre.0 / width - 0.5).hypot(point.centre.1 / height - 0.5)),
         );
         0.5 * self.share_of_picture().ln() + 0.7 * self.in_view().ln() - 1.5 * off_centre
     }
 }
 
 /// Whether most of an object is hidden for a moment. The rest of it would seem to dart about.
-fn is_eclipsed(areas: &[usize], moment: usize) -> bool {
+fn is_eclipsed(areas: &[usize], sample: usize) -> bool {
     let reach = (areas.len() / 6).max(1);
     let largest = |areas: &mut dyn Iterator<Item = &usize>| areas.take(reach).max().copied().unwrap_or(0);
-    let around = largest(&mut areas[..moment].iter().rev()).min(largest(&mut areas[moment + 1..].iter()));
-    areas[moment] * 10 < around * 6
+    let around = largest(&mut areas[..sample].iter().rev()).min(largest(&mut areas[sample + 1..].iter()));
+    areas[sample] * 10 < around * 6
 }
 
 /// Left, right, top and bottom.
@@ -242,13 +235,13 @@ fn edges_touched(rect: Rect, picture: Size) -> [bool; 4] {
     [rect.x1 <= inner.x1, rect.x2 >= inner.x2, rect.y1 <= inner.y1, rect.y2 >= inner.y2]
 }
 
-fn clipping(from: &Spot, to: &Spot, picture: Size) -> [bool; 4] {
+fn clipping(from: &TrackPoint, to: &TrackPoint, picture: Size) -> [bool; 4] {
     let (before, after) = (edges_touched(from.rect, picture), edges_touched(to.rect, picture));
     std::array::from_fn(|edge| before[edge] || after[edge])
 }
 
 /// The movement in the picture. An object that slides out of it is followed by its free edge.
-fn shift(from: &Spot, to: &Spot, picture: Size) -> Point {
+fn shift(from: &TrackPoint, to: &TrackPoint, picture: Size) -> Point {
     let [left, right, top, bottom] = clipping(from, to, picture);
     let along = |clipped: (bool, bool), low: f32, centre: f32, high: f32| match clipped {
         (true, false) => high,
@@ -272,7 +265,7 @@ fn shift(from: &Spot, to: &Spot, picture: Size) -> Point {
 }
 
 /// The shift that opposite edges agree on, beyond that of the `ground`. Being hidden moves only one edge.
-fn undoubted_shift(from: &Spot, to: &Spot, picture: Size, ground: Point) -> Point {
+fn undoubted_shift(from: &TrackPoint, to: &TrackPoint, picture: Size, ground: Point) -> Point {
     let ([left, right, top, bottom], (a, b)) = (clipping(from, to, picture), (from.rect, to.rect));
     let along = |clipped: (bool, bool), usual: f32, low: f32, high: f32| match clipped {
         (true, false) => high,
@@ -286,7 +279,7 @@ fn undoubted_shift(from: &Spot, to: &Spot, picture: Size, ground: Point) -> Poin
 }
 
 /// Turning changes an object's width, and hiding either side; only distance changes both.
-fn growth(from: &Spot, to: &Spot, picture: Size) -> f32 {
+fn growth(from: &TrackPoint, to: &TrackPoint, picture: Size) -> f32 {
     let [left, right, top, bottom] = clipping(from, to, picture);
     let (wider, taller) =
         ((to.rect.width() / from.rect.width()).ln(), (to.rect.height() / from.rect.height()).ln());

@@ -3,20 +3,14 @@
 use image::RgbImage;
 
 use crate::Result;
+use crate::calibration::appearance::*;
 use crate::geometry::{Mask, Rect, Size, mean};
 use crate::media::{Filter, resize};
 use crate::vision::{Embedder, Embedding};
 
 /// Along brightness and the two colour differences.
 const BINS: [usize; 3] = [8, 7, 7];
-/// The levels of a colour difference in one bin.
-const HUE_STEP: f32 = 12.0;
 const CROP_SIDE: u32 = 224;
-/// The weight of colours, and the agreement at which they speak neither for one object nor against.
-const COLOUR: (f32, f32) = (1.5, 0.91);
-/// The likeness that is enough after a cut, since an edit mostly shows the same things again; and after an exit.
-pub const AFTER_A_CUT: f32 = 0.8;
-const RETURN: std::ops::Range<f32> = 2.0..4.2;
 
 /// A view of an object with a little of its surroundings, which `dim` fades so that neighbours count less.
 pub fn crop(picture: &RgbImage, mask: &Mask, side: u32, dim: f32) -> RgbImage {

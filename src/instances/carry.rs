@@ -1,10 +1,8 @@
 //! Masks for the frames that the network skips, carried by motion from the frames on either side.
 
+use crate::calibration::carry::*;
 use crate::geometry::{Affine, Mask, Rect, Size, SoftMask};
 use crate::vision::flow::{Pyramid, grid};
-
-/// Confident logits would let the nearer side decide every pixel, so they are capped before they are mixed.
-const SUREST: f32 = 6.0;
 
 /// A mask from a frame that the network saw.
 pub struct Known<'a> {

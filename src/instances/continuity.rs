@@ -1,20 +1,13 @@
 //! Whether what the tracker has found is still its target. Once that is hidden, it tends to settle on something else.
 
-use super::appearance::{AFTER_A_CUT, Appearance, likeness, likeness_to_return};
+use super::appearance::{Appearance, likeness, likeness_to_return};
 use super::propagation::Propagation;
 use super::target::Sighting;
 use crate::Result;
+use crate::calibration::appearance::AFTER_A_CUT;
+use crate::calibration::continuity::*;
 use crate::geometry::{Rect, distance};
 use crate::vision::{Effort, Tracker};
-
-/// Palettes that agree less than this are of different things.
-const ALIKE: f32 = 0.45;
-/// A mask has moved on when less than this share of it lies where the object last was.
-const STAYED: f32 = 0.3;
-/// No object that is wholly in view gains this many times its area from one look to the next.
-const SWELLING: usize = 6;
-/// The likeness that is enough for what is found far from where an object was hidden.
-const PLAUSIBLE: f32 = -2.0;
 
 impl<T: Tracker> Propagation<'_, T> {
     /// Whether what is `seen` in `view` is the target at this position.

@@ -6,13 +6,9 @@ use image::RgbImage;
 
 use super::views;
 use crate::Result;
+use crate::calibration::correct::*;
 use crate::geometry::{Mask, Point, Rect, Size};
 use crate::vision::Tracker;
-
-/// A removed region takes its doubtful rim along, so that no sliver of it stays.
-const RIM_LOGIT: f32 = -2.0;
-/// A mask that keeps less of itself than this is gone.
-const LEAST_KEPT: f32 = 0.1;
 
 /// What a person says of one object on one frame.
 #[derive(Default)]

@@ -6,37 +6,15 @@ use std::collections::BTreeMap;
 use super::ownership::despeckled;
 use super::propagation::{Options, Propagation, Step};
 use super::proposals::{Proposal, separate};
-use super::review::{Track, review};
+use super::review::{Draft, Track, review};
 use super::target::Target;
 use super::{MOST_OBJECTS, Models, Picture};
 use crate::Result;
+use crate::calibration::discovery::*;
 use crate::geometry::Mask;
+use crate::ids::SampleIndex;
 use crate::progress::{Stage, Unit};
 use crate::vision::Tracker;
-
-const MOST_VIEWS: usize = 3;
-/// A proposal is some track's if it fits this well, or has this share of itself in tracks.
-const EXPLAINED: f32 = 0.5;
-/// A less confident proposal starts a track only while there are few.
-const LIKELY: f32 = 0.7;
-const FEW: usize = 4;
-/// Two proposals this confident split a track that holds both. Detectors merge far more often than they split.
-const SPLITS: f32 = 0.4;
-/// A proposal this confident, and not cut by the picture's edge, starts a track as soon as it is met.
-const CLEAR: f32 = 0.9;
-/// A hidden object is looked for on so many samples. After that a detection must find it.
-const PATIENCE: usize = 8;
-
-/// A track in the making.
-pub(super) struct Draft {
-    pub masks: Vec<Mask>,
-    /// The tracker's estimate of each mask.
-    pub qualities: Vec<f32>,
-    /// The sample and the proposal that it began from.
-    pub origin: (usize, Proposal),
-    /// The track that it was split from.
-    pub parent: Option<usize>,
-}
 
 struct Discovery<'a, T: Tracker> {
     pictures: &'a [Picture],
@@ -79,7 +57,7 @@ impl<T: Tracker> Models<'_, T> {
 }
 
 impl<T: Tracker> Discovery<'_, T> {
-    fn is_new(&self, sample: usize, proposal: &Proposal) -> bool {
+    fn is_new(&self, sample: SampleIndex, proposal: &Proposal) -> bool {
         let masks = || self.drafts.iter().map(|draft| &draft.masks[sample]);
         (proposal.confidence >= LIKELY || self.drafts.len() < FEW)
             && masks().all(|mask| proposal.fit(mask) < EXPLAINED)
@@ -92,7 +70,7 @@ impl<T: Tracker> Discovery<'_, T> {
             let each = objects.iter().filter(|proposal| self.is_new(sample, proposal)).map(|proposal| {
                 let crowding =
                     objects.iter().map(|other| other.rect.intersection(proposal.rect).area()).sum::<f32>();
-                let whole = if proposal.mask.is_clipped() { 0.6 } else { 1.0 };
+                let whole = if proposal.mask.is_clipped() { CLIPPED } else { 1.0 };
                 let size = (proposal.mask.area() as f32).powf(0.25);
                 proposal.confidence.powi(3)
                     * whole
@@ -106,7 +84,7 @@ impl<T: Tracker> Discovery<'_, T> {
     }
 
     /// Removes the new objects of a sample that are `chosen`.
-    fn take(&mut self, sample: usize, chosen: impl Fn(&Proposal) -> bool) -> Vec<Proposal> {
+    fn take(&mut self, sample: SampleIndex, chosen: impl Fn(&Proposal) -> bool) -> Vec<Proposal> {
         let all = self.objects.remove(&sample).unwrap_or_default();
         let (mut taken, mut left) = (Vec::new(), Vec::new());
         for proposal in all {
@@ -123,7 +101,7 @@ impl<T: Tracker> Discovery<'_, T> {
     }
 
     /// The masks of some proposals, outlined again in close views.
-    fn refined(&mut self, sample: usize, proposals: &[&Proposal]) -> Result<Vec<(Mask, f32)>> {
+    fn refined(&mut self, sample: SampleIndex, proposals: &[&Proposal]) -> Result<Vec<(Mask, f32)>> {
         let picture = &self.pictures[sample];
         let outlined = self
             .propagation
@@ -133,7 +111,7 @@ impl<T: Tracker> Discovery<'_, T> {
                 .iter()
                 .map(|outline| (despeckled(&outline.soft.to_mask(picture.size())), outline.quality));
             let agreeing = |(mask, _): &(Mask, f32)| {
-                mask.iou(&proposal.mask) > if proposal.class.is_some() { 0.6 } else { 0.85 }
+                mask.iou(&proposal.mask) > if proposal.class.is_some() { AGREES.0 } else { AGREES.1 }
             };
             let is_close = outlines[0].soft.view != picture.size().rect();
             readings
@@ -145,7 +123,7 @@ impl<T: Tracker> Discovery<'_, T> {
     }
 
     /// Starts a track from each proposal, with the track that it is split from, if any.
-    fn start(&mut self, sample: usize, proposals: Vec<(Proposal, Option<usize>)>) -> Result<()> {
+    fn start(&mut self, sample: SampleIndex, proposals: Vec<(Proposal, Option<usize>)>) -> Result<()> {
         let masks = self.refined(sample, &Vec::from_iter(proposals.iter().map(|(proposal, _)| proposal)))?;
         for ((proposal, parent), (mask, quality)) in proposals.into_iter().zip(masks) {
             let others = self.drafts.iter().enumerate().filter(|(id, _)| Some(*id) != parent);
@@ -187,7 +165,7 @@ impl<T: Tracker> Discovery<'_, T> {
         Ok(())
     }
 
-    fn advance(&mut self, sample: usize) -> Result<()> {
+    fn advance(&mut self, sample: SampleIndex) -> Result<()> {
         let live: Vec<usize> = self.propagation.targets.iter().map(|target| target.id).collect();
         let settled = self.drafts.iter().map(|draft| &draft.masks[sample]).enumerate();
         let settled = settled
@@ -209,7 +187,7 @@ impl<T: Tracker> Discovery<'_, T> {
     }
 
     /// Lets a key sample's detections correct the `live` tracks.
-    fn correct(&mut self, sample: usize, live: &[usize], step: &mut Step<T>) -> Result<()> {
+    fn correct(&mut self, sample: SampleIndex, live: &[usize], step: &mut Step<T>) -> Result<()> {
         let mut fresh = Vec::new();
         for &id in live {
             let (is_person, is_child) =
@@ -223,16 +201,17 @@ impl<T: Tracker> Discovery<'_, T> {
             let is_inside = |proposal: &Proposal| {
                 may_split(proposal)
                     && proposal.confidence >= SPLITS
-                    && proposal.mask.share_in(&own) > 0.6
-                    && own.share_in(&proposal.mask) > if proposal.confidence >= LIKELY { 0.1 } else { 0.25 }
+                    && proposal.mask.share_in(&own) > INSIDE
+                    && own.share_in(&proposal.mask)
+                        > if proposal.confidence >= LIKELY { LEAST_PIECE.0 } else { LEAST_PIECE.1 }
             };
             // One box is enough if it is sure, and plainly drawn around only a share of the track.
             let is_apart = |proposal: &Proposal| {
                 is_inside(proposal)
                     && proposal.confidence >= Proposal::SURE
-                    && (0.25..0.7).contains(&own.share_in(&proposal.mask))
-                    && proposal.mask.bounds().is_some_and(|bounds| bounds.iou(proposal.rect) > 0.7)
-                    && own.bounds().is_some_and(|bounds| bounds.iou(proposal.rect) < 0.6)
+                    && A_SHARE.contains(&own.share_in(&proposal.mask))
+                    && proposal.mask.bounds().is_some_and(|bounds| bounds.iou(proposal.rect) > FITS_ITS_MASK)
+                    && own.bounds().is_some_and(|bounds| bounds.iou(proposal.rect) < FITS_THE_TRACK)
             };
             let count = objects.iter().filter(|proposal| is_inside(proposal)).count();
             if let Some(at) = objects.iter().position(is_apart).filter(|_| count == 1) {
@@ -268,7 +247,7 @@ impl<T: Tracker> Discovery<'_, T> {
     }
 
     /// A clear detection of which a track holds only a part, and no other track any.
-    fn completion(&self, sample: usize, id: usize) -> Option<Proposal> {
+    fn completion(&self, sample: SampleIndex, id: usize) -> Option<Proposal> {
         let Draft { masks, origin: (first, _), .. } = &self.drafts[id];
         // Unless it began cut off, a box that is far larger than it ever was holds a neighbour too.
         let (own, largest) = (&masks[sample], masks.iter().map(Mask::area).max().unwrap_or(0));
@@ -283,10 +262,10 @@ impl<T: Tracker> Discovery<'_, T> {
             let held = proposal.mask.share_in(own);
             proposal.confidence >= CLEAR
                 && proposal.is_person() == self.drafts[id].origin.1.is_person()
-                && own.share_in(&proposal.mask) > 0.7
-                && held < 0.7
+                && own.share_in(&proposal.mask) > COMPLETES
+                && held < COMPLETES
                 && proposal.mask.area() <= most
-                && shared - held < 0.1
+                && shared - held < OTHERS_HOLD
         };
         self.objects[&sample].iter().find(completes).cloned()
     }

@@ -1,61 +1,21 @@
 //! Follows objects from their anchors through a run of frames, forwards and backwards, giving every frame a mask.
 
 use std::collections::BTreeMap;
-use std::ops::Range;
 use std::path::Path;
 
-use serde::{Deserialize, Serialize};
-
+use super::job::{Anchor, Store, TrackJob, Tracked};
 use super::pass::{Leg, Pass, Start};
 use super::propagation::{Options, Propagation};
 use super::{Masks, Models, Picture};
 use crate::Result;
+use crate::calibration::follow::*;
 use crate::geometry::{Mask, Rect};
 use crate::media::Video;
 use crate::progress::Unit;
 use crate::vision::Tracker;
 
-const MOST_VIEWS: usize = 4;
 /// The features of a job with more frames would flood the cache.
 const MOST_KEPT_FRAMES: usize = 64;
-
-/// What is known of an object on one frame.
-#[derive(Clone, Serialize)]
-pub enum Anchor {
-    Box(Rect),
-    /// An empty one says that it is not there.
-    Mask(Mask),
-}
-
-#[derive(Serialize)]
-pub struct TrackJob {
-    pub frames: Range<usize>,
-    /// The first frame of each shot but the first.
-    pub cuts: Vec<usize>,
-    /// Each object's anchors, by frame. It is followed from each to the next.
-    pub objects: Vec<BTreeMap<usize, Anchor>>,
-    /// Run the network on every frame, however little changes.
-    pub every_frame: bool,
-    /// Keep looking for an object that has left, in case it comes back.
-    pub awaits_returns: bool,
-}
-
-/// One object on one frame.
-#[derive(Serialize, Deserialize)]
-pub struct Tracked {
-    /// The object's position in the job.
-    pub object: usize,
-    pub frame: usize,
-    pub mask: Mask,
-    /// The network's own estimate of the mask; `None` where it was given, carried or hidden.
-    pub quality: Option<f32>,
-}
-
-/// The masks and qualities so far. Later passes read them, and may take pixels from them.
-pub(super) struct Store {
-    pub masks: Masks,
-    pub qualities: BTreeMap<(usize, usize), f32>,
-}
 
 impl<T: Tracker> Models<'_, T> {
     /// Calls `emit` for each object on each frame of the job, in order. `scratch` is a folder for temporary files.

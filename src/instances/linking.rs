@@ -2,18 +2,14 @@
 
 use std::collections::BTreeSet;
 
-use super::appearance::{AFTER_A_CUT, Appearance, likeness, likeness_to_return};
+use super::appearance::{Appearance, likeness, likeness_to_return};
 use super::{Picture, Track, Window};
 use crate::Result;
+use crate::calibration::appearance::AFTER_A_CUT;
+use crate::calibration::linking::*;
 use crate::geometry::{Mask, Rect};
+use crate::ids::SampleIndex;
 use crate::vision::Embedder;
-
-const APPEARANCES: usize = 4;
-/// Masks on one frame that agree this well are of one object.
-const SAME_MASK: f64 = 0.4;
-/// The likeness that is enough for something that appears where an object was lost, within so many samples.
-const JUST_LOST: f32 = -1.0;
-const A_MOMENT: usize = 3;
 
 /// As much of a track as linking needs.
 pub struct Piece {
@@ -40,7 +36,7 @@ impl Piece {
             (0..track.masks.len()).filter(|&sample| !track.masks[sample].is_empty()).collect();
         let end = |sample: Option<&usize>| sample.map_or(0, |sample| *sample);
         let appearance =
-            |sample: usize| Appearance::of(embedder, &pictures[sample].image, &track.masks[sample]);
+            |sample: SampleIndex| Appearance::of(embedder, &pictures[sample].image, &track.masks[sample]);
         let clearest = Track::clearest(&track.clarity, if may_link { APPEARANCES } else { 0 });
         Ok(Self {
             shot: window.shot.start,

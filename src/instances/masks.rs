@@ -4,6 +4,7 @@ use std::path::Path;
 
 use crate::Result;
 use crate::geometry::{Mask, Size};
+use crate::ids::FrameIndex;
 use crate::store::Spool;
 
 /// A palette image has no more values.
@@ -20,12 +21,12 @@ impl Masks {
     }
 
     /// Objects count from 0.
-    pub fn put(&mut self, object: usize, frame: usize, mask: &Mask) -> Result<()> {
+    pub fn put(&mut self, object: usize, frame: FrameIndex, mask: &Mask) -> Result<()> {
         self.spool.put((object, frame), mask)
     }
 
     /// Empty where nothing was put.
-    pub fn get(&self, object: usize, frame: usize) -> Result<Mask> {
+    pub fn get(&self, object: usize, frame: FrameIndex) -> Result<Mask> {
         Ok(self.spool.get(&(object, frame))?.unwrap_or_else(|| Mask::empty(self.size)))
     }
 }

@@ -10,6 +10,7 @@ mod continuity;
 mod correct;
 mod discovery;
 mod follow;
+mod job;
 mod linking;
 mod masks;
 mod moving;
@@ -30,7 +31,7 @@ use image::RgbImage;
 
 pub use appearance::crop;
 pub use correct::Correction;
-pub use follow::{Anchor, TrackJob, Tracked};
+pub use job::{Anchor, TrackJob, Tracked};
 pub use linking::{Piece, link};
 pub use masks::{MOST_OBJECTS, Masks};
 pub use proposals::{Proposal, tiles};
@@ -38,6 +39,7 @@ pub use review::Track;
 pub use window::{Flow, Window, sample};
 
 use crate::geometry::Size;
+use crate::ids::FrameIndex;
 use crate::media::{Frame, Video};
 use crate::progress::Progress;
 use crate::vision::{Detector, Embedder, Tracker};
@@ -52,7 +54,7 @@ pub struct Models<'a, T: Tracker> {
 /// A frame that is cheap to hold on to.
 #[derive(Clone)]
 pub struct Picture {
-    pub frame: usize,
+    pub frame: FrameIndex,
     pub time_s: f32,
     pub image: Arc<RgbImage>,
 }

@@ -4,18 +4,11 @@ use image::RgbImage;
 
 use super::{Flow, Models, Picture, Proposal};
 use crate::Result;
+use crate::calibration::moving::*;
 use crate::geometry::{Affine, Mask, Size, median};
+use crate::ids::SampleIndex;
 use crate::media::{Filter, resize};
 use crate::vision::Tracker;
-
-const WORKING_PIXELS: usize = 320 * 180;
-/// A pixel has changed when it differs by this many levels more than most do, from all pixels next to its old place.
-const CHANGED: f32 = 28.0;
-/// The sizes of a moving thing, as shares of the picture.
-const SHARES: std::ops::Range<f32> = 0.0002..0.3;
-/// With more changed than this, the camera's movement has not been taken out.
-const MOST_CHANGED: f32 = 0.1;
-const MOST_BLOBS: usize = 4;
 
 /// The pixels of `now` that are not where `camera` says that they should be in `other`.
 fn changed(now: &RgbImage, other: &RgbImage, camera: impl Fn((f32, f32)) -> (f32, f32)) -> Mask {
@@ -38,7 +31,7 @@ fn changed(now: &RgbImage, other: &RgbImage, camera: impl Fn((f32, f32)) -> (f32
 }
 
 /// What differs from the samples on both sides: the place that a thing has left differs from only one.
-fn movement(pictures: &[Picture], flow: &Flow, sample: usize) -> Option<Mask> {
+fn movement(pictures: &[Picture], flow: &Flow, sample: SampleIndex) -> Option<Mask> {
     let (before, after, whole) =
         (pictures.get(sample.checked_sub(1)?)?, pictures.get(sample + 1)?, pictures[sample].size());
     let size = whole.within(WORKING_PIXELS);
@@ -66,7 +59,7 @@ impl<T: Tracker> Models<'_, T> {
         &self,
         pictures: &[Picture],
         flow: &Flow,
-        sample: usize,
+        sample: SampleIndex,
         known: &[Proposal],
     ) -> Result<Vec<Proposal>> {
         let Some(movement) = movement(pictures, flow, sample) else { return Ok(Vec::new()) };
@@ -91,11 +84,11 @@ impl<T: Tracker> Models<'_, T> {
             regions.extend(self.regions(&features, size, None, &[(x as f32, y as f32)])?);
             // A plain thing changes only at its edges, but a wall that it passes before changes hardly at all.
             regions.retain(|(mask, clarity)| {
-                *clarity > 0.7
+                *clarity > CLEAR
                     && is_sized(mask)
                     && !mask.is_clipped()
-                    && blob.share_in(mask) > 0.7
-                    && mask.share_in(&movement) > 0.25
+                    && blob.share_in(mask) > CLEAR
+                    && mask.share_in(&movement) > LEAST_CHANGED
             });
             let best = regions.into_iter().max_by(|a, b| a.1.total_cmp(&b.1));
             found.extend(best.and_then(|(mask, clarity)| Proposal::region(mask, clarity)));

@@ -1,16 +1,7 @@
 //! Gives each pixel one owner.
 
+use crate::calibration::ownership::*;
 use crate::geometry::{Mask, SoftMask, mean};
-
-/// The logit of a mask that was settled earlier.
-const SETTLED: f32 = 5.0;
-/// The logits that a claim gains where its object was expected, and if it has stayed there and would lose all.
-const EXPECTED: f32 = 4.0;
-const AT_STAKE: f32 = 8.0;
-/// A dispute over more than this share of the smaller mask is about an object, not a border, and has one winner.
-const WHOLESALE: f32 = 0.3;
-/// A mask that keeps less of itself than this was on another object, and its own is hidden.
-const LEAST_KEPT: f32 = 0.15;
 
 /// What one object would have of a frame.
 pub struct Claim<'a> {

@@ -4,26 +4,19 @@ use std::collections::{BTreeSet, VecDeque};
 
 use super::Picture;
 use super::carry::{self, Known};
-use super::follow::{Store, TrackJob};
+use super::job::{Store, TrackJob};
 use super::propagation::{Propagation, Step};
 use super::target::Target;
 use crate::Result;
+use crate::calibration::pass::*;
 use crate::geometry::{Mask, SoftMask};
 use crate::media::Video;
 use crate::progress::Stage;
 use crate::vision::Tracker;
 use crate::vision::flow::Pyramid;
 
-/// Below this rate, frames differ too much for the tracker to skip any.
-const SKIPPING_RATE: f64 = 20.0;
-/// The network sees at least this many frames a second, except between anchors.
-const LEAST_NETWORK_RATE: f64 = 6.0;
 /// The frames that are stepped over wait in memory, up to this many pixels.
 const MOST_WAITING_PIXELS: usize = 64 << 20;
-/// Carried masks stand only if the frames on both sides agree on them this well.
-const LEAST_AGREEMENT: f32 = 0.75;
-/// With this much agreement, the next gap is longer.
-const GOOD_AGREEMENT: f32 = 0.85;
 
 pub(super) enum Start<T: Tracker> {
     Marked(Box<Target<T>>),

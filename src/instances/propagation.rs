@@ -8,22 +8,12 @@ use super::target::{Sighting, Target};
 use super::views::{self, Need};
 use super::{Models, Picture};
 use crate::Result;
+use crate::calibration::propagation::*;
 use crate::geometry::{Mask, Rect, SoftMask, highest};
 use crate::vision::{Effort, Outline, Tracker};
 
 /// So many views' features stay in memory, for steps that are taken again and looks back.
 const RECENT_FEATURES: usize = 8;
-/// Below this estimate of its IoU, a mask is in doubt.
-const DOUBTFUL: f32 = 0.7;
-
-/// So many targets cost little beside the encoder, and may touch look-alikes that nothing tracks.
-const FEW: usize = 2;
-
-/// A target that has been missed more often than this is taken to be hidden by what it settles on.
-const SECOND_LOOKS: usize = 4;
-
-/// A loose piece of a mask stays only if some logit in it is above this.
-const FIRM: f32 = 2.0;
 
 /// How a propagation is run.
 #[derive(Clone, Copy)]

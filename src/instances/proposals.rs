@@ -5,22 +5,11 @@ use serde::{Deserialize, Serialize};
 use super::ownership::despeckled;
 use super::{Models, Picture};
 use crate::Result;
+use crate::calibration::proposals::*;
 use crate::geometry::{Mask, Point, Rect, Size};
 use crate::vision::{Class, Tracker};
 
 const PERSON: usize = 1;
-/// The side of a tile, as a share of the picture's.
-const TILE: f32 = 0.6;
-/// Of a tile's detections, only those shorter than this share of it are its business.
-const SMALL: f32 = 0.4;
-/// Proposals whose masks agree this well are one.
-const SAME: f64 = 0.7;
-/// A proposal with this share of itself in others is a part of one, or a lump of several.
-const COVERED: f32 = 0.65;
-/// The things in a lump are at least this confident, and each at least this share of it.
-const LEAST_MEMBER: (f32, f32) = (0.6, 0.12);
-/// A region is no clearer than this.
-const LEAST_CLARITY: f32 = 0.3;
 
 #[derive(Clone, Serialize, Deserialize)]
 pub struct Proposal {
@@ -80,7 +69,8 @@ impl<T: Tracker> Models<'_, T> {
         for found in detections {
             self.progress.check()?;
             if kept.iter().any(|other| {
-                other.rect.iou(found.rect) > 0.85 && other.class.map(|class| class.0) == Some(found.class.0)
+                other.rect.iou(found.rect) > SAME_BOX
+                    && other.class.map(|class| class.0) == Some(found.class.0)
             }) {
                 continue;
             }
@@ -153,13 +143,13 @@ pub fn separate(all: &[Proposal]) -> Vec<Proposal> {
     let mut kept: Vec<Proposal> = Vec::new();
     // What is not wanted matters only if it plainly is something else, as a rider is to a bicycle.
     let matters =
-        |proposal: &&Proposal| proposal.is_wanted || (proposal.is_person() && proposal.confidence > 0.9);
+        |proposal: &&Proposal| proposal.is_wanted || (proposal.is_person() && proposal.confidence > PLAIN);
     for proposal in all.iter().filter(matters).filter(|proposal| !is_lump(proposal, all)) {
         // Two like boxes, one with more of a half-hidden object than the other, are not two objects.
         let is_less_of_it = |other: &Proposal| {
             other.class.map(|class| class.0) == proposal.class.map(|class| class.0)
-                && other.rect.iou(proposal.rect) > 0.55
-                && other.mask.share_in(&proposal.mask) > 0.8
+                && other.rect.iou(proposal.rect) > LIKE_BOX
+                && other.mask.share_in(&proposal.mask) > LESS_OF_IT
         };
         if kept.iter().any(is_less_of_it) {
             continue;
@@ -170,7 +160,7 @@ pub fn separate(all: &[Proposal]) -> Vec<Proposal> {
                 && other.mask.share_in(&proposal.mask) < COVERED;
             let is_its_own = proposal.is_person() != other.is_person()
                 || other.class.is_none()
-                || (proposal.confidence > 0.9
+                || (proposal.confidence > PLAIN
                     && proposal.class.map(|class| class.0) != other.class.map(|class| class.0));
             if (is_within && is_its_own) || (proposal.class.is_none() && !other.is_wanted) {
                 other.mask = other.mask.without(&proposal.mask);

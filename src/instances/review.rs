@@ -4,17 +4,24 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::discovery::Draft;
 use super::proposals::Proposal;
+use crate::calibration::review::*;
 use crate::geometry::{Mask, highest, mean, median};
+use crate::ids::SampleIndex;
 use crate::vision::Class;
 
-/// A detection that fits a track this well confirms it.
-const CONFIRMS: f32 = 0.5;
-/// Below this estimate of its IoU, a mask says little about where its object is.
-const RELIABLE: f32 = 0.5;
-
 type Proposals = BTreeMap<usize, Vec<Proposal>>;
+
+/// A track in the making.
+pub(super) struct Draft {
+    pub masks: Vec<Mask>,
+    /// The tracker's estimate of each mask.
+    pub qualities: Vec<f32>,
+    /// The sample and the proposal that it began from.
+    pub origin: (usize, Proposal),
+    /// The track that it was split from.
+    pub parent: Option<usize>,
+}
 
 /// One object through one window.
 #[derive(Clone, Serialize, Deserialize)]
@@ -74,15 +81,16 @@ fn are_pieces(a: &Draft, b: &Draft, objects: &Proposals) -> bool {
     for (objects, ours, theirs) in both().filter_map(|(sample, (a, b))| Some((objects.get(&sample)?, a, b))) {
         let union = ours.union(theirs);
         let is_whole = |whole: &Proposal| {
-            whole.fit(&union) > 0.7 && [ours, theirs].iter().all(|piece| piece.share_in(&whole.mask) > 0.6)
+            whole.fit(&union) > FITS
+                && [ours, theirs].iter().all(|piece| piece.share_in(&whole.mask) > INSIDE)
         };
-        let is_alone = |piece: &Mask| confirmation(piece, objects).is_some_and(|own| own.fit(piece) > 0.7);
+        let is_alone = |piece: &Mask| confirmation(piece, objects).is_some_and(|own| own.fit(piece) > FITS);
         let is_one = objects.iter().any(is_whole);
         (one, two) =
             (one + usize::from(is_one), two + usize::from(!is_one && (is_alone(ours) || is_alone(theirs))));
     }
     let apart = || both().filter(|(_, (a, b))| !touch(a, b)).count();
-    one > (5 * two).max(1) && apart() * 5 <= both().count()
+    one > (MOSTLY * two).max(1) && apart() * MOSTLY <= both().count()
 }
 
 fn judged(draft: Draft, objects: &Proposals, proposals: &Proposals) -> Option<Track> {
@@ -97,7 +105,8 @@ fn judged(draft: Draft, objects: &Proposals, proposals: &Proposals) -> Option<Tr
         })
         .collect();
     let (is_detected, keys) = (origin.class.is_some(), seen().count());
-    let is_phantom = is_detected && confirmations.len() < 2 && keys >= 4 && origin.confidence < 0.9;
+    let is_phantom =
+        is_detected && confirmations.len() < 2 && keys >= 4 && origin.confidence < NEEDS_NO_SECOND;
     if is_phantom || masks.iter().all(Mask::is_empty) {
         return None;
     }
@@ -120,17 +129,17 @@ fn judged(draft: Draft, objects: &Proposals, proposals: &Proposals) -> Option<Tr
 
     let areas: Vec<f32> = masks.iter().map(|mask| mask.area() as f32).collect();
     let usual = median(areas.iter().copied().filter(|&area| area > 0.0));
-    let clarity = |sample: usize| {
+    let clarity = |sample: SampleIndex| {
         let confirmed = confirmations.get(&sample).map_or(0.7, |proposal| 0.7 + 0.3 * proposal.confidence);
         let whole = if masks[sample].is_clipped() { 0.6 } else { 1.0 };
         (areas[sample] / (2.0 * usual)).min(1.0).sqrt() * qualities[sample].max(0.05) * confirmed * whole
     };
-    let is_reliable = |sample: usize| {
+    let is_reliable = |sample: SampleIndex| {
         let neighbours =
             [sample.checked_sub(1), Some(sample + 1)].into_iter().filter_map(|at| areas.get(at?));
         let around = mean(neighbours.filter(|area| **area > 0.0).map(|area| area.ln()));
         qualities[sample] >= RELIABLE
-            && around.is_some_and(|around| (areas[sample].ln() - around).abs() < 0.5)
+            && around.is_some_and(|around| (areas[sample].ln() - around).abs() < STEADY_AREA)
     };
     let (clarity, reliable) =
         ((0..masks.len()).map(clarity).collect(), (0..masks.len()).map(is_reliable).collect());

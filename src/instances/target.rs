@@ -5,13 +5,9 @@ use std::sync::Arc;
 use super::Picture;
 use super::appearance::{Appearance, Palette};
 use super::views::Need;
+use crate::calibration::target::*;
 use crate::geometry::{Mask, Point, Rect};
 use crate::vision::Tracker;
-
-/// An object that is gone for longer, in seconds or in frames looked at, may have been replaced by another.
-const BRIEF: (f32, usize) = (1.5, 10);
-/// The side of the widest view that shows an object well, in its own lengths: as a rule, and while it is in doubt.
-const WIDEST: (f32, f32) = (8.0, 5.0);
 
 /// An object on a frame where it can be seen.
 pub struct Sighting {

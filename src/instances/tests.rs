@@ -75,6 +75,10 @@ impl Tracker for Squares {
 }
 
 impl Detector for Squares {
+    fn identity(&self) -> Result<String> {
+        Ok("squares".into())
+    }
+
     fn detect(&self, picture: &RgbImage, view: Rect) -> Result<Vec<Detection>> {
         let all = [RED, BLUE].into_iter().flat_map(|colour| blobs(picture, view, colour));
         Ok(all

@@ -3,19 +3,8 @@
 //! Its input has a quarter of SAM's pixels, so small objects get close views. Each view costs a run of the
 //! encoder: neighbours share one, and views lie on a lattice so that cached features serve again.
 
+use crate::calibration::views::*;
 use crate::geometry::{Rect, Size};
-
-/// The sides that a view may have, as shares of the frame's longer one.
-const SIDES: [f32; 4] = [0.2, 0.3, 0.45, 0.67];
-/// The room wanted around an object on each side, in its own lengths.
-const ROOM: f32 = 0.7;
-/// The view moves once less than this room is left.
-const LEAST_ROOM: f32 = 0.3;
-/// A view that would hold more than this share of the frame is not worth its risk.
-const WIDEST: f32 = 0.7;
-
-/// Objects share a view unless it is wider than they need by this much, as a sum of logarithms.
-const WORTH_A_VIEW: f32 = 0.25;
 
 /// What one object needs of a view.
 #[derive(Clone, Copy)]

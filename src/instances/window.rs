@@ -6,30 +6,17 @@ use serde::{Deserialize, Serialize};
 
 use super::Picture;
 use crate::Result;
+use crate::calibration::window::*;
 use crate::geometry::{Affine, Mask, Point, Rect, Size, Trajectory, distance, spread};
+use crate::ids::{FrameIndex, SampleIndex};
 use crate::media::{Filter, Video, resize};
 use crate::vision::flow::{Pyramid, grid};
 
-/// Larger frames are reduced to this many pixels.
-const WORKING_PIXELS: usize = 1280 * 720;
-const SAMPLES: Range<usize> = 12..48;
-/// Where nothing changes, and where much does.
-const SAMPLES_A_SECOND: [f32; 2] = [0.7, 6.0];
-/// A picture changes much at this many levels a second, as a mean over its thumbnail.
-const MUCH_CHANGE: f32 = 4.0;
-/// Objects are detected on every so many samples, and on at least so many.
-const KEY_STRIDE: usize = 3;
-const LEAST_KEYS: usize = 5;
-/// The camera's movement at an object is that of this many background points nearest its feet.
-const NEARBY_POINTS: usize = 48;
-/// With fewer, as before a blank wall, the camera is taken to be still.
-const LEAST_POINTS: usize = 8;
-
 #[derive(Clone, PartialEq)]
 pub struct Window {
-    pub shot: Range<usize>,
+    pub shot: Range<FrameIndex>,
     /// The frame of each sample. The last is the next window's first, if the shot goes on.
-    pub frames: Vec<usize>,
+    pub frames: Vec<FrameIndex>,
     pub times_s: Vec<f32>,
     /// The size of its pictures and masks.
     pub size: Size,
@@ -37,7 +24,7 @@ pub struct Window {
 
 /// The samples of `frames`, the first and last among them, and closer together where the picture changes.
 /// `changes` holds each frame's difference from the one before; `rate` is `None` where it is a guess.
-pub fn sample(frames: Range<usize>, changes: &[f32], rate: Option<f64>) -> Vec<usize> {
+pub fn sample(frames: Range<FrameIndex>, changes: &[f32], rate: Option<f64>) -> Vec<usize> {
     if rate.is_none() && frames.len() <= SAMPLES.end {
         return frames.collect();
     }
@@ -75,7 +62,7 @@ impl Flow {
 }
 
 impl Window {
-    pub fn new(video: &Video, shot: Range<usize>, frames: Vec<usize>) -> Self {
+    pub fn new(video: &Video, shot: Range<FrameIndex>, frames: Vec<FrameIndex>) -> Self {
         let times_s = frames.iter().map(|&frame| video.time_s(frame) as f32).collect();
         Self { shot, frames, times_s, size: video.size().within(WORKING_PIXELS) }
     }
@@ -90,7 +77,7 @@ impl Window {
     }
 
     /// Some frames, which rise, at the working size.
-    pub fn read(video: &Video, frames: &[usize]) -> Result<Vec<Picture>> {
+    pub fn read(video: &Video, frames: &[FrameIndex]) -> Result<Vec<Picture>> {
         let (whole, size) = (video.size(), video.size().within(WORKING_PIXELS));
         let reduced = |mut frame: crate::media::Frame| {
             if whole != size {
@@ -118,7 +105,7 @@ impl Window {
         reliable: &[bool],
         objects: &[&[Mask]],
     ) -> Trajectory {
-        let camera = |sample: usize| {
+        let camera = |sample: SampleIndex| {
             // Flow is measured in a window, so a point just beside an object still moves with it.
             let margin = 0.012 * self.size.width as f32;
             let taken: Vec<Rect> =

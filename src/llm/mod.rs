@@ -1,14 +1,19 @@
 //! Language models behind one trait: the embedded one, any OpenAI-compatible server, a caller's own, and a recording.
 
+mod budget;
 mod chat;
+mod client;
 mod embedded;
-pub mod own;
+mod own;
 mod replay;
 mod server;
 
-pub use chat::{Form, LanguageModel, Message, Part, Picture, Reply, Request, Role, Tokens};
+pub use budget::Budget;
+pub use chat::{Content, Form, Model, Prompt, Response, Role, Turn, jpeg};
+pub use client::{ModelClient, schema_of};
 pub use embedded::Embedded;
+pub use own::Own;
 pub use replay::Replay;
 #[cfg(test)]
 pub use server::read_response;
-pub use server::{ApiKey, Prices, Server, ServerSettings, jpeg, json_in};
+pub use server::{ApiKey, Prices, Server, ServerSettings, json_in};

@@ -3,26 +3,23 @@
 use std::collections::VecDeque;
 use std::sync::{Mutex, PoisonError};
 
-use async_trait::async_trait;
-
-use super::{LanguageModel, Reply, Request};
+use super::{Model, Prompt, Response};
 use crate::{Error, Result};
 
-pub struct Replay(Mutex<VecDeque<Reply>>);
+pub struct Replay(Mutex<VecDeque<Response>>);
 
 impl Replay {
-    pub fn new(replies: impl IntoIterator<Item = Reply>) -> Self {
+    pub fn new(replies: impl IntoIterator<Item = Response>) -> Self {
         Self(Mutex::new(replies.into_iter().collect()))
     }
 }
 
-#[async_trait]
-impl LanguageModel for Replay {
+impl Model for Replay {
     fn name(&self) -> &str {
         "replay"
     }
 
-    async fn reply(&self, _: &Request) -> Result<Reply> {
+    fn reply(&self, _: &Prompt) -> Result<Response> {
         let next = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop_front();
         next.ok_or_else(|| Error::failed("the recording has no more replies"))
     }

@@ -67,7 +67,7 @@ impl Ask {
 pub struct Locate {
     pub names: Vec<String>,
     #[serde(default)]
-    #[schemars(with = "String", extend("enum" = <Sense as clap::ValueEnum>::value_variants()))]
+    #[schemars(with = "String", extend("enum" = [Sense::Auto, Sense::Sight, Sense::Sound]))]
     pub sense: Sense,
 }
 
@@ -91,13 +91,13 @@ pub struct Cancel {
 }
 
 #[derive(Deserialize)]
-pub struct Manual {
+pub struct ToolSpec {
     pub instructions: String,
     tools: HashMap<String, String>,
     arguments: HashMap<String, String>,
 }
 
-impl Manual {
+impl ToolSpec {
     pub fn read(prompts: &Prompts) -> Result<Self> {
         toml::from_str(prompts.source("mcp.toml"))
             .map_err(|cause| Error::input(format!("mcp.toml: {}", cause.message())))

@@ -17,7 +17,7 @@ use rmcp::service::{RequestContext, ServerInitializeError};
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
 use serde_json::{Value, json};
 
-use self::calls::{Call, Input, Manual, Probe, Task, Wait};
+use self::calls::{Call, Input, Probe, Task, ToolSpec, Wait};
 use self::folders::Folders;
 use self::jobs::{Handle, Jobs};
 use crate::tasks::{Engine, Job, Outcome};
@@ -34,7 +34,7 @@ type Context = RequestContext<RoleServer>;
 struct Server {
     engine: Arc<Engine>,
     folders: Folders,
-    manual: Manual,
+    manual: ToolSpec,
     jobs: Jobs,
 }
 
@@ -170,7 +170,7 @@ impl ServerHandler for Server {
 /// Serves until the client closes stdin, which cancels what is still running.
 pub fn serve(engine: Engine, roots: &[PathBuf]) -> Result<()> {
     let (folders, manual, progress) =
-        (Folders::new(roots)?, Manual::read(&engine.prompts)?, engine.progress.clone());
+        (Folders::new(roots)?, ToolSpec::read(&engine.prompts)?, engine.progress.clone());
     let server = Server { engine: Arc::new(engine), folders, manual, jobs: Jobs::default() };
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_all().build().map_err(Error::failed)?;

@@ -9,10 +9,11 @@ use serde_json::{Map, Value, json};
 use crate::Result;
 use crate::geometry::Size;
 use crate::llm::jpeg;
+use crate::media::VideoFacts;
 use crate::media::{Filter, Video, resize};
 use crate::progress::Progress;
 use crate::store::FileContext;
-use crate::tasks::{Job, Object, Outcome, VideoFacts};
+use crate::tasks::{Job, Object, Outcome};
 
 const PREVIEW: Size = Size::new(1024, 576);
 const MOST_SEGMENTS: usize = 100;

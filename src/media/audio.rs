@@ -1,18 +1,15 @@
 //! Streams a video's sound as stereo at any rate, on the clock of its frames.
 
 use std::collections::VecDeque;
-use std::path::{Path, PathBuf};
-use std::sync::OnceLock;
 
 use ffmpeg_next::format::{Sample, sample};
 use ffmpeg_next::software::resampling;
-use ffmpeg_next::{self as av, ChannelLayout, Packet, ffi, frame, media};
+use ffmpeg_next::{self as av, ChannelLayout, Packet, ffi, frame};
 
+use super::Video;
 use super::container::{CLOCK_JUMP_S, Container};
-use super::{Video, limits};
-use crate::progress::Progress;
-use crate::store::Fingerprint;
-use crate::{Error, Result};
+use super::soundtrack::{Soundtrack, open_track};
+use crate::Result;
 
 /// Timestamps this near to where the samples have got to are rounding, not a gap or an overlap.
 const JITTER_S: f64 = 0.02;
@@ -21,55 +18,6 @@ const LEAD_IN_S: f64 = 1.0;
 
 /// Left and right, from -1 to 1.
 pub type Stereo = [f32; 2];
-
-/// Where a video's sound is.
-pub struct Soundtrack {
-    pub path: PathBuf,
-    /// The file's clock at the first displayed frame.
-    pub origin_s: f64,
-    /// The hash of a separate file.
-    hash: OnceLock<String>,
-}
-
-impl Soundtrack {
-    pub fn new(path: &Path, origin_s: f64) -> Self {
-        Self { path: path.to_owned(), origin_s, hash: OnceLock::new() }
-    }
-
-    fn hash(&self) -> Result<String> {
-        if let Some(hash) = self.hash.get() {
-            return Ok(hash.clone());
-        }
-        let hash = Fingerprint::of(&self.path, "the sound", &Progress::default())?.sha256;
-        Ok(self.hash.get_or_init(|| hash).clone())
-    }
-}
-
-/// A separate sound file, and its length in seconds.
-pub fn measure(path: &Path, progress: &Progress) -> Result<(Soundtrack, f64)> {
-    let (mut container, track) = open_track(path)?;
-    let stream = container.stream(track)?;
-    let tick_s = f64::from(stream.time_base());
-    let origin_s =
-        if stream.start_time() == ffi::AV_NOPTS_VALUE { 0.0 } else { stream.start_time() as f64 * tick_s };
-    let mut end_s = origin_s;
-    while let Some(packet) = container.next_packet_of(track)? {
-        progress.check()?;
-        end_s = packet.pts().map_or(end_s, |pts| pts as f64 * tick_s) + packet.duration() as f64 * tick_s;
-        limits::check_duration(path, end_s - origin_s)?;
-    }
-    if end_s <= origin_s {
-        return Err(Error::in_file(path, "the sound is empty"));
-    }
-    Ok((Soundtrack::new(path, origin_s), end_s - origin_s))
-}
-
-fn open_track(path: &Path) -> Result<(Container, usize)> {
-    let mut container = Container::open(path)?;
-    let track = container.track(media::Type::Audio).ok_or_else(|| Error::in_file(path, "no sound stream"))?;
-    container.keep_only(track);
-    Ok((container, track))
-}
 
 impl Video {
     /// A hash of what decides the sound, and when it starts and ends.

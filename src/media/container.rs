@@ -235,3 +235,7 @@ fn declared_size(stream: &Stream) -> Size {
     let parameters = unsafe { &*(*stream.as_ptr()).codecpar };
     Size::new(parameters.width.max(0) as u32, parameters.height.max(0) as u32)
 }
+
+pub fn unreadable(path: &Path, cause: impl std::fmt::Display) -> Error {
+    Error::input(format!("a frame cannot be read: {}: {}", path.display(), cause.to_string().trim_end()))
+}

@@ -1,22 +1,12 @@
 //! Decodes any frame of a video file, with the same pixels however it is reached.
 
 use std::path::Path;
-use std::rc::Rc;
 
 use ffmpeg_next::{self as av, Packet, color, ffi, frame};
 
 use super::container::{Colours, Container, damaged};
 use super::index::Key;
-use super::movie::Movie;
-use crate::progress::Progress;
-use crate::{Error, Result};
-
-/// A seek costs about as much as decoding this many packets.
-const SEEK_COST: usize = 8;
-/// After this many false key frames in a row, a stream is read only from its start.
-const KEYS_TO_TRY: usize = 3;
-/// How far away a picture may be to stand in for one that the decoder does not give.
-const STAND_IN_REACH: usize = 4;
+use crate::Result;
 
 /// A track's pictures as they leave the decoder.
 pub struct Pictures {
@@ -24,7 +14,7 @@ pub struct Pictures {
     pub decoder: av::decoder::Opened,
     track: usize,
     /// The number of the next packet to decode.
-    packet: usize,
+    pub(super) packet: usize,
     /// That packet, when a seek has read it already.
     pending: Option<Packet>,
     is_draining: bool,
@@ -88,7 +78,7 @@ impl Pictures {
     }
 
     /// Continues at `key` with a new decoder, so that nothing decoded earlier can show.
-    fn start_at(&mut self, key: &Key, check: impl Fn() -> Result<()>) -> Result<()> {
+    pub(super) fn start_at(&mut self, key: &Key, check: impl Fn() -> Result<()>) -> Result<()> {
         if key.packet > 0
             && let Some(packet) = self.seek(key)
         {
@@ -126,91 +116,5 @@ impl Pictures {
                 return None;
             }
         }
-    }
-}
-
-/// Finds frames by number, seeking only where that beats reading on.
-pub struct Cursor<'a> {
-    movie: &'a Movie,
-    progress: &'a Progress,
-    /// Fails once the frames are no longer wanted.
-    check: &'a dyn Fn() -> Result<()>,
-    pictures: Pictures,
-    /// The places to seek to.
-    keys: &'a [Key],
-    /// Where this run of decoding began. In an open GOP, earlier frames follow but lack their references.
-    first_frame: usize,
-    last_asked: usize,
-    latest: Option<(usize, Rc<frame::Video>)>,
-    has_warned: bool,
-}
-
-impl<'a> Cursor<'a> {
-    pub fn open(movie: &'a Movie, progress: &'a Progress, check: &'a dyn Fn() -> Result<()>) -> Result<Self> {
-        Ok(Self {
-            movie,
-            progress,
-            check,
-            pictures: Pictures::open(&movie.path, movie.track)?,
-            keys: &movie.index.keys,
-            first_frame: 0,
-            last_asked: 0,
-            latest: None,
-            has_warned: false,
-        })
-    }
-
-    pub fn picture(&mut self, frame: usize) -> Result<Rc<frame::Video>> {
-        let key = self.keys.partition_point(|key| key.first_frame <= frame) - 1;
-        if frame < self.last_asked || self.keys[key].packet > self.pictures.packet + SEEK_COST {
-            self.seek(key)?;
-        }
-        self.last_asked = frame;
-        self.decode_up_to(frame)?;
-        let path = &self.movie.path;
-        let (found, picture) =
-            self.latest.clone().filter(|(found, _)| found.abs_diff(frame) <= STAND_IN_REACH).ok_or_else(
-                || Error::in_file(path, format!("the file is damaged: frame {frame} cannot be decoded")),
-            )?;
-        if found != frame && !std::mem::replace(&mut self.has_warned, true) {
-            self.progress
-                .say(&format!("{}: frame {frame} is damaged; frame {found} stands in", path.display()));
-        }
-        Ok(picture)
-    }
-
-    fn seek(&mut self, key: usize) -> Result<()> {
-        for key in (1..=key).rev().take(KEYS_TO_TRY) {
-            if self.start_at(key)? {
-                return Ok(());
-            }
-        }
-        if key > KEYS_TO_TRY {
-            self.keys = &self.keys[..1];
-        }
-        self.start_at(0).map(drop)
-    }
-
-    /// Whether the key frame gave its own picture. One that only begins a gradual refresh does not, and
-    /// the pictures after it are not exact.
-    fn start_at(&mut self, key: usize) -> Result<bool> {
-        (self.first_frame, self.latest) = (self.keys[key].first_frame, None);
-        self.pictures.start_at(&self.keys[key], self.check)?;
-        self.decode_up_to(self.first_frame)?;
-        Ok(self.latest.as_ref().is_some_and(|(found, _)| *found == self.first_frame))
-    }
-
-    fn decode_up_to(&mut self, frame: usize) -> Result<()> {
-        let (index, check, first) = (&self.movie.index, self.check, self.first_frame);
-        let label = |packet: usize| {
-            let shown = index.frame_of_packet.get(packet).copied().flatten();
-            check().map(|()| shown.map(|shown| shown as usize).filter(|&shown| shown >= first))
-        };
-        while self.latest.as_ref().is_none_or(|(latest, _)| *latest < frame)
-            && let Some((found, picture)) = self.pictures.next(label)?
-        {
-            self.latest = Some((found, Rc::new(picture)));
-        }
-        Ok(())
     }
 }

@@ -11,7 +11,9 @@ use super::image_file::is_deep;
 use super::resize::{Filter, resize};
 use super::video::Video;
 use crate::geometry::Size;
+use crate::ids::FrameIndex;
 use crate::{Error, Result};
+use image::RgbaImage;
 
 const FRAMES_AHEAD: usize = 2;
 
@@ -28,13 +30,13 @@ pub struct Frames<I = RgbImage> {
 }
 
 impl Frames {
-    pub(super) fn start(video: Video, frames: Vec<usize>, size: Size) -> Self {
+    pub(super) fn start(video: Video, frames: Vec<FrameIndex>, size: Size) -> Self {
         Self::with_quality(video, frames, size, Quality::Fast)
     }
 }
 
 impl<I: From<DynamicImage> + Send + 'static> Frames<I> {
-    pub(super) fn with_quality(video: Video, frames: Vec<usize>, size: Size, quality: Quality) -> Self {
+    pub(super) fn with_quality(video: Video, frames: Vec<FrameIndex>, size: Size, quality: Quality) -> Self {
         let (sender, receiver) = sync_channel(FRAMES_AHEAD);
         let this = Self { receiver, remaining: frames.len(), dropped: Arc::default() };
         let dropped = Arc::clone(&this.dropped);
@@ -81,7 +83,7 @@ impl<I> Drop for Frames<I> {
 
 fn decode(
     video: &Video,
-    frames: &[usize],
+    frames: &[FrameIndex],
     (size, quality): (Size, Quality),
     check: &dyn Fn() -> Result<()>,
     send: impl Fn(usize, DynamicImage) -> Result<()>,
@@ -103,4 +105,16 @@ fn decode(
         send(frame, image)?;
     }
     Ok(())
+}
+
+impl Video {
+    /// Decodes `frames` on another thread, in exactly that order.
+    pub fn read(&self, frames: Vec<FrameIndex>) -> Frames {
+        Frames::start(self.clone(), frames, self.size())
+    }
+
+    /// Like [`read`](Self::read), but with the source's transparency and exactly rounded colours, which is slower.
+    pub fn read_exact(&self, frames: Vec<FrameIndex>) -> Frames<RgbaImage> {
+        Frames::with_quality(self.clone(), frames, self.size(), Quality::Exact)
+    }
 }

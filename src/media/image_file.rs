@@ -1,6 +1,5 @@
 //! One image file: what it holds, told from its content, and its pictures.
 
-use std::fmt::Display;
 use std::fs::File;
 use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
@@ -9,6 +8,7 @@ use ffmpeg_next::media;
 use image::codecs::webp::WebPDecoder;
 use image::{DynamicImage, ImageDecoder, ImageReader};
 
+use super::container::unreadable;
 use super::container::{Container, damaged, open_regular};
 use super::convert::{Converter, Quality, Shape, turned};
 use super::decode::Pictures;
@@ -146,8 +146,4 @@ fn decode_with_ffmpeg(path: &Path) -> Result<(DynamicImage, Size)> {
 
 pub fn not_one_frame(path: &Path) -> Error {
     Error::in_file(path, "holds several pictures, so it is no frame of a folder; give this file as the video")
-}
-
-pub fn unreadable(path: &Path, cause: impl Display) -> Error {
-    Error::input(format!("a frame cannot be read: {}: {}", path.display(), cause.to_string().trim_end()))
 }

@@ -6,6 +6,7 @@ use ffmpeg_next::{Packet, codec, ffi};
 use super::container::{CLOCK_JUMP_S, Container, damaged};
 use super::limits;
 use crate::Result;
+use crate::ids::FrameIndex;
 use crate::progress::Progress;
 
 /// What is known of a packet without decoding it. Times are in the stream's ticks.
@@ -33,7 +34,7 @@ pub struct Key {
     /// The packet's number in decoding order.
     pub packet: usize,
     /// The earliest frame that comes out right from here.
-    pub first_frame: usize,
+    pub first_frame: FrameIndex,
     pub entry: Entry,
 }
 

@@ -13,7 +13,9 @@
 mod audio;
 mod container;
 mod convert;
+mod cursor;
 mod decode;
+mod facts;
 mod folder;
 mod frames;
 mod hdr;
@@ -27,6 +29,7 @@ mod movie;
 mod overlay;
 mod resize;
 mod shots;
+mod soundtrack;
 mod source;
 mod still;
 #[cfg(test)]
@@ -37,6 +40,7 @@ mod video;
 mod webp;
 
 pub use audio::{Samples, Stereo};
+pub use facts::VideoFacts;
 pub use frames::Frame;
 pub use mask_png::write_mask_png;
 pub use overlay::{Coding, OverlayWriter, about_ffmpeg, preview};

@@ -7,7 +7,7 @@ use image::DynamicImage;
 
 use super::container::damaged;
 use super::convert::{Converter, Quality};
-use super::decode::Cursor;
+use super::cursor::Cursor;
 use super::folder;
 use super::image_file::Content;
 use super::images::Images;
@@ -16,6 +16,7 @@ use super::movie::Movie;
 use super::webp::AnimatedWebp;
 use crate::Result;
 use crate::geometry::Size;
+use crate::ids::FrameIndex;
 use crate::progress::Progress;
 
 /// Going backwards, pictures are decoded forwards in chunks of at most this many pixels and frames.
@@ -86,7 +87,7 @@ impl Source {
             let sampled = count.min(FRAMES_SAMPLED);
             (0..sampled).map(move |at| at * (count - 1) / (sampled - 1).max(1))
         };
-        let frames: Vec<usize> = match self {
+        let frames: Vec<FrameIndex> = match self {
             Self::Images(images) => spread(images.deep.len()).map(|at| images.deep[at]).collect(),
             Self::Movie(movie) if movie.is_deep_grey => spread(self.frame_count()).collect(),
             _ => return Ok(None),
@@ -120,7 +121,7 @@ impl Source {
 
 /// The pictures of `frames`, for which `read` is asked in ascending runs.
 fn in_chunks<P: Clone>(
-    frames: &[usize],
+    frames: &[FrameIndex],
     size: Size,
     mut read: impl FnMut(usize) -> Result<P>,
 ) -> impl Iterator<Item = Result<P>> {

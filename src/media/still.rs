@@ -1,10 +1,11 @@
 //! One frame of a video, asked for by a user's own number.
 
 use super::{Frame, Video};
+use crate::ids::FrameIndex;
 use crate::{Error, Result};
 
 impl Video {
-    pub fn still(&self, frame: usize) -> Result<Frame> {
+    pub fn still(&self, frame: FrameIndex) -> Result<Frame> {
         let last = self.frame_count() - 1;
         if frame > last {
             return Err(Error::input(format!("there is no frame {frame}; the last is {last}")));

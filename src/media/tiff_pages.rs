@@ -11,8 +11,8 @@ use tiff::tags::{CompressionMethod, Tag};
 use tiff::{ColorType, TiffResult};
 
 use super::container::open_regular;
+use super::container::unreadable;
 use super::convert::turned;
-use super::image_file::unreadable;
 use super::limits::{self, MAX_SIDE};
 use crate::geometry::Size;
 use crate::{Error, Result};

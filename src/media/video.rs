@@ -5,19 +5,17 @@ use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, OnceLock};
 
-use image::RgbaImage;
 use sha2::{Digest, Sha256};
 
-use super::audio::{self, Soundtrack};
 use super::container::open_regular;
-use super::convert::Quality;
 use super::folder;
-use super::frames::Frames;
 use super::images::Images;
 use super::levels::Levels;
 use super::limits;
+use super::soundtrack::{self, Soundtrack};
 use super::source::Source;
 use crate::geometry::Size;
+use crate::ids::FrameIndex;
 use crate::progress::Progress;
 use crate::{Error, Result};
 
@@ -71,7 +69,8 @@ impl Video {
                 "the frame rate must be above 0 and at most {MAX_RATE}, not {fps}"
             )));
         }
-        let separate = options.audio.as_deref().map(|path| audio::measure(path, progress)).transpose()?;
+        let separate =
+            options.audio.as_deref().map(|path| soundtrack::measure(path, progress)).transpose()?;
         let count = source.frame_count() as f64;
         let rate = match source.times_s() {
             Some([.., end_s]) => count / end_s,
@@ -122,7 +121,7 @@ impl Video {
     }
 
     /// When `frame` starts; from the frame count on, when the video ends.
-    pub fn time_s(&self, frame: usize) -> f64 {
+    pub fn time_s(&self, frame: FrameIndex) -> f64 {
         let frame = frame.min(self.frame_count());
         self.source().times_s().map_or_else(|| frame as f64 / self.rate(), |times_s| times_s[frame])
     }
@@ -133,7 +132,7 @@ impl Video {
     }
 
     /// The stem of this frame's mask file.
-    pub fn frame_name(&self, frame: usize) -> String {
+    pub fn frame_name(&self, frame: FrameIndex) -> String {
         match self.source() {
             Source::Images(images) if self.path() != images.files[0] => folder::stem(&images.files[frame]),
             _ => format!("{frame:05}"),
@@ -141,7 +140,7 @@ impl Video {
     }
 
     /// The image that holds `frame` and no other, if there is one.
-    pub fn frame_file(&self, frame: usize) -> Option<&Path> {
+    pub fn frame_file(&self, frame: FrameIndex) -> Option<&Path> {
         match self.source() {
             Source::Images(images) if images.pages == 1 => Some(&images.files[frame]),
             _ => None,
@@ -204,16 +203,6 @@ impl Video {
         } else {
             Ok(())
         }
-    }
-
-    /// Decodes `frames` on another thread, in exactly that order.
-    pub fn read(&self, frames: Vec<usize>) -> Frames {
-        Frames::start(self.clone(), frames, self.size())
-    }
-
-    /// Like [`read`](Self::read), but with the source's transparency and exactly rounded colours, which is slower.
-    pub fn read_exact(&self, frames: Vec<usize>) -> Frames<RgbaImage> {
-        Frames::with_quality(self.clone(), frames, self.size(), Quality::Exact)
     }
 
     fn frames_started_before(&self, time_s: f64) -> usize {

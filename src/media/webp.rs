@@ -13,6 +13,7 @@ use super::convert::turned;
 use super::limits;
 use crate::Result;
 use crate::geometry::Size;
+use crate::ids::FrameIndex;
 use crate::progress::Progress;
 
 /// Browsers show a frame with no more than this delay for `USUAL_DELAY`.
@@ -57,7 +58,7 @@ impl AnimatedWebp {
         check: &dyn Fn() -> Result<()>,
     ) -> Result<impl FnMut(usize) -> Result<DynamicImage>> {
         let (mut frames, mut next) = (decoder(&self.path)?.into_frames(), 0);
-        Ok(move |frame: usize| {
+        Ok(move |frame: FrameIndex| {
             if frame < next {
                 (frames, next) = (decoder(&self.path)?.into_frames(), 0);
             }

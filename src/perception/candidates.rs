@@ -1,20 +1,20 @@
 //! The instances that have been found for a task, each under a number that never changes.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::Path;
+use std::ops::{Index, Range};
+use std::path::PathBuf;
+use std::sync::Arc;
 
-use super::heat::{Heat, with_heat};
 use super::search::{Search, likelihood};
-use super::{Kind, Perception};
+use super::similarity_map::{SimilarityMap, with_similarity};
+use super::{Clip, Kind, Kinds};
 use crate::Result;
-use crate::geometry::{Mask, Rect, Spot, Trajectory, highest, mean};
-use crate::instances::{Picture, Piece, Proposal, Track, Window, link};
-use crate::media::Video;
+use crate::calibration::candidates::*;
+use crate::geometry::{Mask, Rect, TrackPoint, Trajectory, highest, mean};
+use crate::ids::{CandidateId, FrameIndex};
+use crate::instances::{Anchor, Picture, Piece, Proposal, Track, TrackJob, Window, link};
 use crate::store::Spool;
 use crate::vision::{Class, Embedding};
-
-/// Two instances whose masks agree this well on average are one.
-const SAME: f32 = 0.6;
 
 /// One object, from its first appearance to its last.
 pub struct Candidate {
@@ -34,7 +34,7 @@ pub struct Candidate {
 
 /// A candidate on one sample frame.
 pub struct Sample {
-    pub frame: usize,
+    pub frame: FrameIndex,
     pub mask: Mask,
     clarity: f32,
 }
@@ -48,33 +48,58 @@ struct Stored {
     confidence: f32,
 }
 
-pub struct Candidates<'a> {
-    perception: &'a Perception,
-    video: &'a Video,
-    scratch: &'a Path,
+pub struct Candidates {
+    pub(super) clip: Clip,
+    kinds: Arc<Kinds>,
+    scratch: PathBuf,
     /// Both only grow, so positions are stable names.
     pub windows: Vec<Window>,
-    pub all: Vec<Candidate>,
+    all: Vec<Candidate>,
     tracks: Option<Spool<usize, Track>>,
     stored: usize,
     /// For each kind that DETR missed, where it is seen on some frames.
-    heats: BTreeMap<String, BTreeMap<usize, Vec<Heat>>>,
+    maps: BTreeMap<String, BTreeMap<usize, Vec<SimilarityMap>>>,
     /// Those of the window that was searched last.
     pictures: Vec<Picture>,
 }
 
-impl<'a> Candidates<'a> {
-    pub fn new(perception: &'a Perception, video: &'a Video, scratch: &'a Path) -> Self {
-        let (windows, all, heats, pictures) = Default::default();
-        Self { perception, video, scratch, windows, all, tracks: None, stored: 0, heats, pictures }
+impl Index<CandidateId> for Candidates {
+    type Output = Candidate;
+
+    fn index(&self, id: CandidateId) -> &Candidate {
+        &self.all[id.0 - 1]
+    }
+}
+
+impl Candidates {
+    /// `scratch` is a folder for temporary files.
+    pub fn new(clip: Clip, kinds: Arc<Kinds>, scratch: PathBuf) -> Self {
+        let (windows, all, maps, pictures) = Default::default();
+        Self { clip, kinds, scratch, windows, all, tracks: None, stored: 0, maps, pictures }
     }
 
-    /// The position of a window, which is added unless it is there.
-    pub fn add(&mut self, window: Window) -> usize {
-        self.windows.iter().position(|known| *known == window).unwrap_or_else(|| {
-            self.windows.push(window);
-            self.windows.len() - 1
-        })
+    pub fn ids(&self) -> impl Iterator<Item = CandidateId> + use<> {
+        (1..=self.all.len()).map(CandidateId)
+    }
+
+    /// Adds some of the clip's windows unless they are there, and gives their positions in order of time.
+    pub fn open(&mut self, mut spans: Vec<Range<usize>>) -> Result<Vec<usize>> {
+        spans.sort_by_key(|span| span.start);
+        let add = |span: &Range<FrameIndex>| {
+            let window = self.clip.window(span)?;
+            Ok(self.windows.iter().position(|known| *known == window).unwrap_or_else(|| {
+                self.windows.push(window);
+                self.windows.len() - 1
+            }))
+        };
+        spans.iter().map(add).collect()
+    }
+
+    /// The camera's own trajectory through a part of a shot.
+    pub fn camera(&mut self, span: Range<FrameIndex>) -> Result<Trajectory> {
+        let window = self.open(vec![span])?[0];
+        let search = self.search(window)?;
+        Ok(search.window.camera(&search.flow()?))
     }
 
     /// Frees the pictures; they are read again if they are needed.
@@ -86,33 +111,39 @@ impl<'a> Candidates<'a> {
         let window = &self.windows[window];
         if !self.pictures.iter().map(|picture| &picture.frame).eq(&window.frames) {
             self.pictures.clear();
-            self.pictures = Window::read(self.video, &window.frames)?;
+            self.pictures = Window::read(&self.clip.video, &window.frames)?;
         }
-        Ok(Search { perception: self.perception, video: self.video, window, pictures: &self.pictures })
+        Ok(Search {
+            networks: &self.clip.networks,
+            kinds: &self.kinds,
+            video: &self.clip.video,
+            window,
+            pictures: &self.pictures,
+        })
     }
 
     /// A frame at the size of the candidates' masks.
-    pub fn picture(&self, frame: usize) -> Result<Picture> {
+    pub fn picture(&self, frame: FrameIndex) -> Result<Picture> {
         match self.pictures.iter().find(|picture| picture.frame == frame) {
             Some(picture) => Ok(picture.clone()),
-            None => Ok(Window::read(self.video, &[frame])?.swap_remove(0)),
+            None => Ok(Window::read(&self.clip.video, &[frame])?.swap_remove(0)),
         }
     }
 
     /// The candidates for everything in some `windows`, which are in order, that may be of a `kind`.
-    pub fn gather(&mut self, windows: &[usize], kind: &Kind) -> Result<Vec<usize>> {
+    pub fn gather(&mut self, windows: &[usize], kind: &Kind) -> Result<Vec<CandidateId>> {
         let found = self.find(windows, kind)?.into_iter();
         found.map(|candidate| self.enter(candidate)).collect::<Result<BTreeSet<_>>>().map(Vec::from_iter)
     }
 
     /// Looks for some known candidates in more `windows`, which take in those that they were found in.
-    pub fn extend(&mut self, candidates: &[usize], windows: &[usize]) -> Result<()> {
+    pub fn extend(&mut self, candidates: &[CandidateId], windows: &[usize]) -> Result<()> {
         let is_unfinished =
-            |at: &&usize| !windows.iter().all(|window| self.all[**at].searched.contains(window));
+            |at: &&CandidateId| !windows.iter().all(|window| self[**at].searched.contains(window));
         let subjects: BTreeSet<String> =
-            candidates.iter().filter(is_unfinished).map(|&at| self.all[at].subject.clone()).collect();
+            candidates.iter().filter(is_unfinished).map(|&at| self[at].subject.clone()).collect();
         for subject in subjects.into_iter().filter(|subject| !subject.is_empty()) {
-            for longer in self.find(windows, &self.perception.kind(&subject)?)? {
+            for longer in self.find(windows, &self.kinds.kind(&subject)?)? {
                 if self.known_as(&longer)?.is_some_and(|known| candidates.contains(&known)) {
                     self.enter(longer)?;
                 }
@@ -121,13 +152,31 @@ impl<'a> Candidates<'a> {
         Ok(())
     }
 
-    /// The candidate for an object that someone else has boxed on a sample frame; `None` if nothing is there.
-    pub fn adopt(&mut self, window: usize, frame: usize, rect: Rect) -> Result<Option<usize>> {
-        let search = self.search(window)?;
-        let Some(sample) = search.window.frames.iter().position(|&known| known == frame) else {
-            return Ok(None);
-        };
-        let mask = search.perception.with_models(|models| models.outline(&search.pictures[sample], rect))?;
+    /// The candidate for an object that someone else has boxed, in the video's pixels; `None` if nothing is there.
+    pub fn adopt(&mut self, frame: FrameIndex, rect: Rect) -> Result<Option<CandidateId>> {
+        let spans = self.clip.windows().into_iter().filter(|span| span.contains(&frame)).collect();
+        let Some(&window) = self.open(spans)?.first() else { return Ok(None) };
+        let (picture, Window { frames, size, .. }) = (self.picture(frame)?, &self.windows[window]);
+        let sample = (0..frames.len()).min_by_key(|&sample| frames[sample].abs_diff(frame)).unwrap_or(0);
+        let (nearest, networks) = (frames[sample], &self.clip.networks);
+        let mut mask = Mask::empty(*size);
+        if nearest == frame {
+            mask = networks.with_models(|models| {
+                models.outline(&picture, rect.rescaled(self.clip.video.size(), *size))
+            })?;
+        } else {
+            let (frames, objects) =
+                (nearest.min(frame)..nearest.max(frame) + 1, vec![[(frame, Anchor::Box(rect))].into()]);
+            let job =
+                TrackJob { frames, cuts: Vec::new(), objects, every_frame: false, awaits_returns: false };
+            networks.follow(&self.clip.video, &job, &self.scratch, &mut |found| {
+                if found.frame == nearest {
+                    mask = found.mask.resized(*size);
+                }
+                Ok(())
+            })?;
+        }
+        let (search, Some(rect)) = (self.search(window)?, mask.bounds()) else { return Ok(None) };
         let proposal = Proposal { rect, mask, confidence: 1.0, class: None, is_wanted: true };
         let tracks = search.track([(sample, vec![proposal])].into())?;
         let stored = self.store(window, tracks)?;
@@ -141,13 +190,13 @@ impl<'a> Candidates<'a> {
         }
         let (mut stored, mut pieces, mut carried) = (Vec::new(), Vec::new(), (usize::MAX, Vec::new()));
         for &window in windows {
-            let (search, mut heats) = (self.search(window)?, BTreeMap::new());
+            let (search, mut maps) = (self.search(window)?, BTreeMap::new());
             let mut proposals =
                 kind.part.as_ref().map_or(Ok(BTreeMap::new()), |part| search.parts(part, kind))?;
             if proposals.is_empty() {
                 proposals = search.detected(kind, !is_detected)?;
                 if !is_detected || kind.is_anything() {
-                    heats = search.add_undetected(&mut proposals, kind)?;
+                    maps = search.add_undetected(&mut proposals, kind)?;
                 }
             }
             let frames = &search.window.frames;
@@ -159,18 +208,18 @@ impl<'a> Candidates<'a> {
             for track in &tracks {
                 let may_link = windows.len() > 1 || tracks.iter().any(|other| !track.meets(other));
                 pieces.push(Piece::of(
-                    &search.perception.dino,
+                    &search.networks.dino,
                     search.window,
                     search.pictures,
                     track,
                     may_link,
                 )?);
             }
-            let heats: Vec<_> = heats.into_iter().map(|(sample, heats)| (frames[sample], heats)).collect();
-            self.heats.entry(kind.name.clone()).or_default().extend(heats);
+            let maps: Vec<_> = maps.into_iter().map(|(sample, maps)| (frames[sample], maps)).collect();
+            self.maps.entry(kind.name.clone()).or_default().extend(maps);
             stored.extend(self.store(window, tracks)?);
         }
-        let instances = link(&self.perception.dino, &pieces).into_iter();
+        let instances = link(&self.clip.networks.dino, &pieces).into_iter();
         Ok(instances
             .filter_map(|tracks| {
                 self.joined(&kind.name, windows, tracks.iter().map(|&at| &stored[at]).collect())
@@ -185,14 +234,14 @@ impl<'a> Candidates<'a> {
         for track in &tracks {
             let spool = match &mut self.tracks {
                 Some(spool) => spool,
-                none => none.insert(Spool::new(self.scratch)?),
+                none => none.insert(Spool::new(&self.scratch)?),
             };
             spool.put(self.stored, track)?;
             let sample = Track::clearest(&track.clarity, 1).first().copied().unwrap_or(0);
             let rect = track.masks[sample]
                 .bounds()
                 .unwrap_or(window.size.rect())
-                .rescaled(window.size, self.video.size());
+                .rescaled(window.size, self.clip.video.size());
             stored.push(Stored {
                 place: (position, self.stored),
                 path: window.trajectory(&flow, &track.masks, &track.reliable, &objects),
@@ -230,12 +279,12 @@ impl<'a> Candidates<'a> {
     }
 
     /// The known candidate that is the same object, in the windows where both were looked for.
-    fn known_as(&self, new: &Candidate) -> Result<Option<usize>> {
-        for (at, known) in self.all.iter().enumerate() {
-            let meets = |spot: &Spot| {
-                known.path.at(spot.time_s).is_some_and(|theirs| theirs.rect.iou(spot.rect) > 0.5)
+    fn known_as(&self, new: &Candidate) -> Result<Option<CandidateId>> {
+        for (at, known) in self.ids().zip(&self.all) {
+            let meets = |point: &TrackPoint| {
+                known.path.at(point.time_s).is_some_and(|theirs| theirs.rect.iou(point.rect) > 0.5)
             };
-            if !new.path.spots.iter().any(meets) {
+            if !new.path.points.iter().any(meets) {
                 continue;
             }
             let mut agreements = Vec::new();
@@ -251,16 +300,16 @@ impl<'a> Candidates<'a> {
         Ok(None)
     }
 
-    /// The position of a candidate. One that is known keeps its own, and its tracks unless these reach further.
-    fn enter(&mut self, candidate: Candidate) -> Result<usize> {
+    /// The number of a candidate. One that is known keeps its own, and its tracks unless these reach further.
+    fn enter(&mut self, candidate: Candidate) -> Result<CandidateId> {
         let Some(at) = self.known_as(&candidate)? else {
             self.all.push(candidate);
-            return Ok(self.all.len() - 1);
+            return Ok(CandidateId(self.all.len()));
         };
-        if candidate.searched.len() > self.all[at].searched.len()
-            && candidate.searched.is_superset(&self.all[at].searched)
+        if candidate.searched.len() > self[at].searched.len()
+            && candidate.searched.is_superset(&self[at].searched)
         {
-            self.all[at] = candidate;
+            self.all[at.0 - 1] = candidate;
         }
         Ok(at)
     }
@@ -283,24 +332,24 @@ impl<'a> Candidates<'a> {
     }
 
     /// A candidate on each sample of one window.
-    pub fn samples_in(&self, candidate: usize, window: usize) -> Result<Vec<Sample>> {
-        self.samples_of(&self.all[candidate], window)
+    pub fn samples_in(&self, candidate: CandidateId, window: usize) -> Result<Vec<Sample>> {
+        self.samples_of(&self[candidate], window)
     }
 
     /// The windows in which a candidate is seen, in order.
-    pub fn windows_of(&self, candidate: usize) -> Vec<usize> {
-        let mut windows: Vec<usize> = self.all[candidate].tracks.iter().map(|(window, _)| *window).collect();
+    pub fn windows_of(&self, candidate: CandidateId) -> Vec<usize> {
+        let mut windows: Vec<usize> = self[candidate].tracks.iter().map(|(window, _)| *window).collect();
         windows.sort_by_key(|&window| self.windows[window].frames[0]);
         windows.dedup();
         windows
     }
 
-    pub fn was_sought_in(&self, candidate: usize, window: usize) -> bool {
-        self.all[candidate].searched.contains(&window)
+    pub fn was_sought_in(&self, candidate: CandidateId, window: usize) -> bool {
+        self[candidate].searched.contains(&window)
     }
 
     /// A candidate on each sample of the windows in which it is seen.
-    pub fn samples(&self, candidate: usize) -> Result<Vec<Sample>> {
+    pub fn samples(&self, candidate: CandidateId) -> Result<Vec<Sample>> {
         let mut all = Vec::<Sample>::new();
         for window in self.windows_of(candidate) {
             let samples = self.samples_in(candidate, window)?;
@@ -311,30 +360,36 @@ impl<'a> Candidates<'a> {
     }
 
     /// A candidate's embeddings on up to `count` samples, spread over the time that it is well in view.
-    pub fn looks(&self, candidate: usize, count: usize) -> Result<Vec<(Sample, Embedding)>> {
-        let (samples, confidence) = (self.samples(candidate)?, self.all[candidate].confidence);
+    pub fn crop_embeddings(&self, candidate: CandidateId, count: usize) -> Result<Vec<(Sample, Embedding)>> {
+        let (samples, confidence) = (self.samples(candidate)?, self[candidate].confidence);
         let chosen = Track::clearest(&Vec::from_iter(samples.iter().map(|sample| sample.clarity)), count);
         let look = |(_, sample): (usize, Sample)| {
-            let key = (self.video.content_key()?, sample.frame, &sample.mask, confidence);
-            let see = || self.perception.look(&self.picture(sample.frame)?, &sample.mask, confidence);
-            let embedding = self.perception.cached("object-embeddings", key, see)?;
+            let key = (self.clip.video.content_key()?, sample.frame, &sample.mask, confidence);
+            let see =
+                || self.clip.networks.crop_embedding(&self.picture(sample.frame)?, &sample.mask, confidence);
+            let embedding = self.clip.networks.cached("object-embeddings", key, see)?;
             Ok((sample, embedding))
         };
         samples.into_iter().enumerate().filter(|(at, _)| chosen.contains(at)).map(look).collect()
     }
 
+    /// The listed noun that suits a candidate best.
+    pub fn name(&self, candidate: CandidateId) -> Result<String> {
+        Ok(self.kinds.kind("object")?.likeliest(&self.crop_embeddings(candidate, 1)?[0].1).to_owned())
+    }
+
     /// The log-odds that a candidate is of a `kind`, given their mean by SigLIP on its crops.
-    pub fn log_odds(&self, candidate: usize, kind: &Kind, of_crops: f32) -> Result<f32> {
-        let Some(heats) = self.heats.get(&kind.name).filter(|heats| !heats.is_empty()) else {
+    pub fn log_odds(&self, candidate: CandidateId, kind: &Kind, of_crops: f32) -> Result<f32> {
+        let Some(maps) = self.maps.get(&kind.name).filter(|maps| !maps.is_empty()) else {
             return Ok(of_crops);
         };
-        let weighed = |sample: Sample| with_heat(of_crops, heats.get(&sample.frame)?, &sample.mask);
+        let weighed = |sample: Sample| with_similarity(of_crops, maps.get(&sample.frame)?, &sample.mask);
         Ok(mean(self.samples(candidate)?.into_iter().filter_map(weighed)).unwrap_or(of_crops))
     }
 
     /// The probability that a candidate with these `log_odds` is of a `kind`.
-    pub fn likelihood(&self, candidate: usize, kind: &Kind, log_odds: f32) -> f32 {
-        let Candidate { class, confidence, .. } = self.all[candidate];
+    pub fn likelihood(&self, candidate: CandidateId, kind: &Kind, log_odds: f32) -> f32 {
+        let Candidate { class, confidence, .. } = self[candidate];
         // DETR is all but certain of what it has a name for, so its doubts about such a thing weigh more.
         likelihood(kind, log_odds, class) * confidence.powf(1.0 + 3.0 * kind.vouched(class))
     }

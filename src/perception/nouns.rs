@@ -6,7 +6,8 @@
 use std::collections::HashSet;
 use std::sync::Arc;
 
-use super::parts::Part;
+use super::part_names::Part;
+use crate::calibration::nouns::*;
 use crate::geometry::{highest, log_sum_exp};
 use crate::vision::Embedding;
 use crate::{Error, Result};
@@ -175,7 +176,7 @@ impl Kind {
     pub fn log_odds(&self, picture: &Embedding) -> f32 {
         let support = self.weight(picture, Bearing::For).chain([picture.logit(&self.embedding)]);
         // A noun that is not listed may have a synonym among its rivals.
-        let doubt = if self.noun.is_none() { 1.5 } else { 0.0 };
+        let doubt = if self.noun.is_none() { UNLISTED } else { 0.0 };
         log_sum_exp(support) - log_sum_exp(self.weight(picture, Bearing::Against)) + doubt
     }
 

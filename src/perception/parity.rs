@@ -5,12 +5,11 @@ use std::path::{Path, PathBuf};
 use image::RgbImage;
 use serde_json::{Value, from_value};
 
-use super::Perception;
+use super::Networks;
 use crate::geometry::{Mask, Rect, Rle, mean};
 use crate::instances::{Anchor, TrackJob};
 use crate::media::Video;
 use crate::progress::Progress;
-use crate::prompts::Prompts;
 use crate::runtime::Runtime;
 use crate::store::{Cache, Floats};
 use crate::vision::{Detector, Detr, Dino, Embedder, Embedding, Preset, Siglip, Weights};
@@ -50,10 +49,9 @@ fn agreement(runtime: &Runtime, weights: &str, preset: Preset, marked: usize) ->
         every_frame: true,
         awaits_returns: true,
     };
-    let (prompts, mut agreement) = (Prompts::load(None).unwrap().into(), vec![f64::NAN; expected.len()]);
-    let perception = Perception::new(runtime, &Cache::off(), prompts, (Weights::named(weights), preset));
-    perception
-        .follow_afresh(&video, &job, &std::env::temp_dir(), &mut |found| {
+    let mut agreement = vec![f64::NAN; expected.len()];
+    Networks::new(runtime, &Cache::off(), (Weights::named(weights), preset))
+        .follow(&video, &job, &std::env::temp_dir(), &mut |found| {
             agreement[found.frame] = found.mask.iou(&expected[found.frame]);
             Ok(())
         })

@@ -3,35 +3,24 @@
 
 use std::collections::BTreeMap;
 
-use super::heat::{Heat, with_heat};
-use super::{Kind, Perception};
+use super::similarity_map::{SimilarityMap, with_similarity};
+use super::{Kind, Kinds, Networks};
 use crate::Result;
-use crate::geometry::{Mask, highest, sigmoid};
-use crate::instances::{Flow, Picture, Proposal, Track, Window, crop, tiles};
+use crate::calibration::search::*;
+use crate::geometry::{highest, sigmoid};
+use crate::ids::SampleIndex;
+use crate::instances::{Flow, Picture, Proposal, Track, Window, tiles};
 use crate::media::Video;
 use crate::progress::Unit;
-use crate::vision::{Class, Embedding, Siglip};
-
-/// So many detections of each of DETR's classes are looked at, and the whole class is tracked if one of them has
-/// these log-odds for the kind. DETR puts a kind that it has no name for into a few wrong classes, consistently.
-const LOOKS_A_CLASS: usize = 2;
-const PLAUSIBLE: f32 = -1.5;
-/// Tiles are searched unless something of the kind spans this share of the picture.
-const LARGE: f32 = 0.2;
-/// On how many key samples tiles are searched, and a kind that DETR misses is looked for patch by patch.
-const MOST_TILED: usize = 3;
-const MOST_HEATED: usize = 3;
-/// Without a kind, a thing is prominent if it is among so many of a frame, and not far behind the first.
-const MOST_PROMINENT: usize = 6;
-/// Beside an object with this many times its area, a thing is too far away to be meant.
-const DWARFED: usize = 200;
+use crate::vision::Class;
 
 /// For each key sample, the most confident first.
 pub(super) type Proposals = BTreeMap<usize, Vec<Proposal>>;
 
 /// One window with its pictures.
 pub(super) struct Search<'a> {
-    pub perception: &'a Perception,
+    pub networks: &'a Networks,
+    pub kinds: &'a Kinds,
     pub video: &'a Video,
     pub window: &'a Window,
     pub pictures: &'a [Picture],
@@ -39,12 +28,12 @@ pub(super) struct Search<'a> {
 
 /// SigLIP's word, which DETR can strengthen: it knows small, blurred examples of its categories better.
 pub(super) fn likelihood(kind: &Kind, log_odds: f32, class: Option<Class>) -> f32 {
-    if is_ruled_out(kind, class) { 0.0 } else { sigmoid(log_odds + 3.0 * kind.vouched(class)) }
+    if is_ruled_out(kind, class) { 0.0 } else { sigmoid(log_odds + VOUCHED * kind.vouched(class)) }
 }
 
 /// To SigLIP, a drummer is much like a drum.
 fn is_ruled_out(kind: &Kind, class: Option<Class>) -> bool {
-    class.is_some_and(|(class, probability)| probability > 0.9 && kind.excludes(class))
+    class.is_some_and(|(class, probability)| probability > RULES_OUT && kind.excludes(class))
 }
 
 fn prominence(proposal: &Proposal) -> f32 {
@@ -55,18 +44,9 @@ fn admit_prominent(proposals: &mut Proposals) {
     for all in proposals.values_mut() {
         let mut ranks: Vec<f32> = all.iter().map(prominence).collect();
         ranks.sort_by(|a, b| b.total_cmp(a));
-        let least = ranks.get(MOST_PROMINENT - 1).copied().unwrap_or(0.0).max(0.15 * highest(ranks));
+        let least =
+            ranks.get(MOST_PROMINENT - 1).copied().unwrap_or(0.0).max(LEAST_PROMINENCE * highest(ranks));
         all.iter_mut().for_each(|proposal| proposal.is_wanted |= prominence(proposal) >= least);
-    }
-}
-
-impl Perception {
-    /// The embedding of the object under `mask`. Surroundings help to recognise one that is surely an object;
-    /// a doubtful one is shown almost alone, or a wall would pass for whatever stands before it.
-    pub(super) fn look(&self, picture: &Picture, mask: &Mask, confidence: f32) -> Result<Embedding> {
-        self.progress().check()?;
-        let dim = if confidence >= Proposal::SURE { 0.4 } else { 0.9 };
-        self.siglip.picture(&crop(&picture.image, mask, Siglip::SIDE, dim))
     }
 }
 
@@ -81,8 +61,8 @@ impl Search<'_> {
         T: serde::Serialize + serde::de::DeserializeOwned,
     {
         let (video, tracker) =
-            ((self.video.content_key()?, self.video.rate()), self.perception.tracker_identity()?);
-        self.perception.cached(kind, (video, tracker, key), compute)
+            ((self.video.content_key()?, self.video.rate()), self.networks.tracker_identity()?);
+        self.networks.cached(kind, (video, tracker, key), compute)
     }
 
     pub fn flow(&self) -> Result<Flow> {
@@ -91,11 +71,11 @@ impl Search<'_> {
 
     fn detections(&self, tiled: &[usize]) -> Result<Proposals> {
         let keys = self.window.keys();
-        let mut stage = self.perception.progress().stage("detecting", Unit::Frames, keys.len() as u64);
-        let detect = |sample: usize| {
+        let mut stage = self.networks.progress().stage("detecting", Unit::Frames, keys.len() as u64);
+        let detect = |sample: SampleIndex| {
             let (picture, all) = (&self.pictures[sample], tiles(self.window.size));
             let tiles = if tiled.contains(&sample) { &all[..] } else { &[] };
-            let propose = || self.perception.with_models(|models| models.propose(picture, tiles));
+            let propose = || self.networks.with_models(|models| models.propose(picture, tiles));
             let found = self.cached("proposals", (picture.frame, tiles), propose)?;
             stage.advance(1).map(|()| (sample, found))
         };
@@ -138,7 +118,7 @@ impl Search<'_> {
                 if most >= PLAUSIBLE && (is_plain || !kind.includes(class)) {
                     break;
                 }
-                let log_odds = kind.log_odds(&self.perception.look(
+                let log_odds = kind.log_odds(&self.networks.crop_embedding(
                     &self.pictures[sample],
                     &proposal.mask,
                     proposal.confidence,
@@ -193,38 +173,38 @@ impl Search<'_> {
         let log_odds = |(&sample, all): (&usize, &Vec<Proposal>)| {
             let best = all.iter().find(|one| one.is_wanted && one.confidence >= Proposal::SURE)?;
             Some(
-                self.perception
-                    .look(&self.pictures[sample], &best.mask, best.confidence)
+                self.networks
+                    .crop_embedding(&self.pictures[sample], &best.mask, best.confidence)
                     .map(|look| kind.log_odds(&look)),
             )
         };
-        Ok(highest(proposals.iter().filter_map(log_odds).take(MOST_HEATED).collect::<Result<Vec<_>>>()?)
+        Ok(highest(proposals.iter().filter_map(log_odds).take(MOST_MAPPED).collect::<Result<Vec<_>>>()?)
             > 0.0)
     }
 
-    /// Adds what moves, and what SigLIP's patches show of a `kind`. Gives the heats of the samples searched so.
+    /// Adds what moves, and what SigLIP's patches show of a `kind`. Gives the maps of the samples searched so.
     pub fn add_undetected(
         &self,
         proposals: &mut Proposals,
         kind: &Kind,
-    ) -> Result<BTreeMap<usize, Vec<Heat>>> {
-        let (perception, flow, mut heats) = (self.perception, self.flow()?, BTreeMap::new());
-        for sample in self.inner_keys(MOST_HEATED).into_iter().filter(|_| !kind.is_anything()) {
-            heats.insert(sample, perception.heats(&self.pictures[sample], kind)?);
+    ) -> Result<BTreeMap<usize, Vec<SimilarityMap>>> {
+        let (networks, flow, mut maps) = (self.networks, self.flow()?, BTreeMap::new());
+        for sample in self.inner_keys(MOST_MAPPED).into_iter().filter(|_| !kind.is_anything()) {
+            maps.insert(sample, networks.similarity_maps(&self.pictures[sample], kind)?);
         }
         let (is_boxed, mut found) = (!kind.is_anything() && self.is_boxed(proposals, kind)?, Vec::new());
         for (&sample, known) in proposals.iter_mut() {
             let moving = |known: &[Proposal]| {
                 let compute =
-                    || perception.with_models(|models| models.moving(self.pictures, &flow, sample, known));
+                    || networks.with_models(|models| models.moving(self.pictures, &flow, sample, known));
                 self.cached("proposals", (&self.window.frames, sample, known), compute)
             };
             let taken = known.iter().filter(|known| known.is_wanted || is_ruled_out(kind, known.class));
             let mut regions = if is_boxed { Vec::new() } else { moving(&Vec::from_iter(taken.cloned()))? };
-            let heat = heats.get(&sample).map_or(&[][..], Vec::as_slice);
-            if is_boxed && !heat.is_empty() {
+            let map = maps.get(&sample).map_or(&[][..], Vec::as_slice);
+            if is_boxed && !map.is_empty() {
                 let boxed = Vec::from_iter(known.iter().filter(|known| known.is_wanted));
-                let members = perception.members(&self.pictures[sample], &boxed, heat, kind)?;
+                let members = self.members(&self.pictures[sample], &boxed, map, kind)?;
                 // A box stands where it agrees with them, or holds something else.
                 known.retain(|known| {
                     let is_same = members.iter().any(|member| member.mask.iou(&known.mask) > 0.8);
@@ -234,13 +214,14 @@ impl Search<'_> {
                 });
                 known.extend(members);
             } else {
-                regions.extend(perception.hot_regions(&self.pictures[sample], heat)?);
+                regions.extend(networks.similar_regions(&self.pictures[sample], map)?);
             }
             for region in regions {
-                let look = || perception.look(&self.pictures[sample], &region.mask, region.confidence);
+                let look =
+                    || networks.crop_embedding(&self.pictures[sample], &region.mask, region.confidence);
                 let log_odds = if kind.is_anything() { 0.0 } else { kind.log_odds(&look()?) };
                 found.push((
-                    sigmoid(with_heat(log_odds, heat, &region.mask).unwrap_or(log_odds)),
+                    sigmoid(with_similarity(log_odds, map, &region.mask).unwrap_or(log_odds)),
                     sample,
                     region,
                 ));
@@ -248,12 +229,15 @@ impl Search<'_> {
         }
         let best = highest(found.iter().map(|(likelihood, ..)| *likelihood));
         let has_others = proposals.values().flatten().any(|proposal| proposal.is_wanted);
-        let least =
-            (0.3 * best).max(if has_others { sigmoid(PLAUSIBLE) } else { sigmoid(PLAUSIBLE).min(best) });
+        let least = (LEAST_LIKELIHOOD * best).max(if has_others {
+            sigmoid(PLAUSIBLE)
+        } else {
+            sigmoid(PLAUSIBLE).min(best)
+        });
         for (_, sample, region) in found.into_iter().filter(|(likelihood, ..)| *likelihood >= least) {
             proposals.entry(sample).or_default().push(region);
         }
-        Ok(heats)
+        Ok(maps)
     }
 
     pub fn track(&self, mut proposals: Proposals) -> Result<Vec<Track>> {
@@ -264,7 +248,7 @@ impl Search<'_> {
             all.iter_mut().for_each(|proposal| proposal.is_wanted &= proposal.mask.area() >= least);
             all.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
         }
-        let discover = || self.perception.with_models(|models| models.discover(self.pictures, &proposals));
+        let discover = || self.networks.with_models(|models| models.discover(self.pictures, &proposals));
         self.cached("candidate-tracks", (&self.window.frames, &proposals), discover)
     }
 }

@@ -68,7 +68,7 @@ fn list(value: &Value) -> &[Value] {
 
 /// At most `count` of `all`, evenly spaced.
 fn some_of(all: &[usize], count: usize) -> Vec<usize> {
-    crate::perception::spread(0..all.len(), count).into_iter().map(|at| all[at]).collect()
+    crate::geometry::spread(0..all.len(), count).into_iter().map(|at| all[at]).collect()
 }
 
 /// A point as a mask that can be seen in a small picture.

@@ -11,9 +11,9 @@ use super::record::place;
 use super::run::Row;
 use super::{Opener, Record, list, page, some_of};
 use crate::Result;
+use crate::geometry::spread;
 use crate::geometry::{Mask, Rle, Size};
 use crate::media::{Filter, Video, resize};
-use crate::perception::spread;
 use crate::progress::{Progress, Unit};
 
 /// Only the items of so many videos, taken worst first, get pictures.

@@ -10,9 +10,9 @@ use serde_json::{Map, Value, json};
 use super::paths::hide_folders;
 use super::record::place;
 use super::{Expected, Record, list, page, some_of};
+use crate::geometry::spread;
 use crate::geometry::{Rle, Size};
 use crate::media::{Video, preview};
-use crate::perception::spread;
 use crate::trace::CandidateTrack;
 use crate::{Error, Result};
 
@@ -58,14 +58,14 @@ fn pictures(record: &Record) -> Map<String, Value> {
 }
 
 /// The video's frames and their times, from the video itself or else from the result.
-struct Reel<'a> {
+struct FrameTimes<'a> {
     video: Option<&'a Video>,
     size: Size,
     rate: f64,
     range: Range<usize>,
 }
 
-impl<'a> Reel<'a> {
+impl<'a> FrameTimes<'a> {
     fn of(record: &Record, video: Option<&'a Video>) -> Option<Self> {
         let (size, count) = video.map(|video| (video.size(), video.frame_count())).or(record.shape())?;
         let (input, rate) = (record.input(), record.result["video"]["fps"].as_f64().filter(|&fps| fps > 0.0));
@@ -182,7 +182,7 @@ pub fn task_page(record: &Record, video: Result<Video>, expected: Option<&Expect
         opened => opened.inspect_err(&mut lacking).ok(),
     };
     let mut player = Value::Null;
-    if let Some(reel) = Reel::of(record, video.as_ref()) {
+    if let Some(reel) = FrameTimes::of(record, video.as_ref()) {
         let frames = reel.chosen(record, &tracks, expected);
         player = reel.player(record, &frames, expected);
         match reel.video.map(|video| preview(video, &frames, reel.range.end)) {

@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
 pub use network::{Network, Outputs, Tensor};
-pub use prepare::{graphs_digest, prepared_use};
+pub use prepare::{GRAPHS_DIGEST, prepared_use};
 
 use crate::progress::Progress;
 use crate::store::Cache;
@@ -22,7 +22,7 @@ use crate::{Error, Result};
 use fetch::ModelStore;
 
 /// Where networks run.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Device {
@@ -63,7 +63,7 @@ impl Runtime {
 
     /// Changes whenever the same graphs and weights could give other numbers.
     pub fn arithmetic(&self) -> String {
-        format!("{:?}-{}-{}", self.device, prepare::int8_limit(), graphs_digest())
+        format!("{:?}-{}-{GRAPHS_DIGEST}", self.device, prepare::int8_limit())
     }
 
     /// For what is derived from models and prompts alone. It serves every video, so nothing evicts it.

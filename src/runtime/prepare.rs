@@ -5,7 +5,6 @@
 use std::fs::{self, File};
 use std::io::{Seek, SeekFrom, Write};
 use std::path::{Path, PathBuf};
-use std::sync::LazyLock;
 
 use anyhow::Context;
 use half::f16;
@@ -47,12 +46,7 @@ pub fn exists(graph: &str) -> bool {
 }
 
 /// A hash of every graph that is compiled in.
-pub fn graphs_digest() -> &'static str {
-    static DIGEST: LazyLock<String> = LazyLock::new(|| {
-        sha256_hex(GRAPHS.files().map(|file| sha256_hex(file.contents())).collect::<String>().as_bytes())
-    });
-    &DIGEST
-}
+pub const GRAPHS_DIGEST: &str = env!("REFERENT_GRAPHS");
 
 /// The largest quantised weight. Without VNNI, x86 adds pairs of byte products in 16 bits, which a full byte overflows.
 pub fn int8_limit() -> f32 {

@@ -5,30 +5,12 @@
 
 use std::collections::HashMap;
 
+use super::facts::CandidateFacts;
 use super::language::{Count, Cue, Order, Rank, Relation, Sight, Target, Test};
 use super::measure::{self, Series};
-use super::sound::{self, Heard};
+use super::sound;
+use crate::calibration::choose::*;
 use crate::geometry::{Trajectory, highest, mean, sigmoid};
-
-/// The penalty for each place that an object is from the one asked for in a ranking.
-const A_PLACE: f32 = 3.0;
-/// With no number given, every object this close to the best fit is wanted.
-const PLURAL_MARGIN: f32 = 1.6;
-/// An object this much smaller in area than another is background to it.
-const BACKGROUND: f32 = 0.03;
-
-/// One tracked object, and what was measured of it.
-pub struct Contender<'a> {
-    pub path: &'a Trajectory,
-    /// The probability that it is of the subject's kind.
-    pub kind: f32,
-    /// How well the sentence as a whole suits it, in logits; this stands in for words that no cue took up.
-    pub gist: f32,
-    /// For each quoted sight: at some moments, the logits that those words add to the bare subject's.
-    pub sights: HashMap<&'a str, Vec<(f32, f32)>>,
-    /// Every sound, with how likely it is this object's; `None` if there was nothing to listen to.
-    pub sounds: Option<Vec<Heard>>,
-}
 
 #[derive(Clone, Debug, PartialEq)]
 pub struct Standing {
@@ -54,10 +36,10 @@ struct Term {
 /// Standings, best first, and the cues that nothing could check. `others` holds the things that relations name.
 pub fn choose<'t>(
     target: &'t Target,
-    contenders: &[Contender],
+    contenders: &[CandidateFacts],
     others: &HashMap<&str, Vec<&Trajectory>>,
 ) -> (Vec<Standing>, Vec<&'t Cue>) {
-    let each = |name: &str, decides_fit, penalty: &dyn Fn(&Contender) -> f32| Term {
+    let each = |name: &str, decides_fit, penalty: &dyn Fn(&CandidateFacts) -> f32| Term {
         name: name.to_owned(),
         penalties: contenders.iter().map(penalty).collect(),
         decides_fit,
@@ -75,7 +57,7 @@ pub fn choose<'t>(
         if let Test::Relation(Relation::OtherThan, name) = &cue.test {
             let named = others.get(name.as_str()).map_or(&[][..], Vec::as_slice);
             let is_named =
-                |contender: &Contender| named.iter().any(|other| std::ptr::eq(*other, contender.path));
+                |contender: &CandidateFacts| named.iter().any(|other| std::ptr::eq(*other, contender.path));
             // Where all answer to the name, as in "louder than the other dog", it rules out none.
             if !contenders.iter().all(is_named) {
                 terms.push(each(&cue.to_string(), true, &|contender| {
@@ -84,7 +66,7 @@ pub fn choose<'t>(
             }
         }
         if let Some(side) = side(cue, others).filter(|_| is_side(cue)) {
-            let offset = |contender: &Contender| {
+            let offset = |contender: &CandidateFacts| {
                 measure::rank(side, contender.path, cue.period, &[]).mean().unwrap_or(0.0)
             };
             let least = if sides_filter || matches!(cue.test, Test::Relation(..)) { 0.05 } else { 0.15 };
@@ -143,14 +125,14 @@ fn belonging(terms: &[Term]) -> Vec<f32> {
     fits.iter().zip(kinds).map(belongs).collect()
 }
 
-fn sightings<'a>(cue: &Cue, contender: &'a Contender) -> impl Iterator<Item = (f32, f32)> + 'a {
+fn sightings<'a>(cue: &Cue, contender: &'a CandidateFacts) -> impl Iterator<Item = (f32, f32)> + 'a {
     let all = cue.test.quoted().and_then(|words| contender.sights.get(words)).map_or(&[][..], Vec::as_slice);
     let period = cue.period;
     all.iter().copied().filter(move |&(time_s, _)| contender.path.is_during(time_s, period))
 }
 
 /// The terms of a cue that holds or fails for each object by itself.
-fn filter(cue: &Cue, contenders: &[Contender], belongs: &[f32]) -> Vec<Term> {
+fn filter(cue: &Cue, contenders: &[CandidateFacts], belongs: &[f32]) -> Vec<Term> {
     let sign = if cue.negated { -1.0 } else { 1.0 };
     let term = |decides_fit, penalties| Term { name: cue.to_string(), penalties, decides_fit };
     let best_of_kind =
@@ -176,7 +158,7 @@ fn filter(cue: &Cue, contenders: &[Contender], belongs: &[f32]) -> Vec<Term> {
         Test::Event(event) => {
             // A glimpse says little about how a thing moves, or that it does not.
             let trust = |path: &Trajectory| (2.0 * path.coverage()).clamp(0.2, 1.0);
-            let strength = |Contender { path, .. }: &Contender| {
+            let strength = |CandidateFacts { path, .. }: &CandidateFacts| {
                 sign * trust(path) * measure::event(event, path, cue.period).log_strength()
             };
             let strengths: Vec<f32> = contenders.iter().map(strength).collect();
@@ -211,13 +193,14 @@ enum Judged {
 
 fn series(
     cue: &Cue,
-    contenders: &[Contender],
+    contenders: &[CandidateFacts],
     belongs: &[f32],
     others: &HashMap<&str, Vec<&Trajectory>>,
 ) -> Judged {
-    let each =
-        |measure: &dyn Fn(&Contender) -> Series| Judged::Ranked(contenders.iter().map(measure).collect());
-    let earliness = |contender: &Contender, time_s: Option<f32>| {
+    let each = |measure: &dyn Fn(&CandidateFacts) -> Series| {
+        Judged::Ranked(contenders.iter().map(measure).collect())
+    };
+    let earliness = |contender: &CandidateFacts, time_s: Option<f32>| {
         Series(time_s.map(|time_s| (0.0, -2.0 * time_s / contender.path.interval_s())).into_iter().collect())
     };
     match &cue.test {
@@ -266,7 +249,13 @@ fn series(
     }
 }
 
-fn ranking(cue: &Cue, count: Count, contenders: &[Contender], belongs: &[f32], series: &[Series]) -> Term {
+fn ranking(
+    cue: &Cue,
+    count: Count,
+    contenders: &[CandidateFacts],
+    belongs: &[f32],
+    series: &[Series],
+) -> Term {
     let is_timed = matches!(cue.test, Test::Event(_) | Test::Sight(..)) || cue.test.is_heard();
     let reversed =
         (cue.order == Some(Order::Last) && (is_timed || cue.test == Test::Rank(Rank::Front))) != cue.negated;
@@ -300,7 +289,7 @@ fn ranking(cue: &Cue, count: Count, contenders: &[Contender], belongs: &[f32], s
     }
 }
 
-fn standings(count: Count, contenders: &[Contender], terms: &[Term]) -> Vec<Standing> {
+fn standings(count: Count, contenders: &[CandidateFacts], terms: &[Term]) -> Vec<Standing> {
     let fit = |at: usize| total(terms, at, |term| term.decides_fit);
     let score = |at: usize| total(terms, at, |_| true);
     let mut order: Vec<usize> = (0..contenders.len()).collect();

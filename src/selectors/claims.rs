@@ -6,8 +6,8 @@ use crate::geometry::{Trajectory, mean};
 
 fn agreement(cue: &Cue, path: &Trajectory) -> Option<f32> {
     let place = |axis: usize, expected: f32| {
-        let shares = path.during(cue.period).iter().map(|spot| {
-            [spot.centre.0 / path.picture.width as f32, spot.centre.1 / path.picture.height as f32][axis]
+        let shares = path.during(cue.period).iter().map(|point| {
+            [point.centre.0 / path.picture.width as f32, point.centre.1 / path.picture.height as f32][axis]
         });
         Some(1.5 - 10.0 * (mean(shares)? - expected).abs())
     };

@@ -283,6 +283,10 @@ impl Selector {
         self.cues().any(|cue| cue.test.is_heard() || names_a_source(cue))
     }
 
+    pub fn quotes_speech(&self) -> bool {
+        self.cues().any(|cue| matches!(cue.test, Test::Says(_)))
+    }
+
     /// Every run of words that the selector quotes, subjects included.
     pub fn quotations(&self) -> impl Iterator<Item = &str> {
         self.0

@@ -1,15 +1,15 @@
 //! What each test measures on a trajectory. Larger is always more so.
 
 use super::language::{Event, Rank, Relation, TESTS, Test};
-use crate::geometry::{Heading, Occurrence, Period, Spot, Trajectory, distance, mean, sigmoid};
+use crate::geometry::{Heading, Occurrence, Period, TrackPoint, Trajectory, distance, mean, sigmoid};
 
 /// A measure at each moment of a period when it could be taken, in units of a just noticeable difference.
 #[derive(Default)]
 pub struct Series(pub Vec<(f32, f32)>);
 
 impl Series {
-    fn of(path: &Trajectory, period: Period, measure: impl Fn(&Spot) -> Option<f32>) -> Self {
-        Self(path.during(period).iter().filter_map(|spot| Some((spot.time_s, measure(spot)?))).collect())
+    fn of(path: &Trajectory, period: Period, measure: impl Fn(&TrackPoint) -> Option<f32>) -> Self {
+        Self(path.during(period).iter().filter_map(|point| Some((point.time_s, measure(point)?))).collect())
     }
 
     pub fn mean(&self) -> Option<f32> {
@@ -29,15 +29,15 @@ impl Series {
 }
 
 /// Nearer things look larger and, on level ground, stand lower in the picture.
-fn nearness(path: &Trajectory, spot: &Spot) -> f32 {
-    spot.length().ln() + 3.0 * spot.rect.y2 / path.picture.height as f32
+fn nearness(path: &Trajectory, point: &TrackPoint) -> f32 {
+    point.length().ln() + 3.0 * point.rect.y2 / path.picture.height as f32
 }
 
 /// `peers` are the trajectories being ranked, each with how surely it belongs among them.
 pub fn rank(rank: Rank, path: &Trajectory, period: Period, peers: &[(&Trajectory, f32)]) -> Series {
     let (width, height) = (path.picture.width as f32, path.picture.height as f32);
-    let series = |step: f32, measure: &dyn Fn(&Spot) -> f32| {
-        Series::of(path, period, |spot| Some(measure(spot) / step))
+    let series = |step: f32, measure: &dyn Fn(&TrackPoint) -> f32| {
+        Series::of(path, period, |point| Some(measure(point) / step))
     };
     let sign =
         if matches!(rank, Rank::Left | Rank::Top | Rank::Back | Rank::Small | Rank::Slow | Rank::Trails) {
@@ -46,22 +46,22 @@ pub fn rank(rank: Rank, path: &Trajectory, period: Period, peers: &[(&Trajectory
             1.0
         };
     match rank {
-        Rank::Left | Rank::Right => series(0.01 * sign, &|spot| spot.centre.0 / width - 0.5),
-        Rank::Top | Rank::Bottom => series(0.015 * sign, &|spot| spot.centre.1 / height - 0.5),
-        Rank::Front | Rank::Back => series(0.08 * sign, &|spot| nearness(path, spot)),
-        Rank::Large | Rank::Small => series(0.05 * sign, &|spot| spot.length().ln()),
-        Rank::Tall => series(0.04, &|spot| spot.rect.height().ln()),
+        Rank::Left | Rank::Right => series(0.01 * sign, &|point| point.centre.0 / width - 0.5),
+        Rank::Top | Rank::Bottom => series(0.015 * sign, &|point| point.centre.1 / height - 0.5),
+        Rank::Front | Rank::Back => series(0.08 * sign, &|point| nearness(path, point)),
+        Rank::Large | Rank::Small => series(0.05 * sign, &|point| point.length().ln()),
+        Rank::Tall => series(0.04, &|point| point.rect.height().ln()),
         Rank::Fast | Rank::Slow => series(0.1 * sign, &|_| (path.pace(period) + 0.2).ln()),
-        Rank::Middle => series(-0.02, &|spot| {
+        Rank::Middle => series(-0.02, &|point| {
             // Between the others if it is among them; the picture's own middle settles the rest.
             let sides =
                 peers.iter().filter(|(peer, _)| !std::ptr::eq(*peer, path)).filter_map(|(peer, belongs)| {
-                    Some((belongs * (peer.at(spot.time_s)?.centre.0 - spot.centre.0).signum(), belongs))
+                    Some((belongs * (peer.at(point.time_s)?.centre.0 - point.centre.0).signum(), belongs))
                 });
-            let (lean, all) =
-                sides.fold((0.0, 0.0), |(lean, all), (side, belongs)| (lean + side, all + belongs));
-            let off_centre = (spot.centre.0 / width - 0.5).hypot(0.5 * (spot.centre.1 / height - 0.5));
-            off_centre + if (1.5..4.5).contains(&all) { 0.3 * (lean / all).abs() } else { 0.0 }
+            let (balance, all) =
+                sides.fold((0.0, 0.0), |(balance, all), (side, belongs)| (balance + side, all + belongs));
+            let off_centre = (point.centre.0 / width - 0.5).hypot(0.5 * (point.centre.1 / height - 0.5));
+            off_centre + if (1.5..4.5).contains(&all) { 0.3 * (balance / all).abs() } else { 0.0 }
         }),
         Rank::Leads | Rank::Trails => {
             let along = |heading| {
@@ -72,8 +72,9 @@ pub fn rank(rank: Rank, path: &Trajectory, period: Period, peers: &[(&Trajectory
             let closer = closer + 0.05;
             let norm = (right * right + down * down + closer * closer).sqrt().max(1e-3);
             let unit = mean(peers.iter().map(|(peer, _)| peer.unit())).unwrap_or(1.0);
-            series(0.1 * sign, &|spot| {
-                ((right * spot.centre.0 + down * spot.centre.1) / unit + 2.0 * closer * nearness(path, spot))
+            series(0.1 * sign, &|point| {
+                ((right * point.centre.0 + down * point.centre.1) / unit
+                    + 2.0 * closer * nearness(path, point))
                     / norm
             })
         }
@@ -83,26 +84,26 @@ pub fn rank(rank: Rank, path: &Trajectory, period: Period, peers: &[(&Trajectory
 pub fn relation(relation: Relation, path: &Trajectory, other: &Trajectory, period: Period) -> Series {
     let unit = (path.unit() + other.unit()) / 2.0;
     // Side by side in the picture is not near when one stands far behind the other.
-    let apart = |spot: &Spot, theirs: &Spot| {
-        (distance(spot.centre, theirs.centre) + (spot.rect.y2 - theirs.rect.y2).abs() / 2.0) / unit
+    let apart = |point: &TrackPoint, theirs: &TrackPoint| {
+        (distance(point.centre, theirs.centre) + (point.rect.y2 - theirs.rect.y2).abs() / 2.0) / unit
     };
-    let first = path.during(period).iter().find_map(|spot| Some(apart(spot, other.at(spot.time_s)?)));
-    Series::of(path, period, |spot| {
-        let theirs = other.at(spot.time_s)?;
-        let apart = apart(spot, theirs);
+    let first = path.during(period).iter().find_map(|point| Some(apart(point, other.at(point.time_s)?)));
+    Series::of(path, period, |point| {
+        let theirs = other.at(point.time_s)?;
+        let apart = apart(point, theirs);
         // Of those on the named side, the nearest is meant.
         let beside = |offset: f32| 3.0 * (3.0 * offset / unit).tanh() - 0.5 * apart;
         let measure = match relation {
             Relation::Near => -apart,
             Relation::FarFrom => apart,
-            Relation::LeftOf => beside(theirs.centre.0 - spot.centre.0),
-            Relation::RightOf => beside(spot.centre.0 - theirs.centre.0),
-            Relation::Above => beside(theirs.centre.1 - spot.centre.1),
-            Relation::Below => beside(spot.centre.1 - theirs.centre.1),
+            Relation::LeftOf => beside(theirs.centre.0 - point.centre.0),
+            Relation::RightOf => beside(point.centre.0 - theirs.centre.0),
+            Relation::Above => beside(theirs.centre.1 - point.centre.1),
+            Relation::Below => beside(point.centre.1 - theirs.centre.1),
             Relation::Before | Relation::Behind => {
                 let speed = other.net(Heading::Right, period);
-                let ahead = speed.clamp(-1.0, 1.0) * (spot.centre.0 - theirs.centre.0)
-                    + 2.0 * (spot.rect.y2 - theirs.rect.y2);
+                let ahead = speed.clamp(-1.0, 1.0) * (point.centre.0 - theirs.centre.0)
+                    + 2.0 * (point.rect.y2 - theirs.rect.y2);
                 beside(if relation == Relation::Before { ahead } else { -ahead })
             }
             Relation::Toward => first? - apart,

@@ -4,6 +4,7 @@
 
 mod choose;
 mod claims;
+mod facts;
 mod language;
 mod measure;
 mod parse;
@@ -13,9 +14,10 @@ mod sound;
 mod tests;
 mod words;
 
-pub use choose::{Contender, choose};
+pub use choose::choose;
+pub use facts::{CandidateFacts, Heard};
 pub use language::{Count, Cue, SOUNDING, Selector, Sight, Target, Test};
 pub use measure::events;
 pub use reader::Reader;
-pub use sound::{Heard, audibility};
+pub use sound::audibility;
 pub use words::{stem, words};

@@ -1,41 +1,13 @@
 //! What the cues about sound measure, over the sounds that an object may have made.
 
-use std::collections::HashMap;
-
-use super::choose::Contender;
+use super::facts::{CandidateFacts, Heard};
 use super::language::{Cue, Manner, Order, Rank, Target, Test};
 use super::measure::{self, Series};
+use crate::calibration::heard::CREDIBLE;
 use crate::geometry::{Period, highest};
 
-/// An object is credited with a sound only if it fits the cue this well, and no rival is clearly likelier.
-const CREDIBLE: f32 = 0.15;
-const RIVALLED: f32 = 0.75;
-
-/// One sound, as it bears on one object.
-#[derive(Clone, Debug, Default)]
-pub struct Heard {
-    pub from_s: f32,
-    pub to_s: f32,
-    pub level_db: f32,
-    pub onset_rate: f32,
-    pub pitch_hz: f32,
-    pub side: Option<f32>,
-    /// The probability that it is a real sound and this object's.
-    pub share: f32,
-    /// That share against the likeliest object's, up to 1.
-    pub lead: f32,
-    /// How well it fits the words that a cue quotes. Words that nothing could check are not here.
-    pub fits: HashMap<String, f32>,
-}
-
-impl Heard {
-    pub fn is_its_own(&self) -> bool {
-        self.share >= CREDIBLE && self.lead >= RIVALLED
-    }
-}
-
 /// The sounds that bear on a cue, each with the probability that it is this object's and as the cue says.
-fn bearing<'a>(cue: &'a Cue, contender: &'a Contender) -> impl Iterator<Item = (&'a Heard, f32)> {
+fn bearing<'a>(cue: &'a Cue, contender: &'a CandidateFacts) -> impl Iterator<Item = (&'a Heard, f32)> {
     let is_during = move |heard: &&Heard| {
         // A sound that only just reaches into the period does not count.
         let inset = (heard.to_s - heard.from_s) / 4.0;
@@ -48,24 +20,24 @@ fn bearing<'a>(cue: &'a Cue, contender: &'a Contender) -> impl Iterator<Item = (
 }
 
 /// Its own sounds: those that fit about as well as its best.
-fn credited<'a>(cue: &'a Cue, contender: &'a Contender) -> Vec<&'a Heard> {
+fn credited<'a>(cue: &'a Cue, contender: &'a CandidateFacts) -> Vec<&'a Heard> {
     let least = CREDIBLE.max(0.4 * sounding(cue, contender));
     let own = bearing(cue, contender).filter(|(heard, fit)| *fit >= least && heard.is_its_own());
     own.map(|(heard, _)| heard).collect()
 }
 
 /// The probability that an object makes the sound that a cue speaks of.
-fn sounding(cue: &Cue, contender: &Contender) -> f32 {
+fn sounding(cue: &Cue, contender: &CandidateFacts) -> f32 {
     highest(bearing(cue, contender).map(|(_, fit)| fit)).max(0.0)
 }
 
 /// For how long it is credited with that sound.
-pub(super) fn seconds(cue: &Cue, contender: &Contender) -> f32 {
+pub(super) fn seconds(cue: &Cue, contender: &CandidateFacts) -> f32 {
     credited(cue, contender).iter().map(|heard| heard.to_s - heard.from_s).sum()
 }
 
 /// The probability that a cue's demand for sound, or for silence, is met.
-pub(super) fn holds(cue: &Cue, contender: &Contender) -> f32 {
+pub(super) fn holds(cue: &Cue, contender: &CandidateFacts) -> f32 {
     match (cue.needs_sound(), is_ranking(cue)) {
         (true, _) => sounding(cue, contender),
         (false, true) => 1.0,
@@ -78,13 +50,13 @@ pub(super) fn is_ranking(cue: &Cue) -> bool {
 }
 
 /// The probability that an object makes every sound that a target must; `None` if it need not or nothing was heard.
-pub fn audibility(target: &Target, contender: &Contender) -> Option<f32> {
+pub fn audibility(target: &Target, contender: &CandidateFacts) -> Option<f32> {
     let needed = target.cues.iter().filter(|cue| cue.needs_sound() && contender.sounds.is_some());
     needed.map(|cue| sounding(cue, contender)).reduce(f32::min)
 }
 
 /// The measure that a cue ranks by, which an object without sounds of its own lacks.
-pub(super) fn series(cue: &Cue, contender: &Contender) -> Series {
+pub(super) fn series(cue: &Cue, contender: &CandidateFacts) -> Series {
     let own = credited(cue, contender);
     if own.is_empty() {
         return Series::default();

@@ -7,17 +7,17 @@ use super::*;
 use crate::geometry::{Affine, Mask, Rect, Size, Trajectory};
 
 const PICTURE: Size = Size::new(400, 240);
-const MOMENTS: usize = 21;
+const SAMPLES: usize = 21;
 
 /// An object whose centre and side are `place` of the time, which runs from 0 to 1, as the camera pans right.
 fn filmed(pan: f32, place: impl Fn(f32) -> (f32, f32, f32)) -> Trajectory {
-    let times: Vec<f32> = (0..MOMENTS).map(|moment| moment as f32 / (MOMENTS - 1) as f32).collect();
+    let times: Vec<f32> = (0..SAMPLES).map(|sample| sample as f32 / (SAMPLES - 1) as f32).collect();
     let mask = |&time: &f32| {
         let (x, y, side) = place(time);
         Mask::from_fn_within(PICTURE, Rect::around((x - pan * time, y), side, side), |_, _| true)
     };
-    let camera = vec![Affine::shift((-pan / (MOMENTS - 1) as f32, 0.0)); MOMENTS - 1];
-    Trajectory::new(PICTURE, &times, &times.iter().map(mask).collect::<Vec<_>>(), &[true; MOMENTS], &camera)
+    let camera = vec![Affine::shift((-pan / (SAMPLES - 1) as f32, 0.0)); SAMPLES - 1];
+    Trajectory::new(PICTURE, &times, &times.iter().map(mask).collect::<Vec<_>>(), &[true; SAMPLES], &camera)
 }
 
 fn standing(x: f32) -> Trajectory {
@@ -30,7 +30,7 @@ fn hopping(x: f32, when: f32) -> Trajectory {
 
 fn judged<'a>(
     selector: &str,
-    contenders: &[Contender<'a>],
+    contenders: &[CandidateFacts<'a>],
     tree: Option<&Trajectory>,
 ) -> (Vec<usize>, Vec<Option<String>>, Vec<String>) {
     let selector: Selector = selector.parse().unwrap();
@@ -46,10 +46,10 @@ fn judged<'a>(
     )
 }
 
-fn alike(paths: &[Trajectory]) -> Vec<Contender<'_>> {
+fn alike(paths: &[Trajectory]) -> Vec<CandidateFacts<'_>> {
     paths
         .iter()
-        .map(|path| Contender { path, kind: 1.0, gist: 0.0, sights: HashMap::new(), sounds: None })
+        .map(|path| CandidateFacts { path, kind: 1.0, gist: 0.0, sights: HashMap::new(), sounds: None })
         .collect()
 }
 
@@ -114,25 +114,25 @@ fn reversing_time_reverses_first_and_last() {
 
 #[test]
 fn movement_is_read_only_from_where_a_track_is_reliable() {
-    let times: Vec<f32> = (0..MOMENTS).map(|moment| moment as f32).collect();
+    let times: Vec<f32> = (0..SAMPLES).map(|sample| sample as f32).collect();
     let facts = |rect: &dyn Fn(usize) -> Rect, is_reliable: &dyn Fn(usize) -> bool| {
         let masks =
-            Vec::from_iter((0..MOMENTS).map(|at| Mask::from_fn_within(PICTURE, rect(at), |_, _| true)));
-        let reliable = Vec::from_iter((0..MOMENTS).map(is_reliable));
-        let path = Trajectory::new(PICTURE, &times, &masks, &reliable, &[Affine::IDENTITY; MOMENTS - 1]);
+            Vec::from_iter((0..SAMPLES).map(|at| Mask::from_fn_within(PICTURE, rect(at), |_, _| true)));
+        let reliable = Vec::from_iter((0..SAMPLES).map(is_reliable));
+        let path = Trajectory::new(PICTURE, &times, &masks, &reliable, &[Affine::IDENTITY; SAMPLES - 1]);
         Vec::from_iter(events(&path).into_iter().map(|(name, _)| name))
     };
-    let is_covered = |moment: usize| (6..15).contains(&moment);
-    let parked = |moment| {
-        if is_covered(moment) {
+    let is_covered = |sample: usize| (6..15).contains(&sample);
+    let parked = |sample| {
+        if is_covered(sample) {
             Rect::new(100.0, 100.0, 130.0, 120.0)
         } else {
             Rect::new(100.0, 100.0, 200.0, 160.0)
         }
     };
     assert!(facts(&parked, &|_| true).contains(&"jumps"));
-    assert_eq!(facts(&parked, &|moment| !is_covered(moment)), ["still"]);
-    let lost = |moment| Rect::new(100.0, 100.0, if moment < 4 { 200.0 } else { 100.0 }, 160.0);
+    assert_eq!(facts(&parked, &|sample| !is_covered(sample)), ["still"]);
+    let lost = |sample| Rect::new(100.0, 100.0, if sample < 4 { 200.0 } else { 100.0 }, 160.0);
     assert!(!facts(&lost, &|_| true).contains(&"still"));
 }
 
@@ -140,26 +140,26 @@ fn movement_is_read_only_from_where_a_track_is_reliable() {
 fn rearing_and_landing_nearer_is_a_jump_but_coming_nearer_is_not() {
     // A camera at the level of the ground: feet keep their height in the picture.
     let grounded = |shape: fn(usize) -> (f32, f32)| {
-        let mask = |moment| {
-            let (width, height) = shape(moment);
+        let mask = |sample| {
+            let (width, height) = shape(sample);
             Mask::from_fn_within(
                 PICTURE,
                 Rect::around((200.0, 200.0 - height / 2.0), width, height),
                 |_, _| true,
             )
         };
-        let times: Vec<f32> = (0..MOMENTS).map(|moment| moment as f32).collect();
+        let times: Vec<f32> = (0..SAMPLES).map(|sample| sample as f32).collect();
         Trajectory::new(
             PICTURE,
             &times,
-            &Vec::from_iter((0..MOMENTS).map(mask)),
-            &[true; MOMENTS],
-            &[Affine::IDENTITY; MOMENTS - 1],
+            &Vec::from_iter((0..SAMPLES).map(mask)),
+            &[true; SAMPLES],
+            &[Affine::IDENTITY; SAMPLES - 1],
         )
     };
     let jumps = |shape| grounded(shape).jumping(crate::geometry::Period::Whole).happened();
-    assert!(jumps(|moment| [(60.0, 50.0), (50.0, 110.0), (150.0, 90.0)][(moment / 4).min(2)]));
-    assert!(!jumps(|moment| (60.0 + 5.0 * moment as f32, 50.0 + 4.0 * moment as f32)));
+    assert!(jumps(|sample| [(60.0, 50.0), (50.0, 110.0), (150.0, 90.0)][(sample / 4).min(2)]));
+    assert!(!jumps(|sample| (60.0 + 5.0 * sample as f32, 50.0 + 4.0 * sample as f32)));
 }
 
 #[test]
@@ -231,7 +231,7 @@ const CLUCKS: [&[[f32; 6]]; 3] = [
     &[],
 ];
 
-fn clucking(paths: &[Trajectory]) -> Vec<Contender<'_>> {
+fn clucking(paths: &[Trajectory]) -> Vec<CandidateFacts<'_>> {
     let mut hens = alike(paths);
     for (at, hen) in hens.iter_mut().enumerate() {
         let heard = |(maker, &[from_s, to_s, level_db, onset_rate, pitch_hz, side]): (usize, &[f32; 6])| {
@@ -269,7 +269,7 @@ fn each_cue_about_sound_picks_its_maker_and_not_the_most_prominent() {
 #[test]
 fn only_a_sound_that_is_needed_and_was_listened_for_can_be_missing() {
     let row = [60.0, 340.0, 200.0].map(standing);
-    let heard = |cue: &str, hen: &Contender| {
+    let heard = |cue: &str, hen: &CandidateFacts| {
         audibility(&format!("one \"hen\" | {cue}").parse::<Selector>().unwrap().0[0], hen)
     };
     let hens = clucking(&row);

@@ -6,7 +6,7 @@ use std::sync::{Arc, Mutex};
 
 use crate::progress::{Progress, Watcher};
 
-pub enum Answer {
+pub enum MockReply {
     /// The body, from the byte asked for.
     File(Vec<u8>),
     /// The whole body, whatever range was asked for.
@@ -26,7 +26,7 @@ pub struct Server {
 
 impl Server {
     /// `answer` is given each request's number, from 0, and its head.
-    pub fn start(answer: impl Fn(usize, &str) -> Answer + Send + 'static) -> Self {
+    pub fn start(answer: impl Fn(usize, &str) -> MockReply + Send + 'static) -> Self {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let server =
             Self { url: format!("http://{}", listener.local_addr().unwrap()), requests: Arc::default() };
@@ -48,22 +48,22 @@ impl Server {
     }
 }
 
-fn send(mut stream: TcpStream, head: &str, answer: &Answer) -> std::io::Result<()> {
+fn send(mut stream: TcpStream, head: &str, answer: &MockReply) -> std::io::Result<()> {
     let range =
         head.lines().find_map(|line| line.strip_prefix("range: bytes=")?.strip_suffix('-')?.parse().ok());
     let (status, from) = range.map_or((200, 0), |from: usize| (206, from));
     let (status, location, body, limit) = match answer {
-        Answer::File(body) => (status, "", &body[from..], usize::MAX),
-        Answer::Whole(body) => (200, "", &body[..], usize::MAX),
-        Answer::Cut(body, limit) | Answer::Stall(body, limit) => (status, "", &body[from..], *limit),
-        Answer::Status(status) => (*status, "", &[][..], 0),
-        Answer::Redirect(to) => (302, to.as_str(), &[][..], 0),
+        MockReply::File(body) => (status, "", &body[from..], usize::MAX),
+        MockReply::Whole(body) => (200, "", &body[..], usize::MAX),
+        MockReply::Cut(body, limit) | MockReply::Stall(body, limit) => (status, "", &body[from..], *limit),
+        MockReply::Status(status) => (*status, "", &[][..], 0),
+        MockReply::Redirect(to) => (302, to.as_str(), &[][..], 0),
     };
     let length = body.len();
     write!(stream, "HTTP/1.1 {status} -\r\nconnection: close\r\n")?;
     write!(stream, "location: {location}\r\ncontent-length: {length}\r\n\r\n")?;
     stream.write_all(&body[..limit.min(length)])?;
-    if matches!(answer, Answer::Stall(..)) {
+    if matches!(answer, MockReply::Stall(..)) {
         stream.read_to_end(&mut Vec::new())?;
     }
     Ok(())

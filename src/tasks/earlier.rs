@@ -10,6 +10,7 @@ use serde::Deserialize;
 use super::outcome::Part;
 use super::{Job, Outcome, Status};
 use crate::geometry::{Rle, Size};
+use crate::ids::FrameIndex;
 use crate::store::{self, MANIFEST, Manifest, PARTIAL, RESULT, RLE_FILE, sha256_hex};
 use crate::trace::BLOBS;
 use crate::{Error, Result};
@@ -108,7 +109,7 @@ impl Earlier {
     fn label_hashes(&self, folder: &Path) -> Option<HashMap<String, usize>> {
         #[derive(Deserialize)]
         struct Row {
-            frame: usize,
+            frame: FrameIndex,
             id: u8,
             rle: Rle,
         }

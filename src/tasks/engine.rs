@@ -1,21 +1,23 @@
 //! The models that tasks share, each loaded once and only when it is needed.
 
-use std::sync::{Arc, LazyLock};
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
+use super::job::TaskContext;
 use super::settings::EMBEDDED;
-use super::{Machine, Servers, Settings, Tool};
-use crate::agent::{Bank, Free, Guided, Planner};
-use crate::llm::own::{Model, Own};
-use crate::llm::{Embedded, LanguageModel, Server};
-use crate::perception::{Perception, head_words};
-use crate::progress::{Progress, Watch};
+use super::{Machine, Servers, Settings};
+use crate::agent::{EmbeddedPlanner, Examples, JsonPlanner, Planner, Tool, detached};
+use crate::audio::Hearing;
+use crate::grounding::{Context, VisionBackend};
+use crate::llm::{Embedded, Model, ModelClient, Own, Server};
+use crate::perception::{Clip, Kinds, Networks, head_words};
+use crate::progress::Progress;
 use crate::prompts::Prompts;
 use crate::runtime::fetch::ModelStore;
-use crate::runtime::{Device, Runtime, graphs_digest};
-use crate::store::Cache;
-use crate::tools::{Eyes, toolbox};
+use crate::runtime::{Device, GRAPHS_DIGEST, Runtime};
+use crate::store::{Cache, sha256_hex};
+use crate::tools::toolbox;
 use crate::vision::Weights;
 use crate::{Error, Result};
 
@@ -26,16 +28,18 @@ const MOST_THREADS: usize = 8;
 pub struct Engine {
     pub(crate) settings: Settings,
     pub(crate) prompts: Arc<Prompts>,
-    pub(super) perception: Perception,
+    pub(super) networks: Arc<Networks>,
+    kinds: Arc<Kinds>,
+    pub(super) hearing: Arc<Hearing>,
     pub(super) planner: Box<dyn Planner>,
     pub(crate) progress: Progress,
     pub(super) own_tools: Vec<Arc<dyn Tool>>,
-    vision: Arc<dyn LanguageModel>,
+    vision: Arc<dyn Model>,
     planner_name: String,
 }
 
 /// What a language model may be built from.
-pub(super) struct Materials<'a> {
+pub(super) struct ModelParts<'a> {
     runtime: &'a Runtime,
     cache: &'a Cache,
     prompts: &'a Prompts,
@@ -96,14 +100,14 @@ impl Engine {
         if settings.model == EMBEDDED && settings.vision_model.is_none() && servers.base_url.is_some() {
             return Err(Error::input("--base-url needs --model, the model's name on that server"));
         }
-        Self::with_models(settings, machine, progress, |Materials { runtime, cache, prompts, settings }| {
+        Self::with_models(settings, machine, progress, |ModelParts { runtime, cache, prompts, settings }| {
             let embedded = Arc::new(Embedded::new(
                 runtime,
                 cache,
                 settings.temperature.unwrap_or(0.0),
                 settings.seed.unwrap_or(0),
             )?);
-            let model = |name: &str, for_vision: bool| -> Result<Arc<dyn LanguageModel>> {
+            let model = |name: &str, for_vision: bool| -> Result<Arc<dyn Model>> {
                 if name == EMBEDDED {
                     return Ok(embedded.clone());
                 }
@@ -124,37 +128,41 @@ impl Engine {
         settings: Settings,
         machine: &Machine,
         progress: Progress,
-        models: impl FnOnce(Materials) -> Result<[Arc<dyn LanguageModel>; 2]>,
+        models: impl FnOnce(ModelParts) -> Result<[Arc<dyn Model>; 2]>,
     ) -> Result<Self> {
         settings.check()?;
         let prompts = Arc::new(Prompts::load(settings.prompts.as_deref())?);
-        toolbox(&prompts, &settings.without)?;
+        toolbox(&prompts, None, &settings.without)?;
         let runtime = machine.runtime(settings.device, &progress)?;
         runtime.check_device()?;
         let cache = machine.folders.cache()?;
         let [model, vision] =
-            models(Materials { runtime: &runtime, cache: &cache, prompts: &prompts, settings: &settings })?;
-        let (planner_name, bank) =
-            (model.name().to_owned(), Bank::parse(prompts.source("plan_examples.tsv"))?);
+            models(ModelParts { runtime: &runtime, cache: &cache, prompts: &prompts, settings: &settings })?;
+        let (planner_name, examples) =
+            (model.name().to_owned(), Examples::parse(prompts.source("plan_examples.tsv"))?);
         let planner: Box<dyn Planner> = if settings.model == EMBEDDED {
-            Box::new(Guided::new(model, bank, head_words(prompts.source("nouns.txt"))?, runtime.lasting()))
+            Box::new(EmbeddedPlanner::new(
+                model,
+                examples,
+                head_words(prompts.source("nouns.txt"))?,
+                runtime.lasting(),
+            ))
         } else {
-            Box::new(Free { model, bank })
+            Box::new(JsonPlanner { model, examples })
         };
-        let perception = Perception::new(
-            &runtime,
-            &cache,
-            prompts.clone(),
-            (Weights::named(&settings.tracker), settings.preset),
-        )
-        .with_ears(settings.ears())?;
+        let networks =
+            Arc::new(Networks::new(&runtime, &cache, (Weights::named(&settings.tracker), settings.preset)));
+        let kinds = Arc::new(Kinds::new(networks.clone(), prompts.clone())?);
+        let hearing = Arc::new(Hearing::new(&runtime, &cache, prompts.clone(), settings.hearing())?);
         if matches!(Weights::named(&settings.tracker), Weights::Folder(_)) {
-            perception.sam()?;
+            networks.sam()?;
         }
         Ok(Self {
             settings,
             prompts,
-            perception,
+            networks,
+            kinds,
+            hearing,
             planner,
             progress,
             own_tools: Vec::new(),
@@ -163,41 +171,59 @@ impl Engine {
         })
     }
 
-    pub(super) fn eyes(&self) -> Eyes<'_> {
-        if self.settings.vision_model() == EMBEDDED {
-            Eyes::Small(&*self.vision)
-        } else {
-            Eyes::Strong(&*self.vision)
+    /// Offers `tool` to the planner in every later task. That must be a server's model or one of your own.
+    /// A task fails with [`Error::Input`] if two of its tools have one name.
+    pub fn add_tool(&mut self, tool: impl Tool + 'static) -> Result<()> {
+        if self.settings.model == EMBEDDED {
+            return Err(Error::input(
+                "the embedded planner cannot call a tool of your own; use another model",
+            ));
         }
+        self.own_tools.push(detached(Arc::new(tool), self.progress.clone()));
+        Ok(())
     }
 
-    /// Names the prompts, graphs and weights, so that two runs can be told to have used the same.
+    /// A task's video with its shots.
+    pub(super) fn clip(&self, task: &TaskContext) -> Result<Clip> {
+        Clip::new(self.networks.clone(), task.video.clone(), task.range.clone())
+    }
+
+    /// What the rooms below need for a task about `sentence`.
+    pub(super) fn context(&self, task: &TaskContext, sentence: &str) -> Result<Context> {
+        let (settings, is_small) = (&self.settings, self.settings.vision_model() == EMBEDDED);
+        Ok(Context {
+            clip: task.trace.timed("shots", || self.clip(task))?,
+            networks: self.networks.clone(),
+            kinds: self.kinds.clone(),
+            hearing: self.hearing.clone(),
+            client: ModelClient {
+                trace: task.trace.clone(),
+                prompts: self.prompts.clone(),
+                budget: settings.budget,
+            },
+            vision: (if is_small { VisionBackend::Small } else { VisionBackend::Strong })(
+                self.vision.clone(),
+            ),
+            sentence: sentence.trim().to_owned(),
+            scratch: task.folder.to_owned(),
+            threshold: (!settings.assume_present).then_some(settings.threshold),
+            every_frame: settings.every_frame,
+        })
+    }
+
+    /// Names the prompts, numbers, graphs and weights, so that two runs can be answers to have used the same.
     pub(crate) fn hashes(&self) -> Result<Value> {
-        let [detector, embedder] = self.perception.identities()?;
+        let [detector, embedder] = self.networks.identities()?;
         Ok(json!({
-            "referent": env!("CARGO_PKG_VERSION"),
-            "prompts": self.prompts.digest(),
-            "graphs": graphs_digest(),
-            "tracker": self.perception.tracker_identity()?,
-            "detector": detector,
-            "embedder": embedder,
-            "planner": self.planner_name,
-            "vision": self.vision.name(),
-        }))
+                   "referent": env!("CARGO_PKG_VERSION"),
+                   "prompts": self.prompts.digest(),
+                   "graphs": GRAPHS_DIGEST,
+        "calibration": sha256_hex(include_str!("../calibration.rs")),
+                   "tracker": self.networks.tracker_identity()?,
+                   "detector": detector,
+                   "embedder": embedder,
+                   "planner": self.planner_name,
+                   "vision": self.vision.name(),
+               }))
     }
-}
-
-/// Runs `work` to its end on a thread of its own, so that the caller may itself be inside a runtime.
-pub(super) fn block_on<T: Send>(work: impl Future<Output = Result<T>> + Send) -> Result<T> {
-    static RUNTIME: LazyLock<std::io::Result<tokio::runtime::Runtime>> =
-        LazyLock::new(|| tokio::runtime::Builder::new_multi_thread().worker_threads(1).enable_all().build());
-    let runtime =
-        RUNTIME.as_ref().map_err(|cause| Error::failed(format!("cannot start a thread: {cause}")))?;
-    let watch = Watch::current();
-    std::thread::scope(|scope| {
-        scope
-            .spawn(|| watch.over(|| runtime.block_on(work)))
-            .join()
-            .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
-    })
 }

@@ -1,4 +1,4 @@
-//! One task's input and output, and the steps that every task begins and ends with.
+//! One task's input and output.
 
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -6,38 +6,39 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::earlier::Earlier;
-use super::outcome::Findings;
-use super::{Engine, Outcome, writer};
 use crate::Result;
+use crate::ids::FrameIndex;
 use crate::media::{Video, VideoOptions};
 use crate::progress::{Progress, Watch};
-use crate::store::{self, OutputFolder};
-use crate::trace::{self, Event, FORMAT, Trace};
+use crate::trace::Trace;
 
 /// A file or folder that a task can write beside `result.json`.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Output {
     /// `masks/`, one palette PNG a frame
-    #[value(alias = "masks/")]
     Masks,
     /// `masks.jsonl`, each object's mask as COCO RLE
-    #[value(alias = "masks.jsonl")]
     Rle,
     /// `overlay.mp4`
-    #[value(alias = "overlay.mp4")]
     Overlay,
     /// `trace.jsonl` and `blobs/`
-    #[value(alias = "trace.jsonl")]
     Trace,
     /// `report.html`
-    #[value(alias = "report.html")]
     Report,
     /// `result.json`, which is always written
-    #[value(alias = "result.json")]
     Result,
 }
+
+/// Each output with the file or folder that it is.
+pub(super) const FILES: [(Output, &str); 6] = [
+    (Output::Masks, "masks"),
+    (Output::Rle, "masks.jsonl"),
+    (Output::Overlay, "overlay.mp4"),
+    (Output::Trace, "trace.jsonl"),
+    (Output::Report, "report.html"),
+    (Output::Result, "result.json"),
+];
 
 /// The video to work on, and where the results go.
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -76,7 +77,7 @@ pub struct Job {
 impl Job {
     /// The whole video, with every output written to `folder`.
     pub fn new(video: impl Into<PathBuf>, folder: impl Into<PathBuf>) -> Self {
-        let outputs = <Output as clap::ValueEnum>::value_variants().to_vec();
+        let outputs = FILES.map(|(output, _)| output).to_vec();
         Self {
             video: video.into(),
             audio: None,
@@ -92,6 +93,13 @@ impl Job {
         }
     }
 
+    /// For a task that has no objects: an hour of empty masks would help nobody.
+    pub(super) fn without_masks(&self) -> Self {
+        let mut job = self.clone();
+        job.outputs.retain(|output| ![Output::Masks, Output::Rle, Output::Overlay].contains(output));
+        job
+    }
+
     pub(crate) fn open(&self, progress: &Progress) -> Result<(Video, Range<usize>)> {
         let progress = &progress.watched_by(&self.watch);
         let options = VideoOptions { fps: self.fps, audio: self.audio.clone() };
@@ -104,7 +112,7 @@ impl Job {
     }
 
     /// The input as a trace records it, with paths that hold from any folder.
-    fn recorded(&self, video: &Video) -> Result<Value> {
+    pub(super) fn recorded(&self, video: &Video) -> Result<Value> {
         let whole = |path: &Path| {
             std::path::absolute(path)
                 .unwrap_or_else(|_| path.to_owned())
@@ -123,89 +131,9 @@ impl Job {
 }
 
 /// A task under way.
-pub(super) struct Sitting<'a> {
+pub(super) struct TaskContext<'a> {
     pub video: &'a Video,
-    pub range: Range<usize>,
+    pub range: Range<FrameIndex>,
     pub trace: &'a Trace,
     pub folder: &'a Path,
-}
-
-impl Engine {
-    /// Does a task's `work` on an opened video, and installs its results in the job's folder.
-    pub(super) fn sit(
-        &self,
-        job: &Job,
-        opened: (Video, Range<usize>),
-        (task, query): (&str, Value),
-        work: impl FnOnce(&Sitting) -> Result<Findings>,
-    ) -> Result<Outcome> {
-        self.fill_folder(job, opened, Trace::create, |sitting| {
-            let (input, settings, hashes) =
-                (job.recorded(sitting.video)?, json!(self.settings), self.hashes()?);
-            sitting.trace.record(Event::Start {
-                format: FORMAT,
-                task: task.into(),
-                query: query.clone(),
-                input,
-                settings,
-                hashes,
-            })?;
-            let findings = self.written(job, sitting, work(sitting)?)?;
-            Ok(Outcome::new(task, query, job, sitting, findings))
-        })
-    }
-
-    /// Writes the masks in each form that the job asks for, which gives the objects their boxes.
-    pub(super) fn written(&self, job: &Job, sitting: &Sitting, mut findings: Findings) -> Result<Findings> {
-        let progress = self.progress.watched_by(&job.watch);
-        sitting.trace.timed("writing", || writer::write(sitting, &job.outputs, &mut findings, &progress))?;
-        Ok(findings)
-    }
-
-    /// Makes an `attempt` under the folder's lock, ends its trace, and installs it if it succeeded.
-    pub(super) fn fill_folder(
-        &self,
-        job: &Job,
-        (video, range): (Video, Range<usize>),
-        begin_trace: impl FnOnce(&Path, &Progress) -> Result<Trace>,
-        attempt: impl FnOnce(&Sitting) -> Result<Outcome>,
-    ) -> Result<Outcome> {
-        let inputs: Vec<&Path> =
-            [Some(job.video.as_path()), job.audio.as_deref(), self.settings.prompts.as_deref()]
-                .into_iter()
-                .flatten()
-                .collect();
-        let (output, earlier) = (OutputFolder::claim(&job.folder, &inputs)?, Earlier::read(&job.folder));
-        earlier.iter().try_for_each(|earlier| earlier.check_job(job))?;
-        let output = output.begin(Earlier::manifest(earlier.as_ref(), &job.folder)?, job.force)?;
-        let folder = output.partial();
-        let trace = begin_trace(folder, &self.progress.watched_by(&job.watch))?;
-        let sitting = Sitting { video: &video, range, trace: &trace, folder };
-        let outcome = job.watch.over(|| attempt(&sitting));
-        let (status, stopped) = outcome
-            .as_ref()
-            .map_or((None, None), |outcome| (Some(outcome.status.to_string()), outcome.stopped.clone()));
-        let ended = trace.record(Event::End {
-            status,
-            stopped,
-            error: outcome.as_ref().err().map(ToString::to_string),
-            usage: trace.usage(),
-        });
-        let outcome = outcome.and_then(|outcome| ended.map(|()| outcome))?;
-        store::write_json(&folder.join("result.json"), &json!(outcome))?;
-        if job.outputs.contains(&Output::Report) {
-            crate::report::write(folder, &video)?;
-        }
-        earlier.iter().try_for_each(|earlier| earlier.check_outcome(job, &outcome))?;
-        // The report is made from these, so they are written even where they are not wanted.
-        let sources = [
-            (Output::Trace, trace::FILE_NAME),
-            (Output::Trace, trace::BLOBS),
-            (Output::Rle, store::RLE_FILE),
-        ];
-        let mut unwanted = sources.iter().filter(|(output, _)| !job.outputs.contains(output));
-        unwanted.try_for_each(|(_, name)| store::remove(&folder.join(name)))?;
-        output.install()?;
-        Ok(outcome)
-    }
 }

@@ -2,16 +2,15 @@
 
 use serde_json::json;
 
-use super::engine::block_on;
-use super::job::Sitting;
-use super::outcome::{Findings, Told};
-use super::segment::{check_text, ending};
-use super::{Engine, Job, Outcome, Segment, Status, unheard};
-use crate::tools::{Masks, Sense, Span, confirm, report, spans};
+use super::agent_task::{check_text, ending};
+use super::folder::run_task;
+use super::outcome::{Answers, TaskResult};
+use super::{Engine, Job, Outcome, Segment, Status, sound_warnings};
+use crate::audio::Hearing;
+use crate::calibration::locate::*;
+use crate::grounding::{Context, Sense, Span, confirm, located, spans};
+use crate::instances::Masks;
 use crate::{Error, Result};
-
-/// Of a name that is found at all, spans down to this share of the threshold are given, since scores rank them.
-const ALSO: f32 = 0.5;
 
 impl Engine {
     /// Finds the spans in which each of `names` is seen or heard.
@@ -20,73 +19,71 @@ impl Engine {
         check_text(&names.join(" "), "the list of names", "say in words what to locate")?;
         let job = &job.without_masks();
         let opened = job.open(&self.progress)?;
-        if sense == Sense::Sound && !self.perception.hears(&opened.0) {
+        if sense == Sense::Sound && !self.hearing.hears(&opened.0) {
             return Err(Error::in_file(
                 &job.video,
                 "sounds cannot be located: there is no sound to listen to",
             ));
         }
-        self.sit(job, opened, ("locate", json!({ "names": names, "sense": sense })), |sitting| {
-            block_on(self.time(sitting, names, sense))
+        run_task(self, job, opened, ("locate", json!({ "names": names, "sense": sense })), |task| {
+            locate(&self.context(task, "")?, names, sense)
         })
     }
+}
 
-    /// A warning for each name that the tagger has no label for. Such a sound is not thereby absent.
-    fn unknown_sounds(&self, names: &[String]) -> Result<Vec<String>> {
-        if let Some(reason) = self.perception.why_untagged()? {
-            return Err(Error::failed(format!("sounds cannot be named: {reason}")));
+/// A warning for each name that the tagger has no label for. Such a sound is not thereby absent.
+fn unknown_sounds(hearing: &Hearing, names: &[String]) -> Result<Vec<String>> {
+    if let Some(reason) = hearing.why_untagged()? {
+        return Err(Error::failed(format!("sounds cannot be named: {reason}")));
+    }
+    let mut warnings = Vec::new();
+    for name in names {
+        if hearing.labels_for(name)?.is_none() {
+            warnings.push(format!("the tagger knows no sound like \"{name}\", so it was not listened for"));
         }
-        let mut warnings = Vec::new();
-        for name in names {
-            if self.perception.labels_for(name)?.is_none() {
-                warnings
-                    .push(format!("the tagger knows no sound like \"{name}\", so it was not listened for"));
-            }
-        }
-        if warnings.len() == names.len() { Err(Error::input(&warnings[0])) } else { Ok(warnings) }
+    }
+    if warnings.len() == names.len() { Err(Error::input(&warnings[0])) } else { Ok(warnings) }
+}
+
+fn names_a_sound(hearing: &Hearing, names: &[String]) -> Result<bool> {
+    names.iter().try_fold(false, |any, name| Ok(any || hearing.may_be_heard(name)?))
+}
+
+fn locate(context: &Context, names: &[String], sense: Sense) -> Result<TaskResult> {
+    let (Context { hearing, client, clip, .. }, trace, tool) = (context, &context.client.trace, "locate");
+    let started = trace.act(tool, json!({ "descriptions": names, "sense": sense }))?;
+    let mut warnings = if sense == Sense::Sound { unknown_sounds(hearing, names)? } else { Vec::new() };
+    let mut found = spans(context, &clip.range, names, sense)?;
+    let mut stopped = ending(confirm(context, names, &mut found))?;
+    let data = located(names, &found);
+    trace.observe(tool, started, client.prompts.render("observations/locate", &data)?, data)?;
+    if sense != Sense::Sight && context.hears() && names_a_sound(hearing, names)? {
+        warnings.extend(sound_warnings::obstacles(context)?);
     }
 
-    fn names_a_sound(&self, names: &[String]) -> Result<bool> {
-        names.iter().try_fold(false, |any, name| Ok(any || self.perception.may_be_heard(name)?))
+    let mut segments = Vec::new();
+    for (name, spans) in names.iter().zip(found) {
+        let best = spans.iter().map(|span| span.score).fold(0.0, f32::max);
+        let least = ALSO * context.threshold.unwrap_or(best);
+        let is_there = context.threshold.is_none_or(|threshold| best >= threshold);
+        let segment =
+            |Span { start_s, end_s, score, .. }| Segment { label: name.clone(), start_s, end_s, score };
+        segments.extend(spans.into_iter().filter(|span| is_there && span.score >= least).map(segment));
     }
-
-    async fn time(&self, sitting: &Sitting<'_>, names: &[String], sense: Sense) -> Result<Findings> {
-        let (counsel, trace) = (self.counsel(sitting), sitting.trace);
-        let (context, tool) = (self.context(sitting, &counsel, "")?, "locate");
-        let started = trace.act(tool, json!({ "descriptions": names, "sense": sense }))?;
-        let mut warnings = if sense == Sense::Sound { self.unknown_sounds(names)? } else { Vec::new() };
-        let mut found = spans(&context, &sitting.range, names, sense)?;
-        let mut stopped = ending(confirm(&context, names, &mut found).await)?;
-        let seen = report(&context, names, &found)?;
-        trace.observe(tool, started, seen.text, seen.data)?;
-        if sense != Sense::Sight && self.perception.hears(sitting.video) && self.names_a_sound(names)? {
-            warnings.extend(unheard::hindrances(&context)?);
-        }
-
-        let mut segments = Vec::new();
-        for (name, spans) in names.iter().zip(found) {
-            let best = spans.iter().map(|span| span.score).fold(0.0, f32::max);
-            let least = ALSO * context.threshold.unwrap_or(best);
-            let is_there = context.threshold.is_none_or(|threshold| best >= threshold);
-            let segment =
-                |Span { start_s, end_s, score, .. }| Segment { label: name.clone(), start_s, end_s, score };
-            segments.extend(spans.into_iter().filter(|span| is_there && span.score >= least).map(segment));
-        }
-        segments.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-        if segments.is_empty() && warnings.iter().any(|warning| warning == unheard::DAMAGED) {
-            stopped.get_or_insert_with(|| unheard::DAMAGED.into());
-        }
-        let status = match (segments.is_empty(), &stopped) {
-            (false, _) => Status::Found,
-            (true, None) => Status::Absent,
-            (true, Some(_)) => Status::Undecided,
-        };
-        let told = Told { segments, ..Told::default() };
-        Ok(Findings {
-            stopped,
-            warnings,
-            told,
-            ..Findings::new(status, Masks::new(sitting.video.size(), sitting.folder)?)
-        })
+    segments.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
+    if segments.is_empty() && warnings.iter().any(|warning| warning == sound_warnings::DAMAGED) {
+        stopped.get_or_insert_with(|| sound_warnings::DAMAGED.into());
     }
+    let status = match (segments.is_empty(), &stopped) {
+        (false, _) => Status::Found,
+        (true, None) => Status::Absent,
+        (true, Some(_)) => Status::Undecided,
+    };
+    let answers = Answers { segments, ..Answers::default() };
+    Ok(TaskResult {
+        stopped,
+        warnings,
+        answers,
+        ..TaskResult::new(status, Masks::new(clip.video.size(), &context.scratch)?)
+    })
 }

@@ -1,38 +1,36 @@
 //! The library's entry points: each wires the agent to its tools, and writes one folder of results.
 
+mod agent_task;
 mod ask;
-mod checkup;
+mod doctor;
 mod earlier;
-#[cfg(all(test, target_os = "linux"))]
-mod endurance;
 mod engine;
 mod export;
 mod fix;
+mod folder;
 mod job;
 mod locate;
 mod outcome;
-mod own_tool;
 mod recording;
 mod replay;
+mod request;
 mod segment;
 mod settings;
+mod sound_warnings;
 mod start;
 #[cfg(test)]
 mod tests;
 mod track;
-mod unheard;
 mod writer;
 
-pub use checkup::{Finding, checkup};
+pub use doctor::{Finding, doctor};
 pub use engine::Engine;
-pub use export::Export;
+pub use export::{Export, ExportFormat};
 pub use fix::Fix;
 pub use job::{Job, Output};
-pub use outcome::{Object, Outcome, Segment, Status, VideoFacts};
-pub use own_tool::{Footage, Tool};
+pub use outcome::{Object, Outcome, PointTrack, Segment, Status};
 pub use recording::Recording;
 pub use replay::replay;
-pub use settings::{Folders, Machine, Servers, Settings};
+pub use request::Request;
+pub use settings::{EMBEDDED, Folders, Machine, Servers, Settings};
 pub(crate) use track::Marks;
-pub use track::PointTrack;
-pub use writer::RLE_FILE;

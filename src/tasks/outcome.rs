@@ -5,10 +5,12 @@ use std::collections::BTreeMap;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use super::job::Sitting;
-use super::{Job, PointTrack};
-use crate::media::Video;
-use crate::tools::{Evidence, Masks};
+use super::Job;
+use super::job::TaskContext;
+use crate::answering::Evidence;
+use crate::ids::{FrameIndex, ObjectId};
+use crate::instances::Masks;
+use crate::media::VideoFacts;
 use crate::trace::{FORMAT, Usage};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -35,7 +37,7 @@ impl std::fmt::Display for Status {
 #[non_exhaustive]
 pub struct Object {
     /// Its value in the mask images, from 1.
-    pub id: usize,
+    pub id: ObjectId,
     pub label: String,
     pub score: f32,
     /// Its number in the trace.
@@ -56,6 +58,25 @@ pub struct Segment {
     pub score: f32,
 }
 
+/// One tracked point.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct PointTrack {
+    /// Its place among the points given, from 1.
+    pub id: usize,
+    /// The frame of the track's first entry: 0, unless only a part of the video was asked for.
+    pub start_frame: FrameIndex,
+    /// x, y and whether it is visible, on each frame. Where it is hidden, its place is an estimate.
+    pub track: Vec<(f64, f64, bool)>,
+}
+
+impl std::fmt::Display for PointTrack {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        let visible = self.track.iter().filter(|sighting| sighting.2).count();
+        write!(out, "point {}: visible on {visible} of {} frames", self.id, self.track.len())
+    }
+}
+
 /// A candidate that was not picked.
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct RunnerUp {
@@ -63,32 +84,9 @@ pub(crate) struct RunnerUp {
     pub label: String,
     pub score: f32,
     pub reason: String,
-    pub frame: usize,
+    pub frame: FrameIndex,
     #[serde(rename = "box")]
     pub rect: [u32; 4],
-}
-
-/// What was understood of the input.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct VideoFacts {
-    pub path: String,
-    pub frames: usize,
-    pub width: u32,
-    pub height: u32,
-    pub fps: f64,
-    /// `None` for a folder of frames.
-    pub duration_s: Option<f64>,
-    pub has_audio: bool,
-}
-
-impl VideoFacts {
-    pub(crate) fn of(video: &Video) -> Self {
-        let (path, size) = (video.path().to_string_lossy().into_owned(), video.size());
-        let (frames, fps, duration_s, has_audio) =
-            (video.frame_count(), video.rate(), video.duration_s(), video.has_audio());
-        Self { path, frames, width: size.width, height: size.height, fps, duration_s, has_audio }
-    }
 }
 
 /// The part of the input that was asked for; `end_frame` is exclusive.
@@ -96,8 +94,8 @@ impl VideoFacts {
 pub(crate) struct Part {
     pub from_s: f64,
     pub to_s: f64,
-    pub start_frame: usize,
-    pub end_frame: usize,
+    pub start_frame: FrameIndex,
+    pub end_frame: FrameIndex,
 }
 
 /// How the objects of a sentence were chosen.
@@ -110,7 +108,7 @@ pub(crate) struct Reasoning {
 }
 
 /// A task's own part of its outcome.
-pub(super) struct Findings {
+pub(super) struct TaskResult {
     pub status: Status,
     pub stopped: Option<String>,
     pub warnings: Vec<String>,
@@ -118,12 +116,12 @@ pub(super) struct Findings {
     pub objects: Vec<Object>,
     pub masks: Masks,
     pub reasoning: Option<Reasoning>,
-    pub told: Told,
+    pub answers: Answers,
 }
 
 /// What a task found besides objects.
 #[derive(Default)]
-pub(super) struct Told {
+pub(super) struct Answers {
     pub answer: Option<String>,
     pub option: Option<usize>,
     pub evidence: Vec<Evidence>,
@@ -131,10 +129,10 @@ pub(super) struct Told {
     pub points: Vec<PointTrack>,
 }
 
-impl Findings {
+impl TaskResult {
     pub fn new(status: Status, masks: Masks) -> Self {
-        let (stopped, warnings, objects, reasoning, told) = Default::default();
-        Self { status, stopped, warnings, objects, masks, reasoning, told }
+        let (stopped, warnings, objects, reasoning, answers) = Default::default();
+        Self { status, stopped, warnings, objects, masks, reasoning, answers }
     }
 }
 
@@ -175,10 +173,10 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    pub(super) fn new(task: &str, query: Value, job: &Job, sitting: &Sitting, findings: Findings) -> Self {
-        let Sitting { video, range, trace, .. } = sitting;
-        let Findings { status, stopped, warnings, objects, reasoning, told, .. } = findings;
-        let Told { answer, option, evidence, segments, points } = told;
+    pub(super) fn new(name: &str, query: Value, job: &Job, task: &TaskContext, result: TaskResult) -> Self {
+        let TaskContext { video, range, trace, .. } = task;
+        let TaskResult { status, stopped, warnings, objects, reasoning, answers, .. } = result;
+        let Answers { answer, option, evidence, segments, points } = answers;
         let part = Part {
             from_s: video.time_s(range.start),
             to_s: video.time_s(range.end),
@@ -186,7 +184,7 @@ impl Outcome {
             end_frame: range.end,
         };
         let (video, range) = (VideoFacts::of(video), job.from_s.or(job.to_s).map(|_| part));
-        let (task, usage, seconds) = (task.to_owned(), trace.usage(), trace.stages());
+        let (task, usage, seconds) = (name.to_owned(), trace.usage(), trace.stages());
         Self {
             format: FORMAT,
             task,

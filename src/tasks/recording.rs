@@ -5,14 +5,16 @@ use std::io::BufReader;
 use std::ops::Range;
 use std::path::Path;
 
-use clap::ValueEnum;
 use serde::Deserialize;
 
+use super::job::FILES;
 use super::start::Start;
-use super::{Job, Object, Outcome, Output, RLE_FILE, Settings};
+use super::{Job, Object, Outcome, Settings};
 use crate::geometry::{Mask, Rle, Size};
+use crate::ids::{FrameIndex, ObjectId};
 use crate::media::Video;
 use crate::progress::{Progress, Unit};
+use crate::store::RLE_FILE;
 use crate::trace::{self, Line};
 use crate::{Error, Result};
 
@@ -34,7 +36,7 @@ impl Recording {
             serde_json::from_slice(&bytes).map_err(|cause| Error::in_file(&path, cause))?;
         let ids = || outcome.objects.iter().map(|object| object.id);
         if !(ids().is_sorted_by(|a, b| a < b)
-            && ids().all(|id| (1..=crate::tools::MOST_OBJECTS).contains(&id)))
+            && ids().all(|id| (1..=crate::instances::MOST_OBJECTS).contains(&id)))
         {
             return Err(Error::in_file(&path, "the objects' ids must rise, from 1 to at most 255"));
         }
@@ -46,11 +48,8 @@ impl Recording {
         }
         let lines = trace::read(folder)?;
         let Start { mut job, settings, video_key, .. } = Start::read(folder, &lines)?;
-        let is_there = |output: &&Output| {
-            let names = output.to_possible_value().unwrap_or_default();
-            names.get_name_and_aliases().any(|name| folder.join(name).exists())
-        };
-        job.outputs = Output::value_variants().iter().filter(is_there).copied().collect();
+        job.outputs =
+            FILES.iter().filter(|(_, name)| folder.join(name).exists()).map(|(output, _)| *output).collect();
         (job.video, job.folder) = (video.unwrap_or(&job.video).to_owned(), folder.to_owned());
         job.keeps_corrections = true;
         Ok(Self { job, settings, outcome, lines, video_key })
@@ -90,7 +89,7 @@ impl Recording {
     }
 
     /// The result's object `id`.
-    pub(super) fn object(&self, id: usize) -> Result<&Object> {
+    pub(super) fn object(&self, id: ObjectId) -> Result<&Object> {
         let objects = &self.outcome.objects;
         objects.iter().find(|object| object.id == id).ok_or_else(|| {
             let known: Vec<usize> = objects.iter().map(|object| object.id).collect();
@@ -107,8 +106,8 @@ impl Recording {
     ) -> Result<()> {
         #[derive(Deserialize)]
         struct Row {
-            frame: usize,
-            id: usize,
+            frame: FrameIndex,
+            id: ObjectId,
             rle: Rle,
         }
         let path = self.job.folder.join(RLE_FILE);
@@ -117,7 +116,7 @@ impl Recording {
         let mut stage = progress.stage(stage, Unit::Frames, self.frames().len() as u64);
         for frame in self.frames() {
             let mut mask =
-                |id: usize| match rows.next().transpose().map_err(|cause| Error::in_file(&path, cause))? {
+                |id: ObjectId| match rows.next().transpose().map_err(|cause| Error::in_file(&path, cause))? {
                     Some(row) if (row.frame, row.id, row.rle.mask_size()) == (frame, id, self.size()) => {
                         row.rle.decode().map_err(|cause| Error::in_file(&path, cause))
                     }

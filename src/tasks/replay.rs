@@ -6,10 +6,10 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 
 use super::start::Start;
-use super::writer::RLE_FILE;
 use super::{Engine, Job, Machine, Outcome};
-use crate::llm::{Replay, Reply};
+use crate::llm::{Replay, Response};
 use crate::progress::Progress;
+use crate::store::RLE_FILE;
 use crate::trace::{self, Event, Line};
 use crate::{Error, Result};
 
@@ -60,7 +60,7 @@ pub fn replay(
     let calls = recorded.iter().filter_map(|line| {
         if let Event::ModelCall { reply, .. } = &line.event { Some(start.parse(reply)) } else { None }
     });
-    let (replies, mut settings) = (calls.collect::<Result<Vec<Reply>>>()?, start.settings.clone());
+    let (replies, mut settings) = (calls.collect::<Result<Vec<Response>>>()?, start.settings.clone());
     // A clock cannot be replayed, so the work stops where the recording did.
     if settings.budget.max_seconds.take().is_some() {
         (settings.budget.max_calls, settings.budget.max_steps) =

@@ -1,13 +1,13 @@
-//! What a user can vary, grouped by whether it changes results.
+//! What a user can vary, grouped by whether it changes results. Each field is the flag of its name.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::agent::{Budget, Planning};
-use crate::llm::{ApiKey, Prices, ServerSettings};
-use crate::perception::Ears;
+use crate::agent::Planning;
+use crate::audio::HearingSettings;
+use crate::llm::{ApiKey, Budget, Prices, ServerSettings};
 use crate::runtime::Device;
 use crate::store::{self, Cache};
 use crate::vision::Preset;
@@ -16,61 +16,28 @@ use crate::{Error, Result};
 /// The name that stands for the models in this process.
 pub const EMBEDDED: &str = "embedded";
 
-/// Everything that can change a result. Traces and runs record it.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize, clap::Args)]
+/// Everything that can change a result. Traces and runs record it. Each field is the flag of its name.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(default)]
 #[non_exhaustive]
 pub struct Settings {
-    /// The tracker's trade between speed and faithfulness to SAM 2.1
-    #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Tracker")]
     pub preset: Preset,
-    /// tiny, small, base-plus, large, or a folder that holds your own model.safetensors
-    #[arg(long, value_name = "SIZE|DIR", default_value_t = Self::default().tracker, help_heading = "Tracker")]
     pub tracker: String,
-    /// Run the network on every frame, even where little changes
-    #[arg(long, help_heading = "Tracker")]
     pub every_frame: bool,
-    /// Where networks run
-    #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Machine")]
     pub device: Device,
-    /// The planner, by its name on the server at --base-url
-    #[arg(long, value_name = "NAME", default_value = EMBEDDED, help_heading = "Model server")]
     pub model: String,
-    /// The model that looks at pictures, or `embedded` [default: the planner]
-    #[arg(long, value_name = "NAME", help_heading = "Model server")]
     pub vision_model: Option<String>,
-    /// That model takes sound too, so the audio tool plays it up to 30 s
-    #[arg(long, help_heading = "Model server")]
     pub model_hears: bool,
-    /// How the plan is made
-    #[arg(long, value_enum, ignore_case = true, default_value_t, help_heading = "Agent")]
     pub plan: Planning,
-    /// Take a tool away from the agent
-    #[arg(long, value_name = "TOOL", value_delimiter = ',', help_heading = "Agent")]
     pub without: Vec<String>,
-    /// Treat the video as silent
-    #[arg(long, help_heading = "Agent")]
     pub no_audio: bool,
-    /// What names sounds: ast, none, or a folder that holds your own tagger
-    #[arg(long, value_name = "NAME|DIR", default_value_t = Self::default().sound_tagger, help_heading = "Agent")]
     pub sound_tagger: String,
-    /// The seed for sampling replies
-    #[arg(long, value_name = "N", help_heading = "Agent")]
     pub seed: Option<u64>,
-    /// The temperature for sampling replies [default: 0 for the embedded model, a server's own]
-    #[arg(long, value_name = "T", help_heading = "Agent")]
     pub temperature: Option<f32>,
-    /// A folder whose files replace the prompts of the same name
-    #[arg(long, value_name = "DIR", help_heading = "Agent")]
     pub prompts: Option<PathBuf>,
-    /// A target whose presence score is lower is absent
-    #[arg(long, value_name = "0..1", default_value_t = Self::default().threshold, help_heading = "Agent")]
     pub threshold: f32,
-    /// Always give the best candidate, never "absent"
-    #[arg(long, help_heading = "Agent")]
     pub assume_present: bool,
     #[serde(flatten)]
-    #[command(flatten, next_help_heading = "Budgets")]
     pub budget: Budget,
 }
 
@@ -87,7 +54,7 @@ impl Default for Settings {
             plan: Planning::default(),
             without: Vec::new(),
             no_audio: false,
-            sound_tagger: Ears::default().tagger,
+            sound_tagger: HearingSettings::default().tagger,
             seed: None,
             temperature: None,
             prompts: None,
@@ -107,10 +74,10 @@ impl Settings {
         self.model == EMBEDDED && self.vision_model() == EMBEDDED
     }
 
-    pub(super) fn ears(&self) -> Ears {
-        Ears {
+    pub(super) fn hearing(&self) -> HearingSettings {
+        HearingSettings {
             tagger: self.sound_tagger.clone(),
-            deaf: self.no_audio || self.without.iter().any(|tool| tool == "audio"),
+            is_off: self.no_audio || self.without.iter().any(|tool| tool == "audio"),
             model_hears: self.model_hears,
         }
     }
@@ -138,24 +105,13 @@ impl Settings {
 }
 
 /// Where model servers are and what they can take. Never recorded: an address may hold a secret.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Model server")]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Servers {
-    /// An OpenAI-compatible server. Its key comes from REFERENT_API_KEY
-    #[arg(long, value_name = "URL")]
     pub base_url: Option<String>,
-    /// Another server for --vision-model. Its key comes from REFERENT_VISION_API_KEY
-    #[arg(long, value_name = "URL")]
     pub vision_base_url: Option<String>,
-    /// The most pictures in one request
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..))]
     pub max_images: Option<u16>,
-    /// How long to wait for one reply
-    #[arg(long, value_name = "S", value_parser = clap::value_parser!(u32).range(1..))]
     pub timeout: Option<u32>,
-    /// US dollars a million prompt and completion tokens, for servers that report no cost
-    #[arg(long, value_name = "IN,OUT", value_delimiter = ',')]
     pub prices: Vec<f64>,
 }
 
@@ -191,18 +147,11 @@ impl Servers {
 }
 
 /// Where models and computed values are kept.
-#[derive(Clone, Debug, Default, clap::Args)]
-#[command(next_help_heading = "Machine")]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Folders {
-    /// The folder of models [default: models in REFERENT_HOME]
-    #[arg(long, value_name = "DIR")]
     pub models: Option<PathBuf>,
-    /// The folder of computed values [default: cache in REFERENT_HOME]
-    #[arg(long, value_name = "DIR")]
     pub cache: Option<PathBuf>,
-    /// The cache's limit in gigabytes; 0 turns it off [default: 5]
-    #[arg(long, value_name = "GB")]
     pub cache_size: Option<f64>,
 }
 
@@ -226,12 +175,9 @@ impl Folders {
 }
 
 /// How this machine is used. None of it changes a result.
-#[derive(Clone, Debug, Default, clap::Args)]
+#[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Machine {
-    /// Threads for inference [default: the cores, up to 8]
-    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=1024), help_heading = "Machine")]
     pub threads: Option<u16>,
-    #[command(flatten)]
     pub folders: Folders,
 }

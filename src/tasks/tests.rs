@@ -6,10 +6,12 @@ use std::sync::Arc;
 use image::RgbImage;
 use serde_json::{Value, json};
 
+#[cfg(target_os = "linux")]
+mod memory;
 mod sound;
 
 use super::*;
-use crate::llm::{LanguageModel, Replay, Reply, Tokens};
+use crate::llm::{Model, Replay, Response};
 use crate::progress::Progress;
 use crate::trace::{self, Event, Line};
 use crate::{Budget, Error, Planning, Result};
@@ -34,32 +36,34 @@ fn video(folder: &Path) -> Job {
     Job { fps: Some(4.0), ..Job::new(folder.join("frames"), folder.join("out")) }
 }
 
-fn says(json: Value) -> Reply {
-    Reply {
+fn says(json: Value) -> Response {
+    Response {
         text: json.to_string(),
-        tokens: Tokens { prompt_tokens: Some(90), completion_tokens: Some(10), cost_usd: Some(0.01) },
-        ..Reply::default()
+        prompt_tokens: Some(90),
+        completion_tokens: Some(10),
+        cost_usd: Some(0.01),
+        ..Response::default()
     }
 }
 
-fn plan() -> Reply {
+fn plan() -> Response {
     says(
         json!({ "thought": "A sign.", "selector": "one \"stop sign\"", "tools": ["coarse_search", "identify", "segment"] }),
     )
 }
 
-fn act(tool: &str, arguments: Value) -> Reply {
+fn act(tool: &str, arguments: Value) -> Response {
     says(json!({ "thought": format!("Now {tool}."), "action": { "tool": tool, "arguments": arguments } }))
 }
 
-fn rules(number: usize, verdict: &str) -> Reply {
+fn rules(number: usize, verdict: &str) -> Response {
     says(
         json!({ "verdicts": [{ "number": number, "reason": "By its shape.", "verdict": verdict }], "missed": [] }),
     )
 }
 
-fn run(job: &Job, settings: Settings, script: Vec<Reply>) -> Result<Outcome> {
-    let model: Arc<dyn LanguageModel> = Arc::new(Replay::new(script));
+fn run(job: &Job, settings: Settings, script: Vec<Response>) -> Result<Outcome> {
+    let model: Arc<dyn Model> = Arc::new(Replay::new(script));
     let settings = Settings { model: "scripted".into(), ..settings };
     Engine::with_models(settings, &Machine::default(), Progress::default(), |_| Ok([model.clone(), model]))?
         .segment(job, SENTENCE)
@@ -78,7 +82,7 @@ fn observations(folder: &Path) -> Vec<(String, String, bool)> {
     trace::read(folder).unwrap().into_iter().filter_map(observation).collect()
 }
 
-fn straight() -> Vec<Reply> {
+fn straight() -> Vec<Response> {
     let identify = act("identify", json!({ "from_s": 0.75, "to_s": 1.25 }));
     vec![
         plan(),
@@ -144,8 +148,11 @@ fn each_mistake_of_the_model_becomes_an_observation() {
     let folder = tempfile::tempdir().unwrap();
     let (job, mut script) = (video(folder.path()), straight());
     let mistakes = [
-        (Reply { text: "{\"thought\": \"I wi".into(), truncated: true, ..Reply::default() }, "cut short"),
-        (Reply { text: "No target here.".into(), ..Reply::default() }, "not the JSON object"),
+        (
+            Response { text: "{\"thought\": \"I wi".into(), truncated: true, ..Response::default() },
+            "cut short",
+        ),
+        (Response { text: "No target here.".into(), ..Response::default() }, "not the JSON object"),
         (act("teleport", json!({})), "There is no tool teleport"),
         (act("fine_search", json!({ "description": "a sign", "from_s": 42 })), "runs from 0.0 to 3.0 s"),
         (act("fine_search", json!({ "what": 1 })), "do not fit fine_search"),
@@ -172,7 +179,7 @@ fn a_model_that_never_gets_anywhere_ends_undecided_not_absent() {
     let folder = tempfile::tempdir().unwrap();
     let (job, absent) = (video(folder.path()), act("finish", json!({ "status": "absent" })));
     let babble =
-        [vec![plan(), act("identify", json!({}))], vec![Reply::default(); 3], vec![absent; 20]].concat();
+        [vec![plan(), act("identify", json!({}))], vec![Response::default(); 3], vec![absent; 20]].concat();
     let outcome = run(&job, Settings::default(), babble).unwrap();
     assert_eq!(
         (outcome.status, outcome.stopped.unwrap().as_str()),
@@ -204,11 +211,11 @@ fn a_budget_stops_the_work_with_the_best_answer_so_far() {
 fn the_model_can_look_again_box_what_was_missed_and_reject_the_final_masks() {
     let folder = tempfile::tempdir().unwrap();
     let (job, mut script) = (video(folder.path()), straight());
-    let ruling = |number: usize, verdict: &str| json!({ "number": number, "reason": "So it looks.", "verdict": verdict });
+    let vote = |number: usize, verdict: &str| json!({ "number": number, "reason": "So it looks.", "verdict": verdict });
     let ball = json!({ "frame": 0, "x1": 50, "y1": 600, "x2": 175, "y2": 820 });
     let looks = [
-        json!({ "verdicts": [ruling(1, "unsure")], "missed": [ball] }),
-        json!({ "verdicts": [ruling(1, "reject"), ruling(2, "accept")] }),
+        json!({ "verdicts": [vote(1, "unsure")], "missed": [ball] }),
+        json!({ "verdicts": [vote(1, "reject"), vote(2, "accept")] }),
     ];
     script.splice(
         2..5,

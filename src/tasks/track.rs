@@ -6,37 +6,20 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::json;
 
-use super::job::Sitting;
-use super::outcome::Findings;
-use super::{Engine, Job, Object, Outcome, Output, Status};
+use super::folder::run_task;
+use super::job::TaskContext;
+use super::outcome::TaskResult;
+use super::{Engine, Job, Object, Outcome, Output, PointTrack, Status};
 use crate::geometry::{Point, Rect, Size};
+use crate::ids::FrameIndex;
 use crate::instances::{Anchor, TrackJob};
-use crate::perception::points;
+use crate::instances::{MOST_OBJECTS, Masks};
 use crate::store::sha256_hex;
-use crate::tools::{MOST_OBJECTS, Masks};
 use crate::trace::Event;
+use crate::vision::points;
 use crate::{Error, Result};
 
 const MOST_POINTS: usize = 4096;
-
-/// One tracked point.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-#[non_exhaustive]
-pub struct PointTrack {
-    /// Its place among the points given, from 1.
-    pub id: usize,
-    /// The frame of the track's first entry: 0, unless only a part of the video was asked for.
-    pub start_frame: usize,
-    /// x, y and whether it is visible, on each frame. Where it is hidden, its place is an estimate.
-    pub track: Vec<(f64, f64, bool)>,
-}
-
-impl std::fmt::Display for PointTrack {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        let visible = self.track.iter().filter(|sighting| sighting.2).count();
-        write!(out, "point {}: visible on {visible} of {} frames", self.id, self.track.len())
-    }
-}
 
 // What is to be followed, as a trace records it and an MCP client gives it. A doc comment would enter the schema.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -49,14 +32,14 @@ pub(crate) struct Marks {
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(super) struct BoxMark {
-    pub frame: usize,
+    pub frame: FrameIndex,
     #[serde(rename = "box")]
     pub corners: [f32; 4],
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
 pub(super) struct PointMark {
-    pub frame: usize,
+    pub frame: FrameIndex,
     pub point: [f32; 2],
 }
 
@@ -67,13 +50,13 @@ impl Marks {
     }
 }
 
-fn off(frames: &Range<usize>) -> String {
+fn off(frames: &Range<FrameIndex>) -> String {
     format!("is not on one of the frames {} to {}", frames.start, frames.end - 1)
 }
 
 impl BoxMark {
     /// Its frame, and the part of it that lies in the picture.
-    pub fn seed(&self, size: Size, frames: &Range<usize>) -> Result<(usize, Rect)> {
+    pub fn seed(&self, size: Size, frames: &Range<FrameIndex>) -> Result<(usize, Rect)> {
         let (frame, given, [x1, y1, x2, y2]) = (self.frame, Rect::from(self.corners), self.corners);
         let fault = |cause: String| Err(Error::input(format!("the box {frame}:{x1},{y1},{x2},{y2} {cause}")));
         if !frames.contains(&frame) {
@@ -89,7 +72,7 @@ impl BoxMark {
 }
 
 impl PointMark {
-    pub fn start(&self, size: Size, frames: &Range<usize>) -> Result<(usize, Point)> {
+    pub fn start(&self, size: Size, frames: &Range<FrameIndex>) -> Result<(usize, Point)> {
         let &Self { frame, point: [x, y] } = self;
         let fault = |cause: String| Err(Error::input(format!("the point {frame}:{x},{y} {cause}")));
         if !frames.contains(&frame) {
@@ -141,30 +124,29 @@ impl Engine {
             marks.points.iter().map(|mark| mark.start(video.size(), &range)).collect::<Result<_>>()?;
         let mut job = job.clone();
         job.outputs.retain(|output| boxes > 0 || ![Output::Masks, Output::Rle].contains(output));
-        self.sit(&job, (video, range), ("track", json!(marks)), |sitting| {
-            sitting.trace.timed("tracking", || {
-                let mut findings = self.follow(sitting, &seeds)?;
-                findings.told.points = self.follow_points(sitting, &starts)?;
-                Ok(findings)
+        run_task(self, &job, (video, range), ("track", json!(marks)), |task| {
+            task.trace.timed("tracking", || {
+                let mut result = self.follow(task, &seeds)?;
+                result.answers.points = self.follow_points(task, &starts)?;
+                Ok(result)
             })
         })
     }
 
-    fn follow_points(&self, sitting: &Sitting, starts: &[(usize, Point)]) -> Result<Vec<PointTrack>> {
+    fn follow_points(&self, task: &TaskContext, starts: &[(usize, Point)]) -> Result<Vec<PointTrack>> {
         let rounded = |at: f32| (f64::from(at) * 1e3).round() / 1e3;
         let mut found = Vec::new();
-        for (id, track) in
-            (1..).zip(points::follow(sitting.video, sitting.range.clone(), starts, &self.progress)?)
+        for (id, track) in (1..).zip(points::follow(task.video, task.range.clone(), starts, &self.progress)?)
         {
             let track = track.into_iter().map(|(x, y, visible)| (rounded(x), rounded(y), visible)).collect();
-            found.push(PointTrack { id, start_frame: sitting.range.start, track });
+            found.push(PointTrack { id, start_frame: task.range.start, track });
         }
         if !found.is_empty() {
             // A replay compares observations, and so finds out if any place has changed.
             let digest = sha256_hex(format!("{found:?}").as_bytes());
             let text = format!("points followed: {} (checksum {digest:.12})", found.len());
             let (data, usage) = Default::default();
-            sitting.trace.record(Event::Observation {
+            task.trace.record(Event::Observation {
                 tool: None,
                 text,
                 mistake: false,
@@ -176,24 +158,26 @@ impl Engine {
         Ok(found)
     }
 
-    fn follow(&self, sitting: &Sitting, seeds: &[(usize, Rect)]) -> Result<Findings> {
+    fn follow(&self, task: &TaskContext, seeds: &[(usize, Rect)]) -> Result<TaskResult> {
         let (mut masks, mut qualities) =
-            (Masks::new(sitting.video.size(), sitting.folder)?, vec![(0.0, 0.0_f32); seeds.len()]);
+            (Masks::new(task.video.size(), task.folder)?, vec![(0.0, 0.0_f32); seeds.len()]);
         if !seeds.is_empty() {
-            let shots = self.perception.shots(sitting.video, sitting.range.clone())?;
+            let shots = self.clip(task)?.shots;
             let job = TrackJob {
-                frames: sitting.range.clone(),
+                frames: task.range.clone(),
                 cuts: shots.iter().skip(1).map(|shot| shot.start).collect(),
                 objects: seeds.iter().map(|&(frame, rect)| [(frame, Anchor::Box(rect))].into()).collect(),
                 every_frame: self.settings.every_frame,
                 awaits_returns: true,
             };
-            self.perception.follow_afresh(sitting.video, &job, sitting.folder, &mut |found| {
-                if let Some(quality) = found.quality {
-                    let (sum, count) = &mut qualities[found.object];
-                    (*sum, *count) = (*sum + quality, *count + 1.0);
-                }
-                masks.put(found.object, found.frame, &found.mask)
+            self.networks.with_models(|models| {
+                models.follow(task.video, &job, task.folder, &mut |found| {
+                    if let Some(quality) = found.quality {
+                        let (sum, count) = &mut qualities[found.object];
+                        (*sum, *count) = (*sum + quality, *count + 1.0);
+                    }
+                    masks.put(found.object, found.frame, &found.mask)
+                })
             })?;
         }
         let object = |(id, (sum, count)): (usize, (f32, f32))| Object {
@@ -206,6 +190,6 @@ impl Engine {
         let unseen = (1..).zip(&qualities).filter(|(_, (_, count))| *count == 0.0);
         let warnings = unseen.map(|(id, _)| format!("the tracker saw no object in box {id}")).collect();
         let objects = (1..).zip(qualities).map(object).collect();
-        Ok(Findings { warnings, objects, ..Findings::new(Status::Found, masks) })
+        Ok(TaskResult { warnings, objects, ..TaskResult::new(Status::Found, masks) })
     }
 }

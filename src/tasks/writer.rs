@@ -6,33 +6,32 @@ use std::io::{BufWriter, Write};
 use image::RgbImage;
 use serde_json::json;
 
-use super::job::Sitting;
-use super::outcome::{Findings, corners};
+use super::job::TaskContext;
+use super::outcome::{TaskResult, corners};
 use super::{Object, Output, PointTrack};
 use crate::geometry::{Mask, Rle};
+use crate::ids::FrameIndex;
+use crate::instances::{MOST_OBJECTS, Masks};
 use crate::media::{OverlayWriter, write_mask_png};
 use crate::progress::{Progress, Unit};
-use crate::store::FileContext;
-use crate::tools::{MOST_OBJECTS, Masks};
+use crate::store::{FileContext, RLE_FILE};
 use crate::{Result, draw};
-
-pub use crate::store::RLE_FILE;
 
 /// The numbers of more would hide the picture.
 const MOST_NUMBERED_POINTS: usize = 20;
 
-fn on_frame(masks: &Masks, objects: usize, frame: usize) -> Result<Vec<Mask>> {
+fn on_frame(masks: &Masks, objects: usize, frame: FrameIndex) -> Result<Vec<Mask>> {
     (0..objects).map(|object| masks.get(object, frame)).collect()
 }
 
 fn write_masks(
-    sitting: &Sitting,
+    task: &TaskContext,
     outputs: &[Output],
     masks: &Masks,
     objects: &mut [Object],
     progress: &Progress,
 ) -> Result<()> {
-    let (video, images, lines) = (sitting.video, sitting.folder.join("masks"), sitting.folder.join(RLE_FILE));
+    let (video, images, lines) = (task.video, task.folder.join("masks"), task.folder.join(RLE_FILE));
     let mut rle = (outputs.contains(&Output::Rle) || outputs.contains(&Output::Report))
         .then(|| File::create(&lines).map(BufWriter::new))
         .transpose()
@@ -41,8 +40,8 @@ fn write_masks(
     if with_images {
         fs::create_dir(&images).writing(&images)?;
     }
-    let mut stage = progress.stage("writing masks", Unit::Frames, sitting.range.len() as u64);
-    for frame in sitting.range.clone() {
+    let mut stage = progress.stage("writing masks", Unit::Frames, task.range.len() as u64);
+    for frame in task.range.clone() {
         let masks = on_frame(masks, objects.len(), frame)?;
         for (object, mask) in objects.iter_mut().zip(&masks) {
             object.boxes.extend(mask.bounds().map(|rect| (frame, corners(rect))));
@@ -66,7 +65,7 @@ fn write_masks(
     rle.map_or(Ok(()), |mut file| file.flush().writing(&lines))
 }
 
-fn draw_points(image: &mut RgbImage, points: &[PointTrack], frame: usize) {
+fn draw_points(image: &mut RgbImage, points: &[PointTrack], frame: FrameIndex) {
     for point in points {
         let (x, y, is_visible) = point.track[frame - point.start_frame];
         let (x, y) = (x as f32, y as f32);
@@ -80,16 +79,16 @@ fn draw_points(image: &mut RgbImage, points: &[PointTrack], frame: usize) {
 
 /// Returns warnings.
 fn write_overlay(
-    sitting: &Sitting,
+    task: &TaskContext,
     masks: &Masks,
     labels: &[(u8, String)],
     points: &[PointTrack],
     progress: &Progress,
 ) -> Result<Vec<String>> {
     let mut overlay =
-        OverlayWriter::create(&sitting.folder.join("overlay.mp4"), sitting.video, sitting.range.clone())?;
-    let mut stage = progress.stage("writing the overlay", Unit::Frames, sitting.range.len() as u64);
-    for frame in sitting.video.read(sitting.range.clone().collect()) {
+        OverlayWriter::create(&task.folder.join("overlay.mp4"), task.video, task.range.clone())?;
+    let mut stage = progress.stage("writing the overlay", Unit::Frames, task.range.len() as u64);
+    for frame in task.video.read(task.range.clone().collect()) {
         let mut frame = frame?;
         for ((id, label), mask) in labels.iter().zip(on_frame(masks, labels.len(), frame.index)?).rev() {
             if let Some(bounds) = mask.bounds() {
@@ -105,22 +104,22 @@ fn write_overlay(
 }
 
 pub fn write(
-    sitting: &Sitting,
+    task: &TaskContext,
     outputs: &[Output],
-    findings: &mut Findings,
+    result: &mut TaskResult,
     progress: &Progress,
 ) -> Result<()> {
-    let Findings { objects, masks, told, warnings, .. } = findings;
+    let TaskResult { objects, masks, answers, warnings, .. } = result;
     let labels: Vec<_> = objects
         .iter()
         .map(|object| (object.id as u8, format!("{} {:.24}", object.id, object.label)))
         .collect();
     let (written, overlaid) = rayon::join(
-        || write_masks(sitting, outputs, masks, objects, progress),
+        || write_masks(task, outputs, masks, objects, progress),
         || {
             outputs
                 .contains(&Output::Overlay)
-                .then(|| write_overlay(sitting, masks, &labels, &told.points, progress))
+                .then(|| write_overlay(task, masks, &labels, &answers.points, progress))
                 .transpose()
         },
     );

@@ -1,48 +1,56 @@
-//! The tools of the agent, one a file, and the workspace that they share.
+//! The tools of the agent, one a file: arguments in, one call down, an observation out.
 
-mod ask;
+mod answer;
 mod audio;
 mod coarse_search;
-mod confirm;
-mod exhibit;
+mod compare;
+mod count;
 mod fine_search;
 mod finish;
 mod identify;
+mod inspect;
+mod locate;
 mod segment;
-mod sightings;
-mod spans;
-mod workspace;
 
-pub use crate::instances::{MOST_OBJECTS, Masks};
-pub use ask::{Evidence, Inquiry, toolbox as ask_toolbox};
-pub use audio::AUDIO;
-pub use confirm::confirm;
-pub use identify::{Judged, Verdict};
-pub use segment::{Segmented, make_masks};
-pub use spans::{Sense, Span, report, spans};
-pub use workspace::{Context, Eyes, Workspace};
+use std::sync::Arc;
 
-use crate::agent::Toolbox;
+use crate::agent::{Tool, built_in};
+use crate::answering::Question;
 use crate::prompts::Prompts;
 use crate::{Error, Result};
 
-/// The tools that the agent can do without.
-const OPTIONAL: [&str; 7] =
-    ["audio", "coarse_search", "fine_search", "locate", "count", "compare", "inspect"];
+/// The tools that the agent cannot do without.
+const NEEDED: [&str; 4] = ["identify", "segment", "finish", "answer"];
 
-pub fn toolbox<'a>(prompts: &Prompts, without: &[String]) -> Result<Toolbox<Workspace<'a>>> {
-    if let Some(name) = without.iter().find(|name| !OPTIONAL.contains(&name.as_str())) {
+/// The tools for a sentence, or for a `question`.
+pub fn toolbox(
+    prompts: &Prompts,
+    question: Option<&Question>,
+    without: &[String],
+) -> Result<Vec<Arc<dyn Tool>>> {
+    let (asks, masks) = (question.is_some(), question.is_none_or(|question| question.ground));
+    let all = [
+        (true, built_in("audio", prompts, audio::call)?),
+        (true, built_in("coarse_search", prompts, coarse_search::call)?),
+        (true, built_in("fine_search", prompts, fine_search::call)?),
+        (asks, built_in("locate", prompts, locate::call)?),
+        (asks, built_in("count", prompts, count::call)?),
+        (asks, built_in("compare", prompts, compare::call)?),
+        (asks, built_in("inspect", prompts, inspect::call)?),
+        (masks, built_in("identify", prompts, identify::call)?),
+        (masks, built_in("segment", prompts, segment::call)?),
+        (!asks, built_in("finish", prompts, finish::call)?),
+        (asks, built_in("answer", prompts, answer::call)?),
+    ];
+    let optional =
+        Vec::from_iter(all.iter().map(|(_, tool)| tool.name()).filter(|name| !NEEDED.contains(name)));
+    if let Some(name) = without.iter().find(|name| !optional.contains(&name.as_str())) {
         return Err(Error::input(format!(
             "cannot do without {name}: the optional tools are {}",
-            OPTIONAL.join(", ")
+            optional.join(", ")
         )));
     }
-    let mut toolbox = Toolbox::default();
-    toolbox.add(audio::Audio, prompts, without)?;
-    toolbox.add(coarse_search::CoarseSearch, prompts, without)?;
-    toolbox.add(fine_search::FineSearch, prompts, without)?;
-    toolbox.add(identify::Identify, prompts, without)?;
-    toolbox.add(segment::Segment, prompts, without)?;
-    toolbox.add(finish::Finish, prompts, without)?;
-    Ok(toolbox)
+    let wanted =
+        all.into_iter().filter(|(serves, tool)| *serves && !without.iter().any(|name| name == tool.name()));
+    Ok(wanted.map(|(_, tool)| tool).collect())
 }

@@ -1,10 +1,13 @@
 //! The events of a trace, as `docs/outputs.md` describes them.
 
+use std::collections::{BTreeMap, BTreeSet};
+
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::Usage;
 use crate::geometry::Rle;
+use crate::ids::{CandidateId, FrameIndex, ObjectId};
 
 /// The version of traces and results.
 pub const FORMAT: u32 = 1;
@@ -18,10 +21,42 @@ pub struct Line {
     pub at_s: f64,
 }
 
+/// The data of an observation of `identify`. `fix` reads it back.
+#[derive(Default, Serialize, Deserialize)]
+#[serde(default)]
+pub struct IdentifyRecord {
+    pub picks: Vec<CandidateId>,
+    pub candidates: Vec<CandidateRecord>,
+    pub presence: Option<f32>,
+    pub unchecked: Vec<String>,
+    pub whole: bool,
+    /// The measures behind the verdict.
+    pub evidence: Vec<Value>,
+}
+
+#[derive(Serialize, Deserialize)]
+pub struct CandidateRecord {
+    pub label: String,
+    pub picked: bool,
+    pub score: f32,
+    pub reason: String,
+    pub number: CandidateId,
+    pub facts: String,
+    /// The blob of its [`CandidateTrack`].
+    pub track: String,
+}
+
+/// The data of an observation of `fix`.
+#[derive(Serialize, Deserialize)]
+pub struct FixRecord {
+    /// The frames on which a person has marked each object so far.
+    pub marked: BTreeMap<ObjectId, BTreeSet<FrameIndex>>,
+}
+
 /// The blob that holds a candidate's masks on the frames that were looked at.
 #[derive(Serialize, Deserialize)]
 pub struct CandidateTrack {
-    pub frames: Vec<usize>,
+    pub frames: Vec<FrameIndex>,
     pub masks: Vec<Rle>,
 }
 

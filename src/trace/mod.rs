@@ -8,15 +8,13 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::{Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use image::RgbImage;
-use image::codecs::jpeg::JpegEncoder;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use event::{CandidateTrack, Event, FORMAT, Line, Shown};
+pub use event::{CandidateRecord, CandidateTrack, Event, FORMAT, FixRecord, IdentifyRecord, Line, Shown};
 pub use usage::Usage;
 
 use crate::progress::Progress;
@@ -26,11 +24,13 @@ use crate::{Error, Result};
 pub const FILE_NAME: &str = "trace.jsonl";
 pub const BLOBS: &str = "blobs";
 
+/// Clones write to the same file.
+#[derive(Clone)]
 pub struct Trace {
     folder: PathBuf,
     started: Instant,
     progress: Progress,
-    state: Mutex<State>,
+    state: Arc<Mutex<State>>,
 }
 
 struct State {
@@ -55,7 +55,7 @@ impl Trace {
             folder: folder.to_owned(),
             started: Instant::now(),
             progress: progress.clone(),
-            state: Mutex::new(state),
+            state: Arc::new(state.into()),
         })
     }
 
@@ -146,12 +146,6 @@ impl Trace {
         let (folder, hash) = (self.folder.join(BLOBS), sha256_hex(bytes));
         fs::create_dir_all(&folder).and_then(|()| fs::write(folder.join(&hash), bytes)).writing(&folder)?;
         Ok(hash)
-    }
-
-    pub fn store_picture(&self, picture: &RgbImage) -> Result<String> {
-        let mut jpeg = Vec::new();
-        JpegEncoder::new_with_quality(&mut jpeg, 90).encode_image(picture).writing(&self.folder)?;
-        self.store(&jpeg)
     }
 }
 

@@ -5,6 +5,7 @@ use image::RgbImage;
 use super::memo::{self, Memo};
 use super::{Detection, Detector};
 use crate::Result;
+use crate::calibration::detr::*;
 use crate::geometry::{Rect, Size};
 use crate::media::{Filter, resize};
 use crate::runtime::{Lazy, Network, Runtime};
@@ -13,7 +14,6 @@ use crate::store::Cache;
 const CLASSES: usize = 92;
 /// DETR was trained on pictures from this many pixels up; more cost time and find little else.
 const INPUT_PIXELS: f32 = 480.0 * 854.0;
-const LEAST_CONFIDENCE: f32 = 0.25;
 
 pub struct Detr {
     runtime: Runtime,
@@ -30,17 +30,20 @@ impl Detr {
 }
 
 impl Detector for Detr {
+    fn identity(&self) -> Result<String> {
+        self.runtime.identity(Self::MODEL)
+    }
+
     fn detect(&self, picture: &RgbImage, view: Rect) -> Result<Vec<Detection>> {
         let scale = (INPUT_PIXELS / view.area()).sqrt();
         let [width, height] =
             [view.width(), view.height()].map(|side| (side * scale).round().clamp(32.0, 1333.0) as u32);
         let pixels = resize(picture, view, Size::new(width, height), Filter::Bilinear);
-        let [classes, boxes] =
-            self.memo.get("detections", &self.runtime.identity(Self::MODEL)?, &pixels, || {
-                let network =
-                    self.network.get(|| self.runtime.load("detr", &self.runtime.checkpoint(Self::MODEL)?))?;
-                memo::run(&network, &pixels, ["classes", "boxes"])
-            })?;
+        let [classes, boxes] = self.memo.get("detections", &self.identity()?, &pixels, || {
+            let network =
+                self.network.get(|| self.runtime.load("detr", &self.runtime.checkpoint(Self::MODEL)?))?;
+            memo::run(&network, &pixels, ["classes", "boxes"])
+        })?;
         let detection = |(classes, &[x, y, width, height]): (&[f32; CLASSES], &[f32; 4])| {
             let (nothing, things) = classes.split_last()?;
             let (class, probability) = things.iter().enumerate().max_by(|a, b| a.1.total_cmp(b.1))?;

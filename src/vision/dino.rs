@@ -5,6 +5,7 @@ use image::RgbImage;
 use super::memo::{self, Memo};
 use super::{Embedder, Embedding};
 use crate::Result;
+use crate::calibration::dino::*;
 use crate::geometry::{Size, sigmoid};
 use crate::media::{Filter, resize};
 use crate::runtime::{Lazy, Network, Runtime};
@@ -12,9 +13,6 @@ use crate::store::{Cache, Floats};
 
 const SIDE: u32 = 224;
 const WIDTH: usize = 384;
-/// The cosine at which two crops are as likely of one object as of two, and the log-odds for each unit above it.
-const EVEN: f32 = 0.62;
-const SLOPE: f32 = 6.0;
 
 pub struct Dino {
     runtime: Runtime,

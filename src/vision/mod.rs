@@ -4,6 +4,7 @@ mod detr;
 mod dino;
 pub mod flow;
 mod memo;
+pub mod points;
 mod sam;
 mod siglip;
 
@@ -19,7 +20,8 @@ pub use siglip::Siglip;
 
 use crate::Result;
 use crate::geometry::{Point, Rect, SoftMask};
-use crate::store::Floats;
+use crate::runtime::Runtime;
+use crate::store::{Cache, Floats};
 
 /// A COCO category id, and the probability that an object is of it.
 pub type Class = (usize, f32);
@@ -32,9 +34,17 @@ pub struct Detection {
     pub class: Class,
 }
 
-pub trait Detector: Sync {
+pub trait Detector: Send + Sync {
+    /// Changes whenever its weights do. Needs no download.
+    fn identity(&self) -> Result<String>;
+
     /// The objects within `view`, in the picture's pixels, the most confident first.
     fn detect(&self, picture: &RgbImage, view: Rect) -> Result<Vec<Detection>>;
+}
+
+/// The detector that tasks use.
+pub fn detector(runtime: &Runtime, cache: &Cache) -> Box<dyn Detector> {
+    Box::new(Detr::new(runtime, cache))
 }
 
 /// A unit vector.

@@ -8,8 +8,9 @@ use serde_json::{Map, Value, json};
 use super::{Asked, Task};
 use crate::Question;
 use crate::datasets::Dataset;
-use crate::datasets::run::Request;
-use crate::tasks::{Object, PointTrack, Segment, VideoFacts};
+use crate::media::VideoFacts;
+use crate::tasks::Request;
+use crate::tasks::{Object, PointTrack, Segment};
 
 /// The part of `result.json` that predictions are made of.
 #[derive(Deserialize)]

@@ -11,10 +11,10 @@ use super::object_tracking::TrueTrack;
 use super::{Task, files, point_tracking, videos};
 use crate::datasets::Dataset;
 use crate::datasets::json::{Flag, Number};
-use crate::datasets::run::Request;
 use crate::datasets::segmentation::names;
 use crate::datasets::sheet::Sheet;
 use crate::tasks::Job;
+use crate::tasks::Request;
 use crate::{Error, Result, Sense};
 
 /// The names of actions or sounds, by their ids.
@@ -30,16 +30,16 @@ pub struct Asked {
 }
 
 /// One split of one task.
-pub struct Agenda {
+pub struct TaskSplit {
     pub split: String,
     pub asked: Vec<Asked>,
     pub classes: Classes,
     pub has_truth: bool,
-    pub uncut: Option<Uncut>,
+    pub uncut: Option<MissingCuts>,
 }
 
 /// The file of cuts that was not found.
-pub struct Uncut {
+pub struct MissingCuts {
     pub file: String,
     /// Whether these are official videos, of which some give their answers away.
     pub is_needed: bool,
@@ -143,7 +143,7 @@ impl Video {
 
 impl Task {
     /// `classes` stand in for those that the whole file names.
-    pub fn agenda(&self, root: &Path, split: Option<&str>, classes: Option<Classes>) -> Result<Agenda> {
+    pub fn agenda(&self, root: &Path, split: Option<&str>, classes: Option<Classes>) -> Result<TaskSplit> {
         let (split, source) = files::one(self.key, root, split)?;
         let videos = videos::<Video>(&source)?;
         let events = videos.iter().flat_map(|(_, video)| video.events(self.dataset));
@@ -157,8 +157,8 @@ impl Task {
         let is_cup_game = |(_, video): &(_, Video)| video.metadata.is_cup_game.is_some_and(Flag::is_set);
         let has_cut_file = ["train", "valid"].contains(&part.as_str()) && !files::is_unified(&split);
         let is_needed = has_cut_file && videos.iter().any(is_cup_game);
-        let uncut =
-            (cuts.is_none() && part != "test").then(|| Uncut { file: media::cuts_name(&split), is_needed });
+        let uncut = (cuts.is_none() && part != "test")
+            .then(|| MissingCuts { file: media::cuts_name(&split), is_needed });
         let cuts = cuts.unwrap_or_default();
         let (mut asked, mut has_truth) = (Vec::new(), false);
         for (id, video) in &videos {
@@ -179,7 +179,7 @@ impl Task {
         if asked.is_empty() {
             return Err(Error::in_file(&source, format!("has no {} items", self.key)));
         }
-        Ok(Agenda { has_truth: has_truth && part != "test", split, asked, classes, uncut })
+        Ok(TaskSplit { has_truth: has_truth && part != "test", split, asked, classes, uncut })
     }
 }
 

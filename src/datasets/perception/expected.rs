@@ -122,7 +122,7 @@ impl Video {
 
 impl Task {
     /// What is expected of each item of a run on `split`, with its id.
-    pub(in crate::datasets) fn expected(&self, root: &Path, split: &str) -> Result<Vec<(String, Expected)>> {
+    pub fn expected(&self, root: &Path, split: &str) -> Result<Vec<(String, Expected)>> {
         let (_, source) = files::one(self.key, root, Some(split))?;
         Ok(videos::<Video>(&source)?
             .iter()

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::de::IgnoredAny;
 
 use super::{Submission, videos};
-use crate::datasets::score::Predictions;
+use crate::datasets::predictions::Predictions;
 use crate::datasets::splits::{self, entries, name_of};
 use crate::{Error, Result};
 

@@ -8,7 +8,7 @@ use serde::Deserialize;
 use super::object_tracking::{PredictedTrack, TrueTrack};
 use super::{Submission, videos};
 use crate::datasets::json::Number;
-use crate::datasets::score::each;
+use crate::datasets::predictions::each;
 use crate::datasets::scores::{ItemScore, Tally, means, named};
 use crate::metrics::box_iou::UnitBox;
 use crate::metrics::hota::{Track, hota};

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use super::{Submission, videos};
 use crate::Result;
 use crate::datasets::json::Number;
-use crate::datasets::score::each;
+use crate::datasets::predictions::each;
 use crate::datasets::scores::{ItemScore, Tally, Values, named};
 use crate::metrics::mean;
 use crate::metrics::mean_ap::{Segment, THRESHOLDS, mean_ap};

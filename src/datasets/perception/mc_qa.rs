@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Submission, videos};
 use crate::datasets::json::Number;
-use crate::datasets::score::each;
+use crate::datasets::predictions::each;
 use crate::datasets::scores::{ItemScore, Tally, means, named};
 use crate::metrics::mean;
 use crate::progress::Progress;

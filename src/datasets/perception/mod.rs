@@ -18,10 +18,10 @@ use std::path::Path;
 use serde::Deserialize;
 use serde::de::DeserializeOwned;
 
-pub use self::asked::{Agenda, Asked, Classes, Uncut, read_classes};
+pub use self::asked::{Asked, Classes, MissingCuts, TaskSplit, read_classes};
 use self::submission::Submission;
 use super::json::{self, Flag};
-use super::score::Predictions;
+use super::predictions::Predictions;
 use super::scores::{Tally, Values};
 use super::{Dataset, Scores};
 use crate::metrics::mean;

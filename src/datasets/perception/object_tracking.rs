@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Metadata, Submission, by_camera, by_frame, videos};
 use crate::datasets::json::{self, Flag, Number};
-use crate::datasets::score::each;
+use crate::datasets::predictions::each;
 use crate::datasets::scores::{ItemScore, Tally, named, value};
 use crate::geometry::Size;
 use crate::metrics::box_iou::{self, UnitBox};

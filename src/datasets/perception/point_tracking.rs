@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use super::{Metadata, Submission, by_camera, by_frame, videos};
 use crate::datasets::json::{self, Number};
-use crate::datasets::score::each;
+use crate::datasets::predictions::each;
 use crate::datasets::scores::{ItemScore, Tally, named};
 use crate::metrics::average_jaccard::{self, average_jaccard};
 use crate::progress::Progress;

@@ -8,7 +8,7 @@ use serde::de::DeserializeOwned;
 use serde_json::Value;
 
 use crate::datasets::json::{self, Number};
-use crate::datasets::score::Predictions;
+use crate::datasets::predictions::Predictions;
 use crate::datasets::splits::{self, entries};
 use crate::{Error, Result};
 

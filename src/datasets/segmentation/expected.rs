@@ -26,7 +26,7 @@ fn true_mask(split: &Split, item: &Item, dict: Option<&MaskDict>, frame: usize) 
 
 impl Split {
     /// What is expected of each item, with its id.
-    pub(in crate::datasets) fn expected(self) -> Result<Vec<(String, Expected)>> {
+    pub fn expected(self) -> Result<Vec<(String, Expected)>> {
         let has_dict = self.has_truth && self.dataset == Dataset::Mevis;
         let dict: Option<MaskDict> = has_dict.then(|| json::read(&self.truth)).transpose()?;
         // No benchmark names kinds of expression, but a copy in their layout may.

@@ -2,15 +2,13 @@
 
 use std::path::Path;
 
-use super::{Split, expressions, split_folder, split_folders};
+use super::{FRAMES_ARCHIVE, Split, expressions, split_folder, split_folders};
 use crate::Result;
 use crate::datasets::Dataset;
 use crate::datasets::splits::plain;
 
 /// Most of its videos have this rate, and none states its own.
 const FPS: f64 = 5.0;
-/// The second version's frames, as they are downloaded.
-pub const FRAMES_ARCHIVE: &str = "JPEGImages.tar";
 const FIRST_VERSION: &str = "meta_expressions.json";
 /// Newest first, since a later release is unpacked over an earlier one.
 const SOURCES: [&str; 3] = ["meta_expressions_v2_release.json", "meta_expressions_v2.json", FIRST_VERSION];

@@ -4,8 +4,9 @@ mod avs;
 mod davis;
 mod expected;
 mod expressions;
+mod layout;
 mod mevis;
-pub(super) mod names;
+pub mod names;
 mod picture;
 mod score;
 mod score_avs;
@@ -20,6 +21,9 @@ pub(super) use score::score;
 
 use super::{Dataset, splits};
 use crate::{Error, Result};
+
+/// The second version's frames, as they are downloaded.
+const FRAMES_ARCHIVE: &str = "JPEGImages.tar";
 
 /// One split of a benchmark.
 #[derive(Clone, Debug)]
@@ -57,20 +61,6 @@ pub struct Item {
 }
 
 impl Split {
-    /// Reads the splits that `split` names, with commas between them. With none named, that is the only
-    /// split, Ref-AVS's test splits or Ref-DAVIS's validation split.
-    pub fn open(dataset: Dataset, root: &Path, split: Option<&str>) -> Result<Vec<Self>> {
-        let layout = Layout::find(dataset, root)?;
-        let names = match split {
-            Some(wanted) => splits::named(root, &layout.names, wanted)?,
-            None => layout.usual(),
-        };
-        if names.is_empty() {
-            return Err(splits::choice_needed(root, &layout.names));
-        }
-        layout.read(&names)
-    }
-
     /// Whether the benchmark promises that each sentence has a target. Ref-AVS does not: a method must
     /// treat all its splits alike, and one of them has none.
     pub fn targets_are_present(&self) -> bool {
@@ -80,56 +70,7 @@ impl Split {
 
     /// The archive of its frames, if that lies beside its expressions.
     pub fn frames_archive(&self) -> Option<PathBuf> {
-        Some(self.source.with_file_name(mevis::FRAMES_ARCHIVE)).filter(|path| path.is_file())
-    }
-}
-
-/// A dataset's folder, before any split is read.
-struct Layout<'a> {
-    dataset: Dataset,
-    root: &'a Path,
-    names: Vec<String>,
-    read_split: fn(&Path, &str) -> Result<Split>,
-}
-
-impl<'a> Layout<'a> {
-    fn find(dataset: Dataset, root: &'a Path) -> Result<Self> {
-        splits::entries(root)?;
-        let (names, read_split, expected): (_, fn(&Path, &str) -> _, _) = match dataset {
-            Dataset::Mevis => (mevis::splits(root)?, mevis::read, "<split>/meta_expressions.json"),
-            Dataset::RefYoutubeVos => (youtube_vos::splits(root)?, youtube_vos::read, youtube_vos::EXPECTED),
-            Dataset::RefDavis17 => (davis::splits(root)?, davis::read, davis::EXPECTED),
-            Dataset::RefAvs => (avs::splits(root)?, avs::read, "rows in metadata.csv"),
-            _ => return Err(Error::input(format!("{dataset} is not a segmentation dataset"))),
-        };
-        if names.is_empty() {
-            return Err(Error::in_file(root, format!("holds no split of {dataset}: expected {expected}")));
-        }
-        Ok(Self { dataset, root, names, read_split })
-    }
-
-    /// The splits meant when none is named; empty if the user must choose.
-    fn usual(&self) -> Vec<String> {
-        let is_usual = |name: &&String| match self.dataset {
-            _ if self.names.len() == 1 => true,
-            Dataset::RefAvs => name.starts_with("test_"),
-            Dataset::RefDavis17 => *name == "valid",
-            _ => false,
-        };
-        self.names.iter().filter(is_usual).cloned().collect()
-    }
-
-    fn read(&self, names: &[String]) -> Result<Vec<Split>> {
-        let mut ids = names::Ids::default();
-        let read = |name: &String| {
-            let mut split = (self.read_split)(self.root, name)?;
-            if split.items.is_empty() {
-                return Err(Error::in_file(&split.source, format!("lists no expressions for {name}")));
-            }
-            split.items.iter_mut().for_each(|item| item.id = ids.claim(&names::portable(&item.id)));
-            Ok(split)
-        };
-        names.iter().map(read).collect()
+        Some(self.source.with_file_name(FRAMES_ARCHIVE)).filter(|path| path.is_file())
     }
 }
 

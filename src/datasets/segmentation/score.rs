@@ -2,13 +2,14 @@
 
 use std::path::Path;
 
-use super::{Layout, Split, score_avs, score_davis, score_expressions};
-use crate::datasets::score::Predictions;
+use super::layout::Layout;
+use super::{Split, score_avs, score_davis, score_expressions};
+use crate::datasets::predictions::Predictions;
 use crate::datasets::{Dataset, Scores, splits};
 use crate::progress::Progress;
 use crate::{Error, Result};
 
-pub(in crate::datasets) fn score(
+pub fn score(
     dataset: Dataset,
     root: &Path,
     predictions: &Predictions,

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use super::picture::Picture;
 use super::{Item, Split, avs};
 use crate::Result;
-use crate::datasets::score::each;
+use crate::datasets::predictions::each;
 use crate::datasets::scores::{ItemScore, Tally, Values};
 use crate::geometry::Mask;
 use crate::metrics::mean;

@@ -6,7 +6,7 @@ use super::picture::Picture;
 use super::score_expressions::{J_AND_F, with_mean};
 use super::{Item, Split, davis};
 use crate::datasets::json;
-use crate::datasets::score::each;
+use crate::datasets::predictions::each;
 use crate::datasets::scores::{ItemScore, Tally, means};
 use crate::geometry::Mask;
 use crate::metrics::best_assignment;

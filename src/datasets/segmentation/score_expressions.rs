@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::picture::Picture;
 use super::{Item, Split};
-use crate::datasets::score::each;
+use crate::datasets::predictions::each;
 use crate::datasets::scores::{ItemScore, Tally, Values, means, named, value};
 use crate::datasets::{Dataset, json};
 use crate::geometry::{Mask, Rle, Size};

@@ -147,8 +147,9 @@ fn texts_under(path: &Path) -> Vec<PathBuf> {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn annotations() {
-    let cases: Vec<Case> = GOLDENS.into_iter().filter_map(Case::golden).chain([Case::tiny("v")]).collect();
+    let cases: Vec<Case> = GOLDENS.into_iter().map(Case::golden).chain([Case::tiny("v")]).collect();
     let files: Vec<_> = cases
         .iter()
         .flat_map(|case| texts_under(case.folder.path()).into_iter().map(move |file| (case, file)))

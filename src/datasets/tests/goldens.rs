@@ -35,15 +35,17 @@ fn assert_golden(case: &Case, scores: Result<Scores>) {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn every_golden_matches() {
-    for case in GOLDENS.into_iter().filter_map(Case::golden) {
+    for case in GOLDENS.into_iter().map(Case::golden) {
         assert_golden(&case, case.score());
     }
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn a_run_without_predictions_is_the_worst_case_everywhere() {
-    for case in GOLDENS.into_iter().filter_map(Case::golden) {
+    for case in GOLDENS.into_iter().map(Case::golden) {
         case.write("run/run.json", json!({ "settings": { "limit": 0 } }));
         let scores = case.score_at("data", "run").unwrap();
         assert_eq!(scores.missing(), scores.items.len());
@@ -55,25 +57,17 @@ fn a_run_without_predictions_is_the_worst_case_everywhere() {
 }
 
 #[test]
-fn a_runs_folder_scores_like_its_predictions() {
-    for case in ["mevis-v1", "mc-qa"].into_iter().filter_map(Case::golden) {
-        case.write("run/run.json", json!({ "settings": { "limit": null } }));
-        fs::rename(case.path("pred"), case.path("run/predictions")).unwrap();
-        assert_golden(&case, case.score_at("data", "run"));
-        assert_golden(&case, case.score_at("data", "run/predictions"));
-    }
-}
-
-#[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn mevis_needs_only_a_splits_folder_and_no_photographs() {
-    let Some(case) = Case::golden("mevis-v2") else { return };
+    let case = Case::golden("mevis-v2");
     case.remove("data/valid_u/JPEGImages");
     assert_golden(&case, case.score_at("data/valid_u", "pred"));
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn both_layouts_of_davis_give_the_same_items_and_scores() {
-    let Some(case) = Case::golden("ref-davis17") else { return };
+    let case = Case::golden("ref-davis17");
     let items = |root| {
         let split = Split::open(case.dataset, &case.path(root), Some("val")).unwrap().remove(0);
         split.items.into_iter().map(|item| (item.id, item.text, item.frame_stems)).collect::<Vec<_>>()
@@ -85,8 +79,9 @@ fn both_layouts_of_davis_give_the_same_items_and_scores() {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn ref_avs_reads_its_table_as_a_spreadsheet_saves_it() {
-    let Some(case) = Case::golden("ref-avs") else { return };
+    let case = Case::golden("ref-avs");
     let rows = csv::Reader::from_path(case.path("data/metadata.csv")).unwrap().into_records();
     let rows: String =
         rows.map(|row| row.unwrap().iter().collect::<Vec<_>>().join(";") + "\r\n;;;;\r\n").collect();
@@ -95,8 +90,9 @@ fn ref_avs_reads_its_table_as_a_spreadsheet_saves_it() {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn perception_scores_the_split_that_was_predicted() {
-    let Some(case) = Case::golden("mc-qa") else { return };
+    let case = Case::golden("mc-qa");
     case.write("data/mc_question_train.json", json!({ "other": { "mc_question": [] } }));
     let mut nested = case.read("pred/mc_question_valid_results.json");
     nested.as_object_mut().unwrap().values_mut().for_each(|list| *list = json!({ "mc_question": list }));
@@ -105,8 +101,9 @@ fn perception_scores_the_split_that_was_predicted() {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn the_truth_of_real_clips_scores_one() {
-    let Some(root) = shared("clips/dev") else { return };
+    let root = shared("clips/dev");
     let (case, mut split) = (Case::new(Dataset::Mevis), Split::open(Dataset::Mevis, &root, None).unwrap());
     let (split, meta) =
         (split.remove(0), super::super::json::read::<Value>(&root.join("meta_expressions.json")).unwrap());
@@ -124,4 +121,15 @@ fn the_truth_of_real_clips_scores_one() {
     let scores = score(case.dataset, &root, &case.path("pred"), None, &Progress::default()).unwrap();
     assert_eq!(json!(scores.items[0])["values"]["J&F"], 1.0);
     assert_eq!((scores.missing(), scores.splits), (split.items.len() - 1, vec!["dev".to_owned()]));
+}
+
+#[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
+fn a_runs_folder_scores_like_its_predictions() {
+    for case in ["mevis-v1", "mc-qa"].into_iter().map(Case::golden) {
+        case.write("run/run.json", json!({ "settings": { "limit": null } }));
+        fs::rename(case.path("pred"), case.path("run/predictions")).unwrap();
+        assert_golden(&case, case.score_at("data", "run"));
+        assert_golden(&case, case.score_at("data", "run/predictions"));
+    }
 }

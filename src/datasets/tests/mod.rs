@@ -1,12 +1,6 @@
-mod challenges;
 mod faults;
 mod fuzz;
-mod goldens;
-mod keeping;
-mod layouts;
-mod lists;
-mod review;
-mod runs;
+pub mod goldens;
 mod tables;
 mod writing;
 
@@ -17,31 +11,32 @@ use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::segmentation::Split;
-use super::{Dataset, Scores, score};
+use super::{Dataset, Scores};
 use crate::Result;
 use crate::geometry::{Mask, Rle, Size};
 use crate::progress::Progress;
+use crate::runs::score;
 
 /// A dataset in `data/` and predictions in `pred/`, free to be changed.
-struct Case {
-    dataset: Dataset,
-    folder: TempDir,
+pub struct Case {
+    pub dataset: Dataset,
+    pub folder: TempDir,
 }
 
 impl Case {
-    fn new(dataset: Dataset) -> Self {
+    pub fn new(dataset: Dataset) -> Self {
         Self { dataset, folder: TempDir::new().unwrap() }
     }
 
-    fn golden(name: &str) -> Option<Self> {
-        let source = shared(&format!("goldens/{name}"))?;
+    pub fn golden(name: &str) -> Self {
+        let source = shared(&format!("goldens/{name}"));
         let case = Self::new(name.trim_end_matches("-v1").trim_end_matches("-v2").parse().unwrap());
         copy(&source, case.folder.path());
-        Some(case)
+        case
     }
 
     /// MeViS with one video of two frames, a target, a no-target expression and perfect predictions.
-    fn tiny(video: &str) -> Self {
+    pub fn tiny(video: &str) -> Self {
         let case = Self::new(Dataset::Mevis);
         let expressions =
             json!({ "0": { "exp": "it", "anno_id": ["7"] }, "1": { "exp": "none", "anno_id": [] } });
@@ -58,45 +53,37 @@ impl Case {
         case
     }
 
-    fn path(&self, name: &str) -> PathBuf {
+    pub fn path(&self, name: &str) -> PathBuf {
         self.folder.path().join(name)
     }
 
-    fn read(&self, name: &str) -> Value {
+    pub fn read(&self, name: &str) -> Value {
         super::json::read(&self.path(name)).unwrap()
     }
 
-    fn write(&self, name: &str, content: impl ToString) {
+    pub fn write(&self, name: &str, content: impl ToString) {
         fs::create_dir_all(self.path(name).parent().unwrap()).unwrap();
         fs::write(self.path(name), content.to_string()).unwrap();
     }
 
-    fn remove(&self, name: &str) {
+    pub fn remove(&self, name: &str) {
         fs::remove_dir_all(self.path(name)).unwrap();
     }
 
-    fn open(&self, split: Option<&str>) -> Result<Vec<Split>> {
+    pub fn open(&self, split: Option<&str>) -> Result<Vec<Split>> {
         Split::open(self.dataset, &self.path("data"), split)
     }
 
-    fn score(&self) -> Result<Scores> {
+    pub fn score(&self) -> Result<Scores> {
         self.score_at("data", "pred")
     }
 
-    fn score_at(&self, root: &str, predictions: &str) -> Result<Scores> {
+    pub fn score_at(&self, root: &str, predictions: &str) -> Result<Scores> {
         score(self.dataset, &self.path(root), &self.path(predictions), None, &Progress::default())
     }
 }
 
-fn shared(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name);
-    if !path.exists() {
-        eprintln!("skipped: {} is missing", path.display());
-    }
-    path.exists().then_some(path)
-}
-
-fn copy(from: &Path, to: &Path) {
+pub fn copy(from: &Path, to: &Path) {
     if from.is_file() {
         return fs::write(to, fs::read(from).unwrap()).unwrap();
     }
@@ -106,16 +93,20 @@ fn copy(from: &Path, to: &Path) {
     }
 }
 
-fn corner() -> Mask {
+pub fn corner() -> Mask {
     Mask::from_fn(Size::new(8, 6), |x, y| x < 4 && y < 3)
 }
 
 #[track_caller]
-fn assert_refused<T>(result: Result<T>, words: &str) {
+pub fn assert_refused<T>(result: Result<T>, words: &str) {
     match result {
         Err(crate::Error::Input(message)) => {
             assert!(message.contains(words) && !message.contains('\n'), "{message}")
         }
         other => panic!("expected a refusal with {words:?}, not {:?}", other.err()),
     }
+}
+
+pub fn shared(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name)
 }

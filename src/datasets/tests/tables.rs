@@ -25,8 +25,9 @@ fn names_are_escaped_in_each_format() {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn ref_avs_has_the_papers_columns() {
-    let Some(case) = Case::golden("ref-avs") else { return };
+    let case = Case::golden("ref-avs");
     let scores = case.score().unwrap();
     let of = |key: &str| scores.flat()[key].as_f64().unwrap();
     let mix = format!("{:.6}", (of("test_s/F") + of("test_u/F")) / 2.0);

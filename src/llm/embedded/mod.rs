@@ -8,10 +8,9 @@ mod vocabulary;
 
 use std::sync::{Arc, Mutex, PoisonError};
 
-use async_trait::async_trait;
 use image::imageops::{FilterType, resize};
 
-use super::{Form, LanguageModel, Message, Part, Picture, Reply, Request, Role, Tokens};
+use super::{Content, Form, Model, Prompt, Response, Role, Turn};
 use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
 use crate::store::{Cache, Floats, sha256_hex};
 use crate::{Error, Result};
@@ -66,12 +65,13 @@ impl Embedded {
         self.checkpoint()?.rows("model.text_model.embed_tokens.weight", tokens)
     }
 
-    fn see(&self, picture: &Picture) -> Result<Vec<f32>> {
-        let key = (&self.name, self.runtime.arithmetic(), sha256_hex(picture.as_raw()), picture.width());
+    fn see(&self, file: &[u8]) -> Result<Vec<f32>> {
+        let key = (&self.name, self.runtime.arithmetic(), sha256_hex(file));
         let tokens = self.cache.get_or("picture-tokens", &key, || {
             let network =
                 self.picture_encoder.get(|| self.runtime.load("smolvlm-picture", &*self.checkpoint()?))?;
-            let pixels = resize(&**picture, PICTURE_SIDE as u32, PICTURE_SIDE as u32, FilterType::Lanczos3);
+            let picture = image::load_from_memory(file).map_err(Error::failed)?.into_rgb8();
+            let pixels = resize(&picture, PICTURE_SIDE as u32, PICTURE_SIDE as u32, FilterType::Lanczos3);
             let call = network.call().shaped("pixels", &[PICTURE_SIDE, PICTURE_SIDE, 3], pixels.as_raw());
             Ok(Floats(call.run()?.take("tokens")?.to_vec()))
         })?;
@@ -79,7 +79,7 @@ impl Embedded {
     }
 
     /// A message in the model's chat format, as embeddings. Its text cannot spell a special token.
-    fn turn(&self, message: &Message) -> Result<Vec<f32>> {
+    fn turn(&self, message: &Turn) -> Result<Vec<f32>> {
         let vocabulary = self.vocabulary()?;
         let speaker = match message.role {
             Role::System => "System:",
@@ -87,15 +87,15 @@ impl Embedded {
             Role::Assistant => "Assistant:",
         };
         let (mut embeddings, mut text) = (Vec::new(), speaker.to_owned());
-        if matches!(message.parts.first(), Some(Part::Text(_))) {
+        if !matches!(message.content.get(1), Some(Content::Jpeg(_))) {
             text.push(' ');
         }
-        for part in &message.parts {
+        for part in &message.content {
             match part {
-                Part::Text(more) => text.push_str(more),
-                Part::Sound(_) => return Err(crate::Error::failed("the embedded model takes no sound")),
-                Part::Image { label, picture } => {
-                    let before = vocabulary.tokens(&(std::mem::take(&mut text) + label))?;
+                Content::Text(more) => text.push_str(more),
+                Content::Wav(_) => return Err(crate::Error::failed("the embedded model takes no sound")),
+                Content::Jpeg(picture) => {
+                    let before = vocabulary.tokens(&std::mem::take(&mut text))?;
                     embeddings.extend(self.embed(&[&before[..], &vocabulary::PICTURE_START].concat())?);
                     embeddings.extend(self.see(picture)?);
                     embeddings.extend(self.embed(&vocabulary::PICTURE_END)?);
@@ -140,11 +140,10 @@ impl Embedded {
     }
 
     /// The context after the request's shared messages, and the embeddings of the rest of the prompt.
-    fn prompt(&self, request: &Request) -> Result<(Context, Vec<f32>)> {
-        let turns = |messages: &[Message]| {
-            messages.iter().map(|message| self.turn(message)).collect::<Result<Vec<_>>>()
-        };
-        let (shared, own) = request.messages.split_at(request.shared.min(request.messages.len()));
+    fn prompt(&self, request: &Prompt) -> Result<(Context, Vec<f32>)> {
+        let turns =
+            |messages: &[Turn]| messages.iter().map(|message| self.turn(message)).collect::<Result<Vec<_>>>();
+        let (shared, own) = request.turns.split_at(request.shared.min(request.turns.len()));
         let opening = [self.embed(&[vocabulary::START])?, turns(shared)?.concat()].concat();
         let rest = [turns(own)?.concat(), self.embed(&self.vocabulary()?.tokens("Assistant:")?)?].concat();
         if shared.is_empty() {
@@ -160,7 +159,7 @@ impl Embedded {
     }
 
     /// Writes one of `options`, token by token. The model is run only where they part.
-    fn choose(&self, request: &Request, options: &[(String, f32)]) -> Result<Reply> {
+    fn choose(&self, request: &Prompt, options: &[(String, f32)]) -> Result<Response> {
         let (vocabulary, mut random) = (self.vocabulary()?, fastrand::Rng::with_seed(self.seed));
         // The model was trained to begin its turn with a space.
         let spelt = |(text, _): &(String, f32)| {
@@ -174,11 +173,10 @@ impl Embedded {
         let (prompt_tokens, mut option_logits) = (context.len() + unread.len() / WIDTH, Vec::new());
         loop {
             if let Some((option, length)) = grammar.settled() {
-                return Ok(Reply {
+                return Ok(Response {
                     text: options[option].0.clone(),
-                    tokens: used(prompt_tokens, length),
                     option_logits,
-                    ..Reply::default()
+                    ..used(prompt_tokens, length)
                 });
             }
             let mut next = grammar.next_tokens();
@@ -202,7 +200,7 @@ impl Embedded {
     }
 
     /// Writes its likeliest tokens until it ends its turn or the room runs out.
-    fn write(&self, request: &Request) -> Result<Reply> {
+    fn write(&self, request: &Prompt) -> Result<Response> {
         let (mut context, mut unread) = self.prompt(request)?;
         let (prompt_tokens, mut written) = (context.len() + unread.len() / WIDTH, Vec::new());
         while written.len() < request.max_tokens as usize && written.last() != Some(&vocabulary::END_OF_TURN)
@@ -215,19 +213,19 @@ impl Embedded {
             self.vocabulary()?.text(&written)?.trim().to_owned(),
             written.last() != Some(&vocabulary::END_OF_TURN),
         );
-        Ok(Reply { text, truncated, tokens: used(prompt_tokens, written.len()), ..Reply::default() })
+        Ok(Response { text, truncated, ..used(prompt_tokens, written.len()) })
     }
 
-    fn answer(&self, request: &Request) -> Result<Reply> {
+    fn answer(&self, request: &Prompt) -> Result<Response> {
         match &request.form {
+            _ if request.schema.is_some() => Err(Error::failed("the embedded model cannot write JSON")),
             Form::YesNo => self.weigh(request),
             Form::OneOf(options) => self.choose(request, options),
             Form::Text => self.write(request),
-            Form::Json(_) => Err(Error::failed("the embedded model cannot write JSON")),
         }
     }
 
-    fn weigh(&self, request: &Request) -> Result<Reply> {
+    fn weigh(&self, request: &Prompt) -> Result<Response> {
         let (mut context, rest) = self.prompt(request)?;
         let (logits, vocabulary) = (self.read(&mut context, &rest)?, self.vocabulary()?);
         let weight = |spellings: [&str; 2]| -> Result<f32> {
@@ -238,36 +236,33 @@ impl Embedded {
         };
         let log_odds = weight([" Yes", " yes"])? - weight([" No", " no"])?;
         let text = if log_odds > 0.0 { "Yes" } else { "No" }.to_owned();
-        Ok(Reply { text, yes_log_odds: Some(log_odds), tokens: used(context.len(), 1), ..Reply::default() })
+        Ok(Response { text, yes_log_odds: Some(log_odds), ..used(context.len(), 1) })
     }
 }
 
-fn used(prompt: usize, completion: usize) -> Tokens {
-    Tokens {
+fn used(prompt: usize, completion: usize) -> Response {
+    Response {
         prompt_tokens: Some(prompt as u64),
         completion_tokens: Some(completion as u64),
         cost_usd: Some(0.0),
+        ..Response::default()
     }
 }
 
-#[async_trait]
-impl LanguageModel for Embedded {
+impl Model for Embedded {
     fn name(&self) -> &str {
         &self.name
     }
 
-    async fn reply(&self, request: &Request) -> Result<Reply> {
-        let digest = |part: &Part| match part {
-            Part::Text(text) => sha256_hex(text),
-            Part::Sound(wav) => sha256_hex(wav),
-            Part::Image { label, picture } => {
-                format!("{label}{}x{}", sha256_hex(picture.as_raw()), picture.width())
-            }
+    fn reply(&self, request: &Prompt) -> Result<Response> {
+        let digest = |part: &Content| match part {
+            Content::Text(text) => sha256_hex(text),
+            Content::Wav(file) | Content::Jpeg(file) => sha256_hex(file),
         };
         let messages = request
-            .messages
+            .turns
             .iter()
-            .map(|message| (message.role, message.parts.iter().map(digest).collect::<Vec<_>>()));
+            .map(|message| (message.role, message.content.iter().map(digest).collect::<Vec<_>>()));
         let asked =
             (messages.collect::<Vec<_>>(), format!("{:?}", request.form), request.max_tokens, request.shared);
         let key = (&self.name, self.runtime.arithmetic(), self.temperature, self.seed, asked);

@@ -18,17 +18,17 @@ struct Case {
 /// Gives each case to `check`, with our logits for its next token.
 fn each_case(runtime: &Runtime, check: impl Fn(&Case, &[f32])) {
     let model = Embedded::new(runtime, &Cache::off(), 0.0, 0).unwrap();
-    let picture = Arc::new(image::open(format!("{REFERENCES}/frames/0.png")).unwrap().to_rgb8());
+    // Not compressed again, so that the pixels are those that the peer saw.
+    let picture = std::fs::read(format!("{REFERENCES}/frames/0.png")).unwrap();
     for case in
         serde_json::from_slice::<Vec<Case>>(&std::fs::read(format!("{REFERENCES}/smolvlm.json")).unwrap())
             .unwrap()
     {
-        let image = case.picture.then(|| Part::Image { label: String::new(), picture: picture.clone() });
-        let message = Message {
-            role: Role::User,
-            parts: image.into_iter().chain([Part::Text(case.text.clone())]).collect(),
-        };
-        let (mut context, prompt) = model.prompt(&Request::new(vec![message], Form::YesNo, 1)).unwrap();
+        let mut message = Turn::text(Role::User, case.text.clone());
+        if case.picture {
+            message.content.splice(..0, [Content::Text(String::new()), Content::Jpeg(picture.clone())]);
+        }
+        let (mut context, prompt) = model.prompt(&Prompt::new(vec![message], Form::YesNo, 1)).unwrap();
         assert_eq!(prompt.len() / WIDTH, case.length);
         // In three calls, so that the cache is read after a batch and before a single token.
         let (first, last) = (5 * WIDTH, prompt.len() - WIDTH);
@@ -61,8 +61,8 @@ fn the_graphs_for_cuda_compute_the_same_on_a_cpu() {
     });
 }
 
-#[tokio::test]
-async fn the_model_itself_chooses_and_a_cached_prefix_changes_nothing() {
+#[test]
+fn the_model_itself_chooses_and_a_cached_prefix_changes_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let cache = Cache::open(folder.path(), u64::MAX);
     let model = Embedded::new(&Runtime::for_tests(), &cache, 0.0, 0).unwrap();
@@ -73,13 +73,9 @@ async fn the_model_itself_chooses_and_a_cached_prefix_changes_nothing() {
             (Role::Assistant, "Madrid".to_owned()),
             (Role::User, format!("Capital of {country}?")),
         ];
-        let messages = turns.map(|(role, text)| Message::text(role, text)).to_vec();
+        let messages = turns.map(|(role, text)| Turn::text(role, text)).to_vec();
         assert_eq!(
-            model
-                .reply(&Request { shared: 2, ..Request::new(messages, cities.clone(), 8) })
-                .await
-                .unwrap()
-                .text,
+            model.reply(&Prompt { shared: 2, ..Prompt::new(messages, cities.clone(), 8) }).unwrap().text,
             capital
         );
     }

@@ -1,36 +1,19 @@
 //! Writes a request in a server's dialect.
 
-use std::borrow::Cow;
+use std::io::Cursor;
 
 use anyhow::Context;
 use base64::prelude::{BASE64_STANDARD, Engine};
-use image::RgbImage;
-use image::codecs::jpeg::JpegEncoder;
-use image::imageops::{self, FilterType};
+use image::imageops::FilterType;
+use image::{ImageFormat, ImageReader};
 use minijinja::{Environment, UndefinedBehavior, context};
 use serde_json::{Value, json};
 
-use super::dialect::{Dialect, JsonMode};
-use crate::llm::{Form, Message, Part, Request, Role};
+use super::dialect::{Dialect, JsonMode, Sent};
+use crate::geometry::spread;
+use crate::llm::chat::jpeg;
+use crate::llm::{Content, Prompt, Role, Turn};
 use crate::{Error, Result};
-
-const JPEG_QUALITY: u8 = 90;
-
-/// What a body holds, for judging a refusal or a token count.
-#[derive(Default)]
-pub struct Sent {
-    /// Width and height of each image.
-    pub images: Vec<(u32, u32)>,
-    pub images_left_out: usize,
-    pub text_bytes: usize,
-    pub asks_for_json: bool,
-}
-
-impl Sent {
-    pub fn longest_side(&self) -> u32 {
-        self.images.iter().map(|&(width, height)| width.max(height)).max().unwrap_or(0)
-    }
-}
 
 pub fn render_reply_form(template: &str, schema: &Value) -> Result<String> {
     let mut environment = Environment::new();
@@ -42,24 +25,24 @@ pub fn render_reply_form(template: &str, schema: &Value) -> Result<String> {
 
 /// `request` with at most one system message, which comes first, and with its schema told last,
 /// where a server that drops early messages keeps it.
-pub fn portable(request: &Request, reply_form: &str) -> Result<Request> {
+pub fn portable(request: &Prompt, reply_form: &str) -> Result<Prompt> {
     let (system, mut messages): (Vec<_>, Vec<_>) =
-        request.messages.iter().cloned().partition(|message| message.role == Role::System);
+        request.turns.iter().cloned().partition(|message| message.role == Role::System);
     if !system.is_empty() {
-        let parts = system.into_iter().flat_map(|message| message.parts).collect();
-        messages.insert(0, Message { role: Role::System, parts });
+        let parts = system.into_iter().flat_map(|message| message.content).collect();
+        messages.insert(0, Turn { role: Role::System, content: parts });
     }
-    if let Form::Json(schema) = &request.form {
+    if let Some(schema) = &request.schema {
         let note = render_reply_form(reply_form, schema)?;
         match messages.last_mut() {
-            Some(last) if last.role == Role::User => last.parts.push(Part::Text(note)),
-            _ => messages.push(Message::text(Role::User, note)),
+            Some(last) if last.role == Role::User => last.content.push(Content::Text(note)),
+            _ => messages.push(Turn::text(Role::User, note)),
         }
     }
-    Ok(Request { messages, form: request.form.clone(), ..*request })
+    Ok(Prompt { turns: messages, form: request.form.clone(), schema: request.schema.clone(), ..*request })
 }
 
-pub fn write(request: &Request, model: &str, dialect: &Dialect, is_openai: bool) -> Result<(Vec<u8>, Sent)> {
+pub fn write(request: &Prompt, model: &str, dialect: &Dialect, is_openai: bool) -> Result<(Vec<u8>, Sent)> {
     let mut sent = Sent::default();
     let mut body = json!({ "model": model, "messages": messages(request, dialect, &mut sent)? });
     // `max_tokens` is the usual start, because Ollama ignores the newer name without complaint.
@@ -72,7 +55,7 @@ pub fn write(request: &Request, model: &str, dialect: &Dialect, is_openai: bool)
     if let Some(seed) = dialect.seed {
         body["seed"] = seed.into();
     }
-    if let Form::Json(schema) = &request.form {
+    if let Some(schema) = &request.schema {
         sent.asks_for_json = true;
         match dialect.json_mode {
             JsonMode::Schema => {
@@ -86,28 +69,29 @@ pub fn write(request: &Request, model: &str, dialect: &Dialect, is_openai: bool)
     Ok((body.to_string().into_bytes(), sent))
 }
 
-fn messages(request: &Request, dialect: &Dialect, sent: &mut Sent) -> Result<Vec<Value>> {
-    let parts = request.messages.iter().flat_map(|message| &message.parts);
-    let image_count = parts.filter(|part| matches!(part, Part::Image { .. })).count();
-    let kept = spread(image_count, dialect.max_images);
+fn messages(request: &Prompt, dialect: &Dialect, sent: &mut Sent) -> Result<Vec<Value>> {
+    let parts = request.turns.iter().flat_map(|message| &message.content);
+    let image_count = parts.filter(|part| matches!(part, Content::Jpeg(_))).count();
+    let kept = spread(0..image_count, dialect.max_images);
     let mut messages = Vec::new();
-    for message in &request.messages {
+    for message in &request.turns {
         let mut content = Vec::new();
         let mut texts: Vec<&str> = Vec::new();
-        for part in &message.parts {
+        for part in &message.content {
             match part {
-                Part::Text(text) => texts.push(text),
-                Part::Image { .. } if !kept.contains(&(sent.images.len() + sent.images_left_out)) => {
+                Content::Text(text) => texts.push(text),
+                Content::Jpeg(_) if !kept.contains(&(sent.images.len() + sent.images_left_out)) => {
+                    texts.pop();
                     sent.images_left_out += 1;
                 }
-                Part::Image { label, picture } => {
-                    texts.push(label);
+                Content::Jpeg(picture) => {
                     content.extend(take_text(&mut texts, sent).map(text_part));
-                    let picture = fitted(picture, dialect.max_image_side);
-                    sent.images.push(picture.dimensions());
-                    content.push(json!({ "type": "image_url", "image_url": { "url": data_uri(&picture)? } }));
+                    let (picture, size) = fitted(picture, dialect.max_image_side)?;
+                    sent.images.push(size);
+                    let url = format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(picture));
+                    content.push(json!({ "type": "image_url", "image_url": { "url": url } }));
                 }
-                Part::Sound(wav) => {
+                Content::Wav(wav) => {
                     content.extend(take_text(&mut texts, sent).map(text_part));
                     let sound = json!({ "data": BASE64_STANDARD.encode(wav), "format": "wav" });
                     content.push(json!({ "type": "input_audio", "input_audio": sound }));
@@ -136,55 +120,14 @@ fn text_part(text: String) -> Value {
     json!({ "type": "text", "text": text })
 }
 
-/// At most `limit` of `0..count`, evenly spaced from the first to the last; the middle one alone.
-fn spread(count: usize, limit: usize) -> Vec<usize> {
-    match count.min(limit) {
-        1 => vec![count / 2],
-        kept => (0..kept).map(|step| (step * (count - 1) + (kept - 1) / 2) / (kept - 1)).collect(),
+/// A JPEG with no side over `max_side`, and its size.
+fn fitted(picture: &[u8], max_side: u32) -> Result<(Vec<u8>, (u32, u32))> {
+    let reader = || ImageReader::with_format(Cursor::new(picture), ImageFormat::Jpeg);
+    let (width, height) = reader().into_dimensions().context("reading an image for a model")?;
+    if width.max(height) <= max_side {
+        return Ok((picture.to_vec(), (width, height)));
     }
-}
-
-fn fitted(picture: &RgbImage, max_side: u32) -> Cow<'_, RgbImage> {
-    let longest = picture.width().max(picture.height());
-    if longest <= max_side {
-        return Cow::Borrowed(picture);
-    }
-    let scaled =
-        |side: u32| (f64::from(side) * f64::from(max_side) / f64::from(longest)).round().max(1.0) as u32;
-    Cow::Owned(imageops::resize(
-        picture,
-        scaled(picture.width()),
-        scaled(picture.height()),
-        FilterType::Triangle,
-    ))
-}
-
-pub fn jpeg(picture: &RgbImage) -> Result<Vec<u8>> {
-    let mut jpeg = Vec::new();
-    JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY)
-        .encode_image(picture)
-        .context("encoding an image for a model")?;
-    Ok(jpeg)
-}
-
-fn data_uri(picture: &RgbImage) -> Result<String> {
-    Ok(format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(jpeg(picture)?)))
-}
-
-#[cfg(test)]
-mod tests {
-    use super::spread;
-
-    #[test]
-    fn thinning_is_even_and_keeps_both_ends() {
-        assert!(spread(0, 3).is_empty());
-        assert_eq!(spread(5, 1), [2]);
-        for (count, limit) in (2..40).flat_map(|count| (2..45).map(move |limit| (count, limit))) {
-            let kept = spread(count, limit);
-            assert_eq!((kept.len(), kept[0], kept[kept.len() - 1]), (count.min(limit), 0, count - 1));
-            let gaps = || kept.windows(2).map(|pair| pair[1] - pair[0]);
-            let least = gaps().min().unwrap();
-            assert!(least >= 1 && gaps().all(|gap| gap <= least + 1));
-        }
-    }
+    let whole = reader().decode().context("reading an image for a model")?;
+    let smaller = whole.resize(max_side, max_side, FilterType::Triangle).into_rgb8();
+    Ok((jpeg(&smaller)?, smaller.dimensions()))
 }

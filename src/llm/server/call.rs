@@ -7,12 +7,12 @@ use std::time::{Duration, Instant};
 use anyhow::Context;
 use backon::{BackoffBuilder, ExponentialBuilder};
 
-use super::body::{self, Sent};
-use super::dialect::Dialect;
+use super::body;
+use super::dialect::{Dialect, Sent};
 use super::refusal::{Objection, Refusal, error_in};
-use super::transport::{Breakdown, Response};
+use super::transport::{Breakdown, HttpResponse};
 use super::{Server, address, completion};
-use crate::llm::{Reply, Request};
+use crate::llm::{Prompt, Response};
 use crate::{Error, Result};
 
 const LONGEST_BACKOFF: Duration = Duration::from_secs(30);
@@ -24,7 +24,7 @@ const LONGEST_QUOTE: usize = 300;
 
 /// How an attempt ended, short of an error that ends the call. A `cause` follows "the model server".
 enum Outcome {
-    Replied(Reply),
+    Replied(Response),
     Rephrase {
         cause: String,
         dialect: Dialect,
@@ -41,7 +41,7 @@ enum Outcome {
 }
 
 impl Server {
-    pub(super) async fn call(&self, request: &Request) -> Result<Reply> {
+    pub(super) async fn call(&self, request: &Prompt) -> Result<Response> {
         let started = Instant::now();
         let time_left = || self.settings.deadline.saturating_sub(started.elapsed());
         let mut backoff = ExponentialBuilder::new()
@@ -106,7 +106,7 @@ impl Server {
         }
     }
 
-    async fn write(&self, request: &Arc<Request>, dialect: Dialect) -> Result<(Vec<u8>, Sent)> {
+    async fn write(&self, request: &Arc<Prompt>, dialect: Dialect) -> Result<(Vec<u8>, Sent)> {
         let (request, model) = (Arc::clone(request), self.name.clone());
         let is_openai = self.transport.endpoint.host_str() == Some(address::OPENAI_HOST);
         tokio::task::spawn_blocking(move || body::write(&request, &model, &dialect, is_openai))
@@ -114,8 +114,8 @@ impl Server {
             .context("writing a request for the model server")?
     }
 
-    fn judge(&self, response: &Response, dialect: Dialect, sent: &Sent) -> Result<Outcome> {
-        let Response { status, headers, body } = response;
+    fn judge(&self, response: &HttpResponse, dialect: Dialect, sent: &Sent) -> Result<Outcome> {
+        let HttpResponse { status, headers, body } = response;
         if (300..400).contains(status) {
             return Err(self.failure(&format!(
                 "redirects the request (HTTP {status}); give its final address as --base-url"

@@ -3,12 +3,12 @@
 use serde_json::Value;
 
 use super::Prices;
-use super::body::Sent;
+use super::dialect::Sent;
 use super::text::split_thoughts;
-use crate::llm::{Reply, Tokens};
+use crate::llm::Response;
 
 /// `None` when the body is not a chat completion, or one that the server broke off.
-pub fn read(body: &Value, prices: Option<Prices>) -> Option<Reply> {
+pub fn read(body: &Value, prices: Option<Prices>) -> Option<Response> {
     let choice = &body["choices"][0];
     let message = &choice["message"];
     let finish = choice["finish_reason"].as_str().unwrap_or_default().to_lowercase();
@@ -23,13 +23,11 @@ pub fn read(body: &Value, prices: Option<Prices>) -> Option<Reply> {
     let thought_parts: String = parts.map(|part| text_of(&part["thinking"])).collect();
     let thoughts = field.into_iter().chain([thought_parts.as_str()]).chain(inline_thoughts);
     let thoughts: Vec<_> = thoughts.map(str::trim).filter(|thought| !thought.is_empty()).collect();
-    Some(Reply {
-        option_logits: Vec::new(),
+    Some(Response {
         text,
         reasoning: (!thoughts.is_empty()).then(|| thoughts.join("\n\n")),
         truncated,
-        yes_log_odds: None,
-        tokens: tokens(&body["usage"], prices),
+        ..tokens(&body["usage"], prices)
     })
 }
 
@@ -43,7 +41,7 @@ fn text_of(content: &Value) -> String {
     }
 }
 
-fn tokens(usage: &Value, prices: Option<Prices>) -> Tokens {
+fn tokens(usage: &Value, prices: Option<Prices>) -> Response {
     // No prompt is empty: a server that says 0 has not counted.
     let prompt_tokens = usage["prompt_tokens"].as_u64().filter(|&count| count > 0);
     let stated = usage["completion_tokens"].as_u64().filter(|&count| count > 0 || prompt_tokens.is_some());
@@ -54,7 +52,7 @@ fn tokens(usage: &Value, prices: Option<Prices>) -> Tokens {
         let prices = prices?;
         Some((prompt_tokens? as f64 * prices.prompt + completion_tokens? as f64 * prices.completion) / 1e6)
     });
-    Tokens { prompt_tokens, completion_tokens, cost_usd }
+    Response { prompt_tokens, completion_tokens, cost_usd, ..Response::default() }
 }
 
 /// Whether Ollama counted fewer prompt tokens than `sent` plausibly makes, as it does after dropping

@@ -1,7 +1,6 @@
 //! What a server accepts, learnt from its refusals. Every change is a step down, so learning ends.
 
 use super::ServerSettings;
-use super::body::Sent;
 use super::refusal::Objection;
 
 /// Below this, marks and small objects are lost, so fewer images serve better than smaller ones.
@@ -98,5 +97,21 @@ impl Dialect {
 
     fn with_fewer_images(self, sent: &Sent) -> Option<Self> {
         (sent.images.len() > 1).then_some(Self { max_images: sent.images.len() * 2 / 3, ..self })
+    }
+}
+
+/// What a body holds, for judging a refusal or a token count.
+#[derive(Default)]
+pub struct Sent {
+    /// Width and height of each image.
+    pub images: Vec<(u32, u32)>,
+    pub images_left_out: usize,
+    pub text_bytes: usize,
+    pub asks_for_json: bool,
+}
+
+impl Sent {
+    pub fn longest_side(&self) -> u32 {
+        self.images.iter().map(|&(width, height)| width.max(height)).max().unwrap_or(0)
     }
 }

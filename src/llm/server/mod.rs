@@ -19,7 +19,6 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 
-pub use self::body::jpeg;
 pub(super) use self::body::portable;
 use self::dialect::Dialect;
 pub use self::key::ApiKey;
@@ -28,9 +27,9 @@ pub use self::settings::{Prices, ServerSettings};
 pub use self::text::json_in;
 pub(super) use self::text::split_thoughts;
 use self::transport::Transport;
-use super::{LanguageModel, Reply, Request};
+use super::{Model, Prompt, Response};
 use crate::Result;
-use crate::progress::Progress;
+use crate::progress::{Progress, block_on};
 
 /// One model on one server. Many tasks may call it at once, and they share what it learns.
 pub struct Server {
@@ -85,7 +84,7 @@ impl Server {
 
 /// Reads `body` in every way that a server's response is read, and gives the reply if it is one.
 #[cfg(test)]
-pub fn read_response(body: &serde_json::Value) -> Option<Reply> {
+pub fn read_response(body: &serde_json::Value) -> Option<Response> {
     for status in [400, 429] {
         refusal::Refusal::read(status, &Default::default(), body).objections();
     }
@@ -93,12 +92,16 @@ pub fn read_response(body: &serde_json::Value) -> Option<Reply> {
 }
 
 #[async_trait]
-impl LanguageModel for Server {
+impl Model for Server {
     fn name(&self) -> &str {
         &self.name
     }
 
-    async fn reply(&self, request: &Request) -> Result<Reply> {
+    fn reply(&self, prompt: &Prompt) -> Result<Response> {
+        block_on(self.reply_async(prompt))
+    }
+
+    async fn reply_async(&self, request: &Prompt) -> Result<Response> {
         self.progress.unless_cancelled(self.call(request)).await
     }
 }

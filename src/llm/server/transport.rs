@@ -20,7 +20,7 @@ const MAX_VALUES: usize = 50_000;
 const MAX_REDIRECTS: usize = 4;
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(10);
 
-pub struct Response {
+pub struct HttpResponse {
     pub status: u16,
     pub headers: HeaderMap,
     /// A body that is not JSON is held as one string.
@@ -67,11 +67,11 @@ impl Transport {
         Ok(Self { client: builder.build().context("setting up HTTP")?, endpoint })
     }
 
-    pub async fn post(&self, body: &[u8], timeout: Duration) -> Result<Response, Breakdown> {
+    pub async fn post(&self, body: &[u8], timeout: Duration) -> Result<HttpResponse, Breakdown> {
         tokio::time::timeout(timeout, self.exchange(body)).await.unwrap_or(Err(Breakdown::Stalled))
     }
 
-    async fn exchange(&self, body: &[u8]) -> Result<Response, Breakdown> {
+    async fn exchange(&self, body: &[u8]) -> Result<HttpResponse, Breakdown> {
         let mut response = self.client.post(self.endpoint.clone()).body(body.to_vec()).send().await?;
         let (mut bytes, limit) =
             (Vec::new(), if response.status().is_success() { MAX_REPLY_BYTES } else { MAX_ERROR_BYTES });
@@ -86,7 +86,7 @@ impl Transport {
         }
         let text = String::from_utf8_lossy(&bytes);
         let body = serde_json::from_str(&text).unwrap_or_else(|_| text.into());
-        Ok(Response { status: response.status().as_u16(), headers: response.headers().clone(), body })
+        Ok(HttpResponse { status: response.status().as_u16(), headers: response.headers().clone(), body })
     }
 }
 

@@ -8,7 +8,7 @@ use ffmpeg_next::software::scaling::{self, Flags};
 use ffmpeg_next::{self as av, codec, color, encoder, ffi, frame};
 use image::ImageBuffer;
 
-use super::{Coding, add_track, write_packets};
+use super::file::{Coding, add_track, write_packets};
 use crate::geometry::Size;
 use crate::media::convert::{FirstField, set_colours};
 

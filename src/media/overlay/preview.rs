@@ -4,11 +4,13 @@ use std::fs;
 
 use anyhow::Context as _;
 
+use super::file::{Coding, create_file};
 use super::picture::PictureWriter;
 use super::sound::SoundWriter;
-use super::{Coding, create_file, start_ffmpeg};
 use crate::Result;
+use crate::ids::FrameIndex;
 use crate::media::Video;
+use crate::media::container::start_ffmpeg;
 use crate::media::frames::Frames;
 
 const MOST_PIXELS: usize = 854 * 480;
@@ -25,7 +27,7 @@ pub struct Preview {
 }
 
 /// The ascending `frames`, each held until the next, and the last until the frame `end`.
-pub fn preview(video: &Video, frames: &[usize], end: usize) -> Result<Preview> {
+pub fn preview(video: &Video, frames: &[FrameIndex], end: usize) -> Result<Preview> {
     const WRITING: &str = "cannot write a preview";
     start_ffmpeg();
     let (file, size) = (tempfile::NamedTempFile::new().context(WRITING)?, video.size().within(MOST_PIXELS));

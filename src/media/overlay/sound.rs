@@ -3,8 +3,9 @@
 use ffmpeg_next::format::{Sample, context::Output, sample};
 use ffmpeg_next::{self as av, ChannelLayout, codec, encoder, frame};
 
-use super::{add_track, write_packets};
-use crate::media::audio::{Samples, Soundtrack};
+use super::file::{add_track, write_packets};
+use crate::media::audio::Samples;
+use crate::media::soundtrack::Soundtrack;
 
 const RATE: u32 = 48_000;
 const FORMAT: Sample = Sample::F32(sample::Type::Planar);

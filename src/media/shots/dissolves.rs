@@ -2,17 +2,9 @@
 
 use std::collections::VecDeque;
 
+use crate::calibration::dissolves::*;
+use crate::ids::FrameIndex;
 use image::RgbImage;
-
-/// The frames on either side of a dissolve's middle that are tried as its ends.
-const REACHES: [usize; 7] = [2, 3, 4, 6, 10, 16, 24];
-const LONGEST_REACH_S: f64 = 1.0;
-/// The structure of the ends differs by this many levels on average, and correlates less than this. Light that
-/// merely changes leaves it alone.
-const LEAST_DIFFERENCE: f32 = 22.0;
-const MOST_CORRELATION: f32 = 0.5;
-/// What a blend of the ends leaves unexplained, as a share of their difference. Movement leaves half or more.
-const MOST_UNEXPLAINED: f32 = 0.36;
 
 pub(super) struct Dissolves {
     reach: usize,
@@ -50,7 +42,7 @@ impl Dissolves {
     }
 
     /// Takes the thumbnails of frames in order.
-    pub fn see(&mut self, frame: usize, thumbnail: &RgbImage) {
+    pub fn see(&mut self, frame: FrameIndex, thumbnail: &RgbImage) {
         self.recent.push_front(structure(thumbnail));
         self.recent.truncate(2 * self.reach + 1);
         for reach in REACHES.into_iter().filter(|reach| 2 * reach < self.recent.len()) {

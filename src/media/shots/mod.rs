@@ -14,40 +14,26 @@ use image::RgbImage;
 use super::frames::Frames;
 use super::video::Video;
 use crate::Result;
+use crate::calibration::shots::*;
 use crate::geometry::Size;
+use crate::ids::FrameIndex;
 use crate::progress::{Progress, Unit};
 use dissolves::{Dissolves, are_unlike};
 
 const THUMBNAIL: Size = Size::new(48, 32);
 const BLOCK: usize = 8;
-/// How far a block may have moved, in thumbnail pixels.
-const SEARCH: usize = 6;
-/// Changes are mean differences in 8-bit levels. Below this one, two frames show the same scene.
-const LEAST_CUT: f32 = 12.0;
-/// Below this change a frame repeats the one before, and says nothing about the shot's pace.
-const REPEAT: f32 = 0.5;
-/// How many times the usual change around it a cut must be.
-const CONTRAST: f32 = 2.5;
-/// The share of a change that must remain between any frame before it and any frame after.
-const LASTING: f32 = 0.5;
-/// How far to look on either side of a change; it bounds the length of a flash.
-const REACH_S: f64 = 0.4;
-/// How many frames on either side are searched for a burst of changes.
-const BURST_REACH: usize = 3;
-/// How many times such a burst a cut must be; less than [`CONTRAST`], since editors do cut on action.
-const BURST_CONTRAST: f32 = 1.75;
 
 /// The shots of `range`, in order; together they cover it. `see` is given each frame's thumbnail on the way.
 pub fn shots(
     video: &Video,
-    range: Range<usize>,
+    range: Range<FrameIndex>,
     progress: &Progress,
     mut see: impl FnMut(usize, &RgbImage),
 ) -> Result<Vec<Range<usize>>> {
     let reach = ((REACH_S * video.rate()).round() as usize).clamp(3, 24);
     let mut stage = progress.stage("finding cuts", Unit::Frames, range.len() as u64);
     let mut frames = Frames::start(video.clone(), range.clone().collect(), THUMBNAIL);
-    let mut window = VecDeque::<Seen>::new();
+    let mut window = VecDeque::<PastFrame>::new();
     let (mut edges, mut dissolves) = (vec![range.start, range.end], Dissolves::new(video.rate()));
     for frame in range.clone() {
         while window.back().is_none_or(|last| last.frame < frame + reach)
@@ -56,7 +42,7 @@ pub fn shots(
             see(next.index, &next.image);
             dissolves.see(next.index, &next.image);
             let change = window.back().map(|last| change(&last.image, &next.image));
-            window.push_back(Seen { frame: next.index, image: next.image, change });
+            window.push_back(PastFrame { frame: next.index, image: next.image, change });
             stage.advance(1)?;
         }
         if window[0].frame + reach < frame {
@@ -72,14 +58,14 @@ pub fn shots(
     Ok(edges.windows(2).map(|pair| pair[0]..pair[1]).collect())
 }
 
-struct Seen {
-    frame: usize,
+struct PastFrame {
+    frame: FrameIndex,
     image: RgbImage,
     /// From the frame before, if there is one.
     change: Option<f32>,
 }
 
-fn is_cut(before: &[Seen], after: &[Seen]) -> bool {
+fn is_cut(before: &[PastFrame], after: &[PastFrame]) -> bool {
     let Some(step) = after[0].change.filter(|&step| step >= LEAST_CUT) else { return false };
     let around = |reach: usize| {
         let seen = before.iter().rev().take(reach).chain(after[1..].iter().take(reach));
@@ -89,7 +75,8 @@ fn is_cut(before: &[Seen], after: &[Seen]) -> bool {
     };
     // An occluder sweeps past in a burst of changes. One large neighbour may be another cut.
     let burst = around(BURST_REACH).into_iter().nth_back(1).unwrap_or(0.0);
-    let lasts = |early: &Seen| after.iter().all(|late| change(&early.image, &late.image) >= LASTING * step);
+    let lasts =
+        |early: &PastFrame| after.iter().all(|late| change(&early.image, &late.image) >= LASTING * step);
     step >= CONTRAST * usual_change(&around(usize::MAX))
         && step >= BURST_CONTRAST * burst
         && before.last().is_some_and(|last| are_unlike(&last.image, &after[0].image))

@@ -30,10 +30,10 @@ struct Tone {
 }
 
 /// The folder of cases, made once and kept between runs.
-pub fn folder() -> Option<&'static Path> {
-    static FOLDER: OnceLock<Option<PathBuf>> = OnceLock::new();
+pub fn folder() -> &'static Path {
+    static FOLDER: OnceLock<PathBuf> = OnceLock::new();
     let make = || {
-        let script = shared("media/make.sh")?;
+        let script = shared("media/make.sh");
         let target = Path::new(env!("CARGO_MANIFEST_DIR")).join("target");
         let folder = target.join("media-cases");
         if !folder.exists() {
@@ -42,13 +42,13 @@ pub fn folder() -> Option<&'static Path> {
             run(Command::new("bash").arg(script).arg(partial.path()));
             std::fs::rename(partial.path(), &folder).unwrap();
         }
-        Some(folder)
+        folder
     };
-    FOLDER.get_or_init(make).as_deref()
+    FOLDER.get_or_init(make)
 }
 
 fn each_case(is_refused: bool, check: impl Fn(&Case, Result<Video>)) {
-    let Some(folder) = folder() else { return };
+    let folder = folder();
     let cases: Vec<Case> =
         serde_json::from_slice(&std::fs::read(folder.join("expected.json")).unwrap()).unwrap();
     assert_eq!(cases.len(), 40);
@@ -67,6 +67,7 @@ fn assert_square(image: &RgbImage, [x, y, width, height]: [f32; 4], what: &str) 
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn readable_cases_show_what_a_player_shows() {
     each_case(false, |case, video| {
         let (video, name, count) = (video.unwrap(), &case.path, case.frames.unwrap());
@@ -83,11 +84,13 @@ fn readable_cases_show_what_a_player_shows() {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn seeking_equals_reading_on() {
     each_case(false, |_, video| assert_seeks_exactly(&video.unwrap()));
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn refusals_name_the_file_and_the_cause() {
     each_case(true, |case, video| {
         let message = refusal(video);
@@ -101,9 +104,10 @@ fn refusals_name_the_file_and_the_cause() {
 }
 
 #[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
 fn overlays_keep_timing_and_sound() {
-    let studio = Studio::new();
-    let path = studio.path("a:b %d.mp4");
+    let workdir = Workdir::new();
+    let path = workdir.path("a:b %d.mp4");
     each_case(false, |case, video| {
         let (video, name) = (video.unwrap(), &case.path);
         let end = video.frame_count().min(70);

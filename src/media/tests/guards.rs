@@ -7,12 +7,12 @@ use super::*;
 
 #[test]
 fn playlists_open_neither_addresses_nor_files() {
-    let studio = Studio::new();
-    studio.make(PATTERN, "other.ts");
+    let workdir = Workdir::new();
+    workdir.make(PATTERN, "other.ts");
     let listener = TcpListener::bind("127.0.0.1:0").unwrap();
     listener.set_nonblocking(true).unwrap();
     let url = format!("http://{}/other.ts", listener.local_addr().unwrap());
-    for target in [&url, "other.ts", studio.path("other.ts").to_str().unwrap()] {
+    for target in [&url, "other.ts", workdir.path("other.ts").to_str().unwrap()] {
         let hls = format!("#EXTM3U\n#EXT-X-TARGETDURATION:4\n#EXTINF:4,\n{target}\n#EXT-X-ENDLIST\n");
         let concat = format!("ffconcat version 1.0\nfile '{target}'\n");
         let dash = format!(
@@ -21,7 +21,7 @@ fn playlists_open_neither_addresses_nor_files() {
             </Representation></AdaptationSet></Period></MPD>"#
         );
         for (name, text) in [("a.m3u8", &hls), ("a.mp4", &hls), ("a.ffconcat", &concat), ("a.mpd", &dash)] {
-            assert!(refusal(open(&studio.write(name, text))).contains("not a video"));
+            assert!(refusal(open(&workdir.write(name, text))).contains("not a video"));
         }
     }
     refusal(open(Path::new(&url)));
@@ -30,36 +30,36 @@ fn playlists_open_neither_addresses_nor_files() {
 
 #[test]
 fn a_name_is_only_a_name() {
-    let studio = Studio::new();
-    let bytes = std::fs::read(studio.make(PATTERN, "plain.mp4")).unwrap();
-    let key = open(&studio.path("plain.mp4")).unwrap().content_key().unwrap();
+    let workdir = Workdir::new();
+    let bytes = std::fs::read(workdir.make(PATTERN, "plain.mp4")).unwrap();
+    let key = open(&workdir.path("plain.mp4")).unwrap().content_key().unwrap();
     for name in ["concat:a|b.mp4", "12:30 %03d.mp4", "list.m3u8", "no extension"] {
-        let video = open(&studio.write(name, &bytes)).unwrap();
+        let video = open(&workdir.write(name, &bytes)).unwrap();
         assert_eq!((video.frame_count(), video.content_key().unwrap()), (100, key.clone()));
     }
-    assert_ne!(open(&studio.make(PATTERN, "other.mkv")).unwrap().content_key().unwrap(), key);
+    assert_ne!(open(&workdir.make(PATTERN, "other.mkv")).unwrap().content_key().unwrap(), key);
 }
 
 #[test]
 fn input_past_the_limits_is_refused() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     for name in ["wide.mp4", "wide.ts", "wide.png"] {
-        let path = studio.make("-f lavfi -i color=s=8200x16 -frames:v 1", name);
+        let path = workdir.make("-f lavfi -i color=s=8200x16 -frames:v 1", name);
         assert!(refusal(open(&path)).contains("too large"), "{name}");
     }
-    let stretched = studio.make("-f lavfi -i color=s=4200x16:d=0.1 -vf setsar=2", "stretched.mp4");
+    let stretched = workdir.make("-f lavfi -i color=s=4200x16:d=0.1 -vf setsar=2", "stretched.mp4");
     assert!(refusal(open(&stretched)).contains("too large"));
-    let long = studio.make("-f lavfi -i color=s=16x16:r=1/3600 -frames:v 26", "long.mkv");
+    let long = workdir.make("-f lavfi -i color=s=16x16:r=1/3600 -frames:v 26", "long.mkv");
     assert!(refusal(open(&long)).contains("too long"));
 }
 
 #[test]
 fn a_cut_download_does_not_pass_as_whole() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     for (name, options) in [("a.mkv", ""), ("a.avi", ""), ("a.flv", ""), ("a.mp4", "-movflags +faststart")] {
-        let bytes = std::fs::read(studio.make(&format!("{PATTERN} {options}"), name)).unwrap();
+        let bytes = std::fs::read(workdir.make(&format!("{PATTERN} {options}"), name)).unwrap();
         assert!(
-            refusal(open(&studio.write(name, &bytes[..bytes.len() / 2]))).contains("truncated"),
+            refusal(open(&workdir.write(name, &bytes[..bytes.len() / 2]))).contains("truncated"),
             "{name}"
         );
     }
@@ -67,13 +67,13 @@ fn a_cut_download_does_not_pass_as_whole() {
 
 #[test]
 fn damaged_files_never_panic() {
-    let (studio, mut random) = (Studio::new(), fastrand::Rng::with_seed(1));
+    let (workdir, mut random) = (Workdir::new(), fastrand::Rng::with_seed(1));
     for name in ["a.mp4", "a.mkv", "a.ts", "a.avi", "a.gif"] {
-        let whole = std::fs::read(studio.make(&format!("{PATTERN} -f lavfi -i sine -t 0.5"), name)).unwrap();
+        let whole = std::fs::read(workdir.make(&format!("{PATTERN} -f lavfi -i sine -t 0.5"), name)).unwrap();
         for _ in 0..20 {
             let mut bytes = whole.clone();
             (0..12).for_each(|_| bytes[random.usize(..whole.len())] = random.u8(..));
-            let read = open(&studio.write(name, bytes)).and_then(|video| {
+            let read = open(&workdir.write(name, bytes)).and_then(|video| {
                 video.read((0..video.frame_count()).rev().collect()).try_for_each(|frame| frame.map(drop))
             });
             assert!(matches!(read, Ok(()) | Err(Error::Input(_))), "{name}: {read:?}");
@@ -83,17 +83,17 @@ fn damaged_files_never_panic() {
 
 #[test]
 fn folders_keep_their_names_order_and_rate() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     for name in ["f010.png", "F9.png", "f2.jpg", "f100.bmp"] {
-        RgbImage::new(8, 8).save(studio.path(name)).unwrap();
+        RgbImage::new(8, 8).save(workdir.path(name)).unwrap();
     }
     let names =
         |video: &Video| (0..video.frame_count()).map(|frame| video.frame_name(frame)).collect::<Vec<_>>();
-    assert_eq!(names(&open(studio.0.path()).unwrap()), ["f2", "F9", "f010", "f100"]);
-    assert_eq!(names(&open(&studio.path("f2.jpg")).unwrap()), ["00000"]);
+    assert_eq!(names(&open(workdir.0.path()).unwrap()), ["f2", "F9", "f010", "f100"]);
+    assert_eq!(names(&open(&workdir.path("f2.jpg")).unwrap()), ["00000"]);
     let listed = |stems: &[&str], fps| {
         let stems: Vec<_> = stems.iter().map(|stem| stem.to_string()).collect();
-        Video::open_frames(studio.0.path(), &stems, &VideoOptions { fps, audio: None }, &Progress::default())
+        Video::open_frames(workdir.0.path(), &stems, &VideoOptions { fps, audio: None }, &Progress::default())
     };
     let video = listed(&["f100", "f2"], Some(4.0)).unwrap();
     assert_eq!((names(&video), video.time_s(2)), (vec!["f100".into(), "f2".into()], 0.5));
@@ -101,15 +101,15 @@ fn folders_keep_their_names_order_and_rate() {
     for fps in [0.0, -1.0, f64::NAN, f64::INFINITY, 1e-9] {
         refusal(listed(&["f2"], Some(fps)));
     }
-    RgbImage::new(8, 8).save(studio.path("f2.png")).unwrap();
-    assert!(refusal(open(studio.0.path())).contains("f2.jpg and f2.png"));
+    RgbImage::new(8, 8).save(workdir.path("f2.png")).unwrap();
+    assert!(refusal(open(workdir.0.path())).contains("f2.jpg and f2.png"));
 }
 
 #[test]
 fn ranges_hold_the_frames_on_show() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     let progress = Progress::default();
-    let video = Video::open(&studio.make(PATTERN, "a.mp4"), &VideoOptions::default(), &progress).unwrap();
+    let video = Video::open(&workdir.make(PATTERN, "a.mp4"), &VideoOptions::default(), &progress).unwrap();
     assert_eq!(video.frames_between(None, None).unwrap(), 0..100);
     assert_eq!(video.frames_between(Some(0.12), Some(0.28)).unwrap(), 3..7);
     assert_eq!(video.frames_between(Some(0.13), Some(99.0)).unwrap(), 3..100);

@@ -22,9 +22,9 @@ use crate::{Error, Result};
 const PATTERN: &str = "-f lavfi -i testsrc2=s=160x96:r=25:d=4";
 
 /// A folder in which `ffmpeg` runs.
-struct Studio(TempDir);
+struct Workdir(TempDir);
 
-impl Studio {
+impl Workdir {
     fn new() -> Self {
         Self(TempDir::new().unwrap())
     }
@@ -54,14 +54,6 @@ fn run(command: &mut Command) -> Vec<u8> {
     let output = command.output().unwrap_or_else(|cause| panic!("{command:?}: {cause}"));
     assert!(output.status.success(), "{command:?}: {}", String::from_utf8_lossy(&output.stderr));
     output.stdout
-}
-
-fn shared(name: &str) -> Option<PathBuf> {
-    let path = Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name);
-    if !path.exists() {
-        eprintln!("skipped: ../shared/{name} is missing");
-    }
-    path.exists().then_some(path)
 }
 
 fn open(path: &Path) -> Result<Video> {
@@ -125,4 +117,8 @@ fn assert_span(found: Option<(f64, f64)>, (start_s, end_s): (f64, f64), what: &s
 fn mean_difference(a: &[u8], b: &[u8]) -> f64 {
     assert_eq!(a.len(), b.len());
     a.iter().zip(b).map(|(a, b)| f64::from(a.abs_diff(*b))).sum::<f64>() / a.len() as f64
+}
+
+pub fn shared(name: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("../shared").join(name)
 }

@@ -10,8 +10,8 @@ use crate::media::{Filter, resize, write_mask_png};
 
 #[test]
 fn all_eight_display_matrices_are_applied() {
-    let studio = Studio::new();
-    let path = studio.make(&format!("{PATTERN} -frames:v 1 -movflags +faststart"), "a.mp4");
+    let workdir = Workdir::new();
+    let path = workdir.make(&format!("{PATTERN} -frames:v 1 -movflags +faststart"), "a.mp4");
     let (stored, mut bytes) = (open(&path).unwrap().still(0).unwrap().image, std::fs::read(&path).unwrap());
     let matrix = bytes.windows(4).position(|name| name == b"tkhd").unwrap() + 44;
     for (p, q) in [(1, 1), (1, -1), (-1, 1), (-1, -1_i32)] {
@@ -19,7 +19,7 @@ fn all_eight_display_matrices_are_applied() {
             for (at, value) in [(0, a), (4, b), (12, c), (16, d)] {
                 bytes[matrix + at..][..4].copy_from_slice(&(value << 16).to_be_bytes());
             }
-            let shown = open(&studio.write("b.mp4", &bytes)).unwrap().still(0).unwrap().image;
+            let shown = open(&workdir.write("b.mp4", &bytes)).unwrap().still(0).unwrap().image;
             let place = |p: i32, q: i32, x: u32, y: u32| {
                 (p * x as i32 + q * y as i32 - p.min(0) * 159 - q.min(0) * 95) as u32
             };
@@ -34,13 +34,13 @@ fn all_eight_display_matrices_are_applied() {
 
 #[test]
 fn tagged_colours_come_back() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     for (matrix, range) in [("bt709", "tv"), ("bt709", "pc"), ("smpte170m", "tv")] {
         let convert =
             format!("format=rgb24,scale=out_color_matrix={matrix}:out_range={range},format=yuv420p");
         let tags = format!("-colorspace {matrix} -color_range {range}");
         let path =
-            studio.make(&format!("-f lavfi -i color=0x1ec85a:64x64:d=0.1 -vf {convert} {tags}"), "a.mp4");
+            workdir.make(&format!("-f lavfi -i color=0x1ec85a:64x64:d=0.1 -vf {convert} {tags}"), "a.mp4");
         let pixel = open(&path).unwrap().still(0).unwrap().image[(9, 9)];
         assert!(mean_difference(&pixel.0, &[30, 200, 90]) < 3.0, "{matrix} {range}: {pixel:?}");
     }
@@ -48,13 +48,13 @@ fn tagged_colours_come_back() {
 
 #[test]
 fn hdr_paper_white_is_bright_and_leaves_room_for_highlights() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     // BT.2408's signal levels for a grey card and for paper white, then the peak.
     for (transfer, levels) in [("smpte2084", [0.38, 0.58, 1.0]), ("arib-std-b67", [0.38, 0.75, 1.0])] {
         let [grey, white, peak] = levels.map(|level: f32| {
             let fill = format!("format=yuv420p10le,geq={}:512:512", (64.0 + 876.0 * level).round());
             let tags = format!("setparams=colorspace=bt2020nc:color_primaries=bt2020:color_trc={transfer}");
-            let path = studio.make(&format!("-f lavfi -i color=s=64x64:d=0.04 -vf {fill},{tags}"), "a.mkv");
+            let path = workdir.make(&format!("-f lavfi -i color=s=64x64:d=0.04 -vf {fill},{tags}"), "a.mkv");
             open(&path).unwrap().still(0).unwrap().image[(9, 9)][1]
         });
         assert!(
@@ -94,8 +94,8 @@ proptest! {
 
 #[test]
 fn mask_files_keep_numbers_and_show_colours() {
-    let (studio, labels) = (Studio::new(), [0, 1, 2, 255, 0, 7]);
-    let path = studio.path("mask.png");
+    let (workdir, labels) = (Workdir::new(), [0, 1, 2, 255, 0, 7]);
+    let path = workdir.path("mask.png");
     write_mask_png(&path, Size::new(3, 2), &labels).unwrap();
     let mut stored = [9; 6];
     let file = std::io::Cursor::new(std::fs::read(&path).unwrap());

@@ -22,7 +22,7 @@ fn assert_reads_as_ffmpeg(path: &Path) -> Video {
 
 #[test]
 fn containers_of_every_kind_read_and_seek() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     for (name, options) in [
         ("open_gop.mkv", "-c:v libx264 -x264-params open-gop=1"),
         ("refresh.ts", "-c:v libx264 -intra-refresh 1"),
@@ -36,34 +36,34 @@ fn containers_of_every_kind_read_and_seek() {
         ("a.wmv", ""),
         ("a.webm", "-c:v libvpx -cpu-used 8"),
     ] {
-        let video = assert_reads_as_ffmpeg(&studio.make(&format!("{PATTERN} -g 15 {options}"), name));
+        let video = assert_reads_as_ffmpeg(&workdir.make(&format!("{PATTERN} -g 15 {options}"), name));
         assert!((video.duration_s().unwrap() - 4.0).abs() < 0.05, "{name}: {:?}", video.duration_s());
     }
     // Copying a raw stream stamps its B-frames in decoding order.
-    assert_reads_as_ffmpeg(&studio.make("-i raw.h264 -c copy", "careless.mp4"));
+    assert_reads_as_ffmpeg(&workdir.make("-i raw.h264 -c copy", "careless.mp4"));
 }
 
 #[test]
 fn a_capture_that_starts_between_key_frames_begins_at_its_first_picture() {
-    let studio = Studio::new();
-    let bytes = std::fs::read(studio.make(&format!("{PATTERN} -c:v libx264 -g 15"), "a.ts")).unwrap();
-    assert_reads_as_ffmpeg(&studio.write("late.ts", &bytes[bytes.len() / 188 / 3 * 188..]));
+    let workdir = Workdir::new();
+    let bytes = std::fs::read(workdir.make(&format!("{PATTERN} -c:v libx264 -g 15"), "a.ts")).unwrap();
+    assert_reads_as_ffmpeg(&workdir.write("late.ts", &bytes[bytes.len() / 188 / 3 * 188..]));
 }
 
 #[test]
 fn a_joined_stream_keeps_its_first_size_and_runs_on() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     let part = |picture: &str, sound: &str| {
         let inputs =
             format!("-f lavfi -i color={picture} -f lavfi -i {sound} -t 1 -c:v libx264 -g 5 -c:a mp2");
-        std::fs::read(studio.make(&inputs, "part.ts")).unwrap()
+        std::fs::read(workdir.make(&inputs, "part.ts")).unwrap()
     };
     let parts = [
         part("red:160x96", "anullsrc=r=48000"),
         part("blue:320x192", "aevalsrc=sin(6000*t)*between(t\\,0.4\\,0.6)/2:s=32000"),
         part("white:96x160", "anullsrc=r=48000"),
     ];
-    let video = open(&studio.write("joined.ts", parts.concat())).unwrap();
+    let video = open(&workdir.write("joined.ts", parts.concat())).unwrap();
     assert_eq!((video.frame_count(), video.size()), (75, Size::new(160, 96)));
     assert!((video.duration_s().unwrap() - 3.0).abs() < 0.01);
     let shown = images(&video, [24, 25, 74]);
@@ -71,30 +71,30 @@ fn a_joined_stream_keeps_its_first_size_and_runs_on() {
     assert_eq!([looks(&shown[0], 2), looks(&shown[1], 2)], [[true, false, false], [false, false, true]]);
     assert_eq!([looks(&shown[2], 2), looks(&shown[2], 80)], [[false; 3], [true; 3]]);
     assert_seeks_exactly(&video);
-    write_overlay(&studio.path("overlay.mp4"), &video, 0..75);
-    assert_span(loud_spans(&studio.path("overlay.mp4"))[0], (1.4, 1.6), "joined");
+    write_overlay(&workdir.path("overlay.mp4"), &video, 0..75);
+    assert_span(loud_spans(&workdir.path("overlay.mp4"))[0], (1.4, 1.6), "joined");
 }
 
 #[test]
 fn sound_that_cannot_be_decoded_leaves_the_overlay() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     let whole =
-        std::fs::read(studio.make(&format!("{PATTERN} -f lavfi -i sine -t 1 -c:a ac3"), "a.mkv")).unwrap();
+        std::fs::read(workdir.make(&format!("{PATTERN} -f lavfi -i sine -t 1 -c:a ac3"), "a.mkv")).unwrap();
     let at = whole.windows(5).position(|bytes| bytes == b"A_AC3").unwrap();
     for codec in [b"A_XYZ", b"A_DTS"] {
-        let video = open(&studio.write("b.mkv", [&whole[..at], codec, &whole[at + 5..]].concat())).unwrap();
-        let warnings = write_overlay(&studio.path("overlay.mp4"), &video, 0..25);
+        let video = open(&workdir.write("b.mkv", [&whole[..at], codec, &whole[at + 5..]].concat())).unwrap();
+        let warnings = write_overlay(&workdir.path("overlay.mp4"), &video, 0..25);
         assert!(matches!(&warnings[..], [warning] if warning.contains("sound")), "{warnings:?}");
-        assert_eq!(open(&studio.path("overlay.mp4")).unwrap().frame_count(), 25);
+        assert_eq!(open(&workdir.path("overlay.mp4")).unwrap().frame_count(), 25);
     }
 }
 
 #[test]
 fn the_overlay_suits_browsers_and_keeps_colours() {
-    let studio = Studio::new();
+    let workdir = Workdir::new();
     let colour = [30, 200, 90];
-    RgbImage::from_pixel(33, 17, image::Rgb(colour)).save(studio.path("a.png")).unwrap();
-    let (video, path) = (open(&studio.path("a.png")).unwrap(), studio.path("overlay.mp4"));
+    RgbImage::from_pixel(33, 17, image::Rgb(colour)).save(workdir.path("a.png")).unwrap();
+    let (video, path) = (open(&workdir.path("a.png")).unwrap(), workdir.path("overlay.mp4"));
     write_overlay(&path, &video, 0..1);
     let fields = "stream=codec_name,width,height,pix_fmt,color_space";
     let probed = run(Command::new("ffprobe")
@@ -105,6 +105,6 @@ fn the_overlay_suits_browsers_and_keeps_colours() {
     let find = |name: &[u8]| bytes.windows(4).position(|bytes| bytes == name).unwrap();
     assert!(find(b"moov") < find(b"mdat"));
     assert!(mean_difference(&open(&path).unwrap().still(0).unwrap().image, &colour.repeat(34 * 18)) < 3.0);
-    assert!(OverlayWriter::create(&studio.path("missing/overlay.mp4"), &video, 0..1).is_err());
+    assert!(OverlayWriter::create(&workdir.path("missing/overlay.mp4"), &video, 0..1).is_err());
     assert!(OverlayWriter::create(&path, &video, 0..1).unwrap().finish().is_err());
 }

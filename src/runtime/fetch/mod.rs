@@ -21,7 +21,6 @@ use hub::ModelFile;
 pub use pins::ModelPin;
 use pins::{PINS, Pins, WheelPin};
 use settings::Settings;
-use wheel::Wheel;
 
 /// ONNX Runtime's name in [`ModelStore::list`] and [`ModelStore::pull`].
 const RUNTIME: &str = "onnxruntime";
@@ -155,29 +154,6 @@ impl ModelStore {
     /// Whether ONNX Runtime needs no download.
     pub fn has_onnx_runtime(&self, cuda: bool) -> Result<bool> {
         Ok(self.has_own_runtime() || self.is_unpacked(self.runtime_pin(cuda)?))
-    }
-
-    /// The path of ONNX Runtime's library.
-    pub fn onnx_runtime(&self, cuda: bool) -> Result<PathBuf> {
-        match &self.settings.own_runtime {
-            Some(path) if path.is_file() => Ok(path.clone()),
-            Some(path) => Err(Error::in_file(path, "ORT_DYLIB_PATH must name ONNX Runtime's library file")),
-            None => self.unpacked(&Wheel {
-                pin: self.runtime_pin(cuda)?,
-                main: &["libonnxruntime.", "onnxruntime.dll"],
-                companions: &["libonnxruntime_providers_", "onnxruntime_providers_"],
-                advice: "set PIP_INDEX_URL to an index that has it, or ORT_DYLIB_PATH to ONNX Runtime 1.23 or later",
-            }),
-        }
-    }
-
-    pub fn demo_video(&self) -> Result<PathBuf> {
-        self.unpacked(&Wheel {
-            pin: self.pins.wheels.get("demo").ok_or_else(|| Error::failed("the demo is not pinned"))?,
-            main: &["bikes.mp4"],
-            companions: &[],
-            advice: "set PIP_INDEX_URL to an index that has it, or PIP_FIND_LINKS to a folder that does",
-        })
     }
 
     fn runtime_pin(&self, cuda: bool) -> Result<&WheelPin> {

@@ -6,7 +6,7 @@ use serde_json::json;
 use tempfile::TempDir;
 
 use super::*;
-use crate::store::mock::{Answer, Server, Transcript};
+use crate::store::mock::{MockReply, Server, Transcript};
 use crate::store::{beside, sha256_hex, write_atomic};
 
 const WHEEL: &str = "some_runtime-1.0-any.whl";
@@ -65,7 +65,7 @@ impl Fixture {
         Self { path: store.folder().join("m/w"), root, store, transcript }
     }
 
-    fn with_hub(answer: impl Fn(usize, &str) -> Answer + Send + 'static) -> (Self, Server) {
+    fn with_hub(answer: impl Fn(usize, &str) -> MockReply + Send + 'static) -> (Self, Server) {
         let server = Server::start(answer);
         (Self::new(&[("HF_ENDPOINT", &server.url), ("HF_TOKEN", "secret")]), server)
     }
@@ -106,7 +106,7 @@ fn the_shipped_pins_are_whole() {
 
 #[tokio::test]
 async fn a_file_is_fetched_and_hashed_once_even_under_tokio() {
-    let (fixture, server) = Fixture::with_hub(|_, _| Answer::File(weights()));
+    let (fixture, server) = Fixture::with_hub(|_, _| MockReply::File(weights()));
     assert!(!fixture.store.list()[1].present);
     fixture.store.pull("m").unwrap();
     fixture.assert_fetches();
@@ -119,9 +119,9 @@ async fn a_file_is_fetched_and_hashed_once_even_under_tokio() {
 #[test]
 fn cuts_stalls_and_server_errors_are_resumed() {
     let (fixture, server) = Fixture::with_hub(|number, _| match number {
-        0 => Answer::Stall(weights(), 1000),
-        1 => Answer::Status(503),
-        _ => Answer::Cut(weights(), 50_000),
+        0 => MockReply::Stall(weights(), 1000),
+        1 => MockReply::Status(503),
+        _ => MockReply::Cut(weights(), 50_000),
     });
     fixture.assert_fetches();
     assert!(server.requests()[2].contains("range: bytes=1000-"));
@@ -134,7 +134,7 @@ fn an_earlier_runs_part_is_continued_or_replaced() {
     {
         let (fixture, server) =
             Fixture::with_hub(
-                move |_, _| if ranges { Answer::File(weights()) } else { Answer::Whole(weights()) },
+                move |_, _| if ranges { MockReply::File(weights()) } else { MockReply::Whole(weights()) },
             );
         write_atomic(&beside(&fixture.path, "part"), part).unwrap();
         fixture.assert_fetches();
@@ -145,11 +145,11 @@ fn an_earlier_runs_part_is_continued_or_replaced() {
 
 #[test]
 fn failed_downloads_give_one_line_and_no_file() {
-    let cases: [(fn() -> Answer, _, _); 4] = [
-        (|| Answer::Status(404), "404 Not Found", 1),
-        (|| Answer::Status(500), "500", 5),
-        (|| Answer::File(vec![0; weights().len()]), "wrong sha256", 1),
-        (|| Answer::Cut(weights(), 0), "broke", 5),
+    let cases: [(fn() -> MockReply, _, _); 4] = [
+        (|| MockReply::Status(404), "404 Not Found", 1),
+        (|| MockReply::Status(500), "500", 5),
+        (|| MockReply::File(vec![0; weights().len()]), "wrong sha256", 1),
+        (|| MockReply::Cut(weights(), 0), "broke", 5),
     ];
     for (answer, cause, requests) in cases {
         let (fixture, server) = Fixture::with_hub(move |_, _| answer());
@@ -161,7 +161,7 @@ fn failed_downloads_give_one_line_and_no_file() {
 
 #[test]
 fn two_at_once_download_once() {
-    let (fixture, server) = Fixture::with_hub(|_, _| Answer::File(weights()));
+    let (fixture, server) = Fixture::with_hub(|_, _| MockReply::File(weights()));
     std::thread::scope(|scope| {
         scope.spawn(|| fixture.assert_fetches());
         fixture.assert_fetches();
@@ -171,7 +171,7 @@ fn two_at_once_download_once() {
 
 #[test]
 fn a_silent_download_can_be_cancelled() {
-    let (fixture, server) = Fixture::with_hub(|_, _| Answer::Stall(weights(), 0));
+    let (fixture, server) = Fixture::with_hub(|_, _| MockReply::Stall(weights(), 0));
     std::thread::scope(|scope| {
         let fetch = scope.spawn(|| fixture.store.file("m", "w"));
         while server.requests().is_empty() && !fetch.is_finished() {
@@ -184,9 +184,9 @@ fn a_silent_download_can_be_cancelled() {
 
 #[test]
 fn the_token_goes_only_to_the_endpoint() {
-    let files = Server::start(|_, _| Answer::File(weights()));
+    let files = Server::start(|_, _| MockReply::File(weights()));
     let address = files.url.clone();
-    let (fixture, hub) = Fixture::with_hub(move |_, _| Answer::Redirect(address.clone()));
+    let (fixture, hub) = Fixture::with_hub(move |_, _| MockReply::Redirect(address.clone()));
     fixture.assert_fetches();
     assert!(hub.requests()[0].contains("Bearer secret") && !files.requests()[0].contains("secret"));
 }
@@ -197,7 +197,7 @@ fn a_damaged_file_is_fetched_again_or_reported_offline() {
         let mut file = fs::File::options().write(true).open(path).unwrap();
         file.write_all(b"damage").and_then(|()| file.set_modified(SystemTime::UNIX_EPOCH)).unwrap();
     };
-    let (fixture, _server) = Fixture::with_hub(|_, _| Answer::File(weights()));
+    let (fixture, _server) = Fixture::with_hub(|_, _| MockReply::File(weights()));
     fixture.assert_fetches();
     damage(&fixture.path);
     fixture.assert_fetches();
@@ -235,9 +235,9 @@ fn only_a_sound_file_is_taken_from_the_hubs_cache() {
 #[test]
 fn a_wheel_comes_from_a_private_index_and_again_once_damaged() {
     let server = Server::start(|_, head| match head.split(' ').nth(1).unwrap() {
-        _ if !head.contains("Basic bWU6c2VjcmV0") => Answer::Status(401),
-        "/simple/some-runtime/" => Answer::File(format!("<a href='../../{WHEEL}#sha256=0'>").into()),
-        _ => Answer::File(wheel()),
+        _ if !head.contains("Basic bWU6c2VjcmV0") => MockReply::Status(401),
+        "/simple/some-runtime/" => MockReply::File(format!("<a href='../../{WHEEL}#sha256=0'>").into()),
+        _ => MockReply::File(wheel()),
     });
     let index = |user: &str| format!("{}/simple", server.url.replace("//", &format!("//{user}:secret@")));
     let fixture = Fixture::new(&[("PIP_INDEX_URL", &index("me"))]);

@@ -18,18 +18,41 @@ const CONTENTS: &str = "contents.json";
 type Contents = BTreeMap<String, Fingerprint>;
 
 /// A wheel and what is wanted from it.
-pub struct Wheel<'a> {
-    pub pin: &'a WheelPin,
+struct Wheel<'a> {
+    pin: &'a WheelPin,
     /// How the name of the main file begins.
-    pub main: &'a [&'a str],
+    main: &'a [&'a str],
     /// How the names of files that must lie beside it begin.
-    pub companions: &'a [&'a str],
-    pub advice: &'a str,
+    companions: &'a [&'a str],
+    advice: &'a str,
 }
 
 impl ModelStore {
+    /// The path of ONNX Runtime's library.
+    pub fn onnx_runtime(&self, cuda: bool) -> Result<PathBuf> {
+        match &self.settings.own_runtime {
+            Some(path) if path.is_file() => Ok(path.clone()),
+            Some(path) => Err(Error::in_file(path, "ORT_DYLIB_PATH must name ONNX Runtime's library file")),
+            None => self.unpacked(&Wheel {
+                pin: self.runtime_pin(cuda)?,
+                main: &["libonnxruntime.", "onnxruntime.dll"],
+                companions: &["libonnxruntime_providers_", "onnxruntime_providers_"],
+                advice: "set PIP_INDEX_URL to an index that has it, or ORT_DYLIB_PATH to ONNX Runtime 1.23 or later",
+            }),
+        }
+    }
+
+    pub fn demo_video(&self) -> Result<PathBuf> {
+        self.unpacked(&Wheel {
+            pin: self.pins.wheels.get("demo").ok_or_else(|| Error::failed("the demo is not pinned"))?,
+            main: &["bikes.mp4"],
+            companions: &[],
+            advice: "set PIP_INDEX_URL to an index that has it, or PIP_FIND_LINKS to a folder that does",
+        })
+    }
+
     /// The path of the wheel's main file, fetched and extracted if need be.
-    pub(super) fn unpacked(&self, wheel: &Wheel) -> Result<PathBuf> {
+    fn unpacked(&self, wheel: &Wheel) -> Result<PathBuf> {
         let folder = self.wheel_folder(wheel.pin);
         if let Some(main) = self.sound_main(&folder, wheel)? {
             return Ok(main);

@@ -8,6 +8,7 @@ use std::path::{Path, PathBuf};
 
 use super::{Object, Recording};
 use crate::geometry::Mask;
+use crate::ids::ObjectId;
 use crate::media::Coding;
 use crate::progress::Progress;
 use crate::store::{self, Scratch};
@@ -15,37 +16,22 @@ use crate::{Error, Result};
 
 const MOST_FEATHER: f32 = 50.0;
 
-#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
-enum Form {
-    /// COCO-style JSON, with an image for each frame and masks as RLE
+#[derive(Clone, Copy, PartialEq)]
+pub enum ExportFormat {
     Coco,
-    /// MOTChallenge CSV of boxes
     Mot,
-    /// White on black, as .mp4 (H.264) or .mov (ProRes)
     Matte,
-    /// A folder of PNGs in which all but the objects is transparent
     Rgba,
-    /// The same as one ProRes 4444 .mov
     Prores,
 }
 
-#[derive(clap::Args)]
+/// Each field is the flag of its name.
 pub struct Export {
-    /// What to write
-    #[arg(long, value_enum, ignore_case = true)]
-    format: Form,
-    /// The file to write; for rgba, the folder
-    #[arg(long, short, value_name = "PATH")]
+    pub format: ExportFormat,
     pub output: PathBuf,
-    /// The ids of the objects to include [default: all]
-    #[arg(long, value_name = "LIST", value_delimiter = ',')]
-    objects: Vec<usize>,
-    /// How soft edges are: the radius of their blur in pixels, 0 for hard ones
-    #[arg(long, value_name = "PX", default_value_t = 1.5)]
-    feather: f32,
-    /// Replace the file if there is one
-    #[arg(long)]
-    force: bool,
+    pub objects: Vec<ObjectId>,
+    pub feather: f32,
+    pub force: bool,
 }
 
 /// An export under way.
@@ -73,8 +59,10 @@ impl Export {
     fn coding(&self) -> Result<Coding> {
         match (self.format, self.output.extension().unwrap_or_default().to_ascii_lowercase().to_str()) {
             (_, Some("mov")) => Ok(Coding::ProRes),
-            (Form::Matte, Some("mp4")) => Ok(Coding::Mp4),
-            (Form::Matte, _) => Err(Error::in_file(&self.output, "a matte's name must end in .mp4 or .mov")),
+            (ExportFormat::Matte, Some("mp4")) => Ok(Coding::Mp4),
+            (ExportFormat::Matte, _) => {
+                Err(Error::in_file(&self.output, "a matte's name must end in .mp4 or .mov"))
+            }
             _ => Err(Error::in_file(&self.output, "a ProRes file's name must end in .mov")),
         }
     }
@@ -90,7 +78,7 @@ impl Export {
             ));
         }
         let is_empty_folder = real.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-        if self.format != Form::Rgba {
+        if self.format != ExportFormat::Rgba {
             store::check_destination(path, self.force, |_| false)?;
         } else if real.symlink_metadata().is_ok() && !is_empty_folder {
             return Err(Error::in_file(path, "is not a new or empty folder"));
@@ -111,10 +99,10 @@ impl Export {
             (&scratch.path().join("draft"), Source { export: self, recording, progress });
         let mut warnings = Vec::new();
         match self.format {
-            Form::Coco => source.coco(draft)?,
-            Form::Mot => source.mot(draft)?,
-            Form::Rgba => source.images(draft)?,
-            Form::Matte | Form::Prores => warnings = source.movie(draft, self.coding()?)?,
+            ExportFormat::Coco => source.coco(draft)?,
+            ExportFormat::Mot => source.mot(draft)?,
+            ExportFormat::Rgba => source.images(draft)?,
+            ExportFormat::Matte | ExportFormat::Prores => warnings = source.movie(draft, self.coding()?)?,
         }
         // Asked again, since a long export leaves time to save something there.
         store::install(draft, &self.destination(recording)?)?;

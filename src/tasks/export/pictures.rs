@@ -6,7 +6,7 @@ use std::path::Path;
 use image::buffer::ConvertBuffer;
 use image::{GrayImage, RgbImage, RgbaImage, imageops};
 
-use super::{Form, Source};
+use super::{ExportFormat, Source};
 use crate::geometry::Mask;
 use crate::media::{Coding, OverlayWriter, Video};
 use crate::store::FileContext;
@@ -71,10 +71,10 @@ impl Source<'_> {
         let (video, range) = self.recording.open(self.progress)?;
         let mut movie = OverlayWriter::coded(path, &video, range, coding)?;
         match (self.export.format, coding) {
-            (Form::Matte, Coding::Mp4) => {
+            (ExportFormat::Matte, Coding::Mp4) => {
                 self.each_matte(|_, matte| movie.push(&ConvertBuffer::<RgbImage>::convert(&matte)))
             }
-            (Form::Matte, _) => {
+            (ExportFormat::Matte, _) => {
                 self.each_matte(|_, matte| movie.push(&ConvertBuffer::<RgbaImage>::convert(&matte)))
             }
             _ => self.each_cut_out(&video, |_, picture| movie.push(&picture)),

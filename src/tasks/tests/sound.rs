@@ -109,6 +109,9 @@ fn a_sound_on_a_track_that_cannot_be_decoded_is_not_absent() {
     assert_eq!(locate(&good, crate::Sense::Sound).status, Status::Absent);
     for sense in [crate::Sense::Sound, crate::Sense::Auto] {
         let outcome = locate(&bad, sense);
-        assert_eq!((outcome.status, outcome.stopped.as_deref()), (Status::Undecided, Some(unheard::DAMAGED)));
+        assert_eq!(
+            (outcome.status, outcome.stopped.as_deref()),
+            (Status::Undecided, Some(sound_warnings::DAMAGED))
+        );
     }
 }

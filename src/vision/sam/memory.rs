@@ -14,7 +14,7 @@ const TOKENS_A_POINTER: usize = 4;
 const PROMPTED_AGE: i64 = 6;
 
 /// One object on one past frame.
-pub struct Recollection {
+pub struct MemoryEntry {
     /// A row for every cell.
     pub values: Vec<f32>,
     pub cells: Cells,
@@ -24,9 +24,9 @@ pub struct Recollection {
 
 #[derive(Clone)]
 pub struct Memory {
-    prompted: Arc<Recollection>,
+    prompted: Arc<MemoryEntry>,
     /// Latest first, as are the pointers.
-    recent: VecDeque<Arc<Recollection>>,
+    recent: VecDeque<Arc<MemoryEntry>>,
     pointers: VecDeque<Arc<[f32]>>,
     depth: usize,
     /// The age that counts as 1 for pointers. SAM shortens it for videos of few frames.
@@ -36,7 +36,7 @@ pub struct Memory {
 
 /// A memory laid out for attention.
 #[derive(Default)]
-pub struct Bank {
+pub struct MemoryBank {
     pub values: Vec<f32>,
     pub places: Vec<i64>,
     pub ages: Vec<i64>,
@@ -46,14 +46,14 @@ pub struct Bank {
 }
 
 impl Memory {
-    pub(super) fn new(prompted: Recollection, preset: Preset, frames: usize) -> Self {
+    pub(super) fn new(prompted: MemoryEntry, preset: Preset, frames: usize) -> Self {
         let depth = if preset == Preset::Fast { 3 } else { 6 };
         let horizon = frames.clamp(2, POINTERS) - 1;
         let prompted = Arc::new(prompted);
         Self { prompted, recent: VecDeque::new(), pointers: VecDeque::new(), depth, horizon, steps: 0 }
     }
 
-    pub(super) fn push(&mut self, latest: Recollection) {
+    pub(super) fn push(&mut self, latest: MemoryEntry) {
         self.pointers.push_front(latest.pointer.clone());
         self.pointers.truncate(self.horizon);
         self.recent.push_front(Arc::new(latest));
@@ -67,8 +67,8 @@ impl Memory {
     }
 
     /// The cells that `keys` chooses of each memory, for a frame that is seen through `view`.
-    pub(super) fn bank(&self, view: Rect, keys: impl Fn(&Cells) -> Sample) -> Bank {
-        let mut bank = Bank::default();
+    pub(super) fn bank(&self, view: Rect, keys: impl Fn(&Cells) -> Sample) -> MemoryBank {
+        let mut bank = MemoryBank::default();
         for (age, past) in [(PROMPTED_AGE, &self.prompted)].into_iter().chain((0..).zip(&self.recent)) {
             let kept = keys(&past.cells);
             // Attention matches places, so recent cells are put where they lie in the present view.

@@ -16,7 +16,7 @@ use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
 use crate::store::{Cache, Floats};
 use crate::{Error, Result};
 use cells::Cells;
-use memory::{MEMORY_WIDTH, Memory, Recollection};
+use memory::{MEMORY_WIDTH, Memory, MemoryEntry};
 use variants::SIZES;
 pub use variants::{Preset, Weights};
 
@@ -138,7 +138,7 @@ impl Sam {
         Ok((outline(0, 0), readings))
     }
 
-    fn recollect(&self, features: &Features, outline: &Outline, prompted: bool) -> Result<Recollection> {
+    fn recollect(&self, features: &Features, outline: &Outline, prompted: bool) -> Result<MemoryEntry> {
         let cells = self.cells(&outline.soft, features.view);
         let values = self
             .network(Part::Memory)?
@@ -151,7 +151,7 @@ impl Sam {
             .run()?
             .take("memory")?
             .to_vec();
-        Ok(Recollection { values, cells, pointer: outline.token.clone(), mask: outline.soft.clone() })
+        Ok(MemoryEntry { values, cells, pointer: outline.token.clone(), mask: outline.soft.clone() })
     }
 }
 

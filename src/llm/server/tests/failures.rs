@@ -31,9 +31,9 @@ async fn passing_failures_are_retried_unchanged() {
         ResponseTemplate::new(200).set_body_bytes([0xff, 0xfe]),
     ];
     for first in statuses.into_iter().chain(others) {
-        let rig = Rig::new(once(first)).await;
-        assert_eq!(rig.server.reply(&json_question()).await.unwrap().text, "Yes");
-        let bodies = rig.bodies().await;
+        let fixture = Fixture::new(once(first)).await;
+        assert_eq!(fixture.server.reply_async(&json_question()).await.unwrap().text, "Yes");
+        let bodies = fixture.bodies().await;
         assert_eq!(bodies[0], bodies[1]);
     }
 }
@@ -41,9 +41,9 @@ async fn passing_failures_are_retried_unchanged() {
 #[tokio::test]
 async fn a_wait_is_taken_from_each_form_of_asking() {
     let busy = || refuse(429, "busy");
-    let rig = Rig::new(once(busy().insert_header("retry-after", "0.2"))).await;
-    rig.server.reply(&question()).await.unwrap();
-    assert!(rig.said().ends_with("trying again in 0.2 s"));
+    let fixture = Fixture::new(once(busy().insert_header("retry-after", "0.2"))).await;
+    fixture.server.reply_async(&question()).await.unwrap();
+    assert!(fixture.said().ends_with("trying again in 0.2 s"));
     for (first, wait) in [
         (busy().insert_header("retry-after", "120"), "120.0 s"),
         (busy().insert_header("retry-after", "1").insert_header("retry-after-ms", "90500"), "90.5 s"),
@@ -51,7 +51,7 @@ async fn a_wait_is_taken_from_each_form_of_asking() {
         (gemini_limit("RequestsPerMinute", "45.8s"), "45.8 s"),
     ] {
         // Each is longer than the deadline, so there is no point in waiting.
-        let line = failure(&Rig::new(once(first)).await.server, &question()).await;
+        let line = failure(&Fixture::new(once(first)).await.server, &question()).await;
         assert!(line.contains(&format!("asks for a wait of {wait}")), "{line}");
     }
 }
@@ -72,7 +72,7 @@ async fn hopeless_errors_stop_at_once_with_advice() {
         (http(200, completion(&"[0],".repeat(30_000))), "more than 50000 JSON values"),
         (http(400, json!({ "error": vec![[0]; 1_000_000] })), "more than 50000 JSON values"),
     ] {
-        let line = failure(&Rig::new(once(first)).await.server, &json_question()).await;
+        let line = failure(&Fixture::new(once(first)).await.server, &json_question()).await;
         assert!(line.contains(advice), "{line}");
     }
 }
@@ -84,10 +84,11 @@ async fn lasting_failures_end_at_the_deadline() {
         (ResponseTemplate::new(200).set_body_string("<html>"), "not a chat completion"),
         (yes().set_delay(HOUR), "did not answer in time"),
     ] {
-        let rig =
-            Rig::with(|settings| settings.deadline = Duration::from_secs(1), move |_| response.clone()).await;
-        rig.server.has_completed.store(true, Ordering::Relaxed);
-        let line = failure(&rig.server, &question()).await;
+        let fixture =
+            Fixture::with(|settings| settings.deadline = Duration::from_secs(1), move |_| response.clone())
+                .await;
+        fixture.server.has_completed.store(true, Ordering::Relaxed);
+        let line = failure(&fixture.server, &question()).await;
         assert!(line.contains(cause) && line.contains("gave up"), "{line}");
     }
 }
@@ -113,7 +114,7 @@ async fn cut_and_stalled_bodies_are_retried() {
     let lines = Arc::new(Lines::default());
     let server = Server::new(settings, Progress::new(lines.clone())).unwrap();
     server.has_completed.store(true, Ordering::Relaxed);
-    assert_eq!(server.reply(&question()).await.unwrap().text, "Yes");
+    assert_eq!(server.reply_async(&question()).await.unwrap().text, "Yes");
     let said = lines.0.lock().unwrap().join("\n");
     assert_eq!(
         (said.matches("broke the connection").count(), said.matches("in time").count()),
@@ -149,35 +150,35 @@ async fn an_address_that_never_gave_a_completion_gets_three_tries_and_a_proven_o
         for has_completed in [false, true] {
             let (fault, calls, start) = (fault.clone(), AtomicUsize::new(0), usize::from(has_completed));
             let is_faulty = move || (start..start + 5).contains(&calls.fetch_add(1, Ordering::Relaxed));
-            let rig = Rig::new(move |_| if is_faulty() { fault.clone() } else { yes() }).await;
+            let fixture = Fixture::new(move |_| if is_faulty() { fault.clone() } else { yes() }).await;
             if has_completed {
-                rig.server.reply(&question()).await.unwrap();
+                fixture.server.reply_async(&question()).await.unwrap();
             }
             if has_completed || is_model_server {
-                assert_eq!(rig.server.reply(&question()).await.unwrap().text, "Yes");
+                assert_eq!(fixture.server.reply_async(&question()).await.unwrap().text, "Yes");
             } else {
-                assert!(failure(&rig.server, &question()).await.ends_with("check --base-url"));
-                assert_eq!(rig.bodies().await.len(), 3);
+                assert!(failure(&fixture.server, &question()).await.ends_with("check --base-url"));
+                assert_eq!(fixture.bodies().await.len(), 3);
             }
         }
     }
-    let rig = Rig::new(once(page(503).insert_header("retry-after", "20"))).await;
-    assert!(failure(&rig.server, &question()).await.ends_with("check --base-url"));
+    let fixture = Fixture::new(once(page(503).insert_header("retry-after", "20"))).await;
+    assert!(failure(&fixture.server, &question()).await.ends_with("check --base-url"));
 }
 
 #[tokio::test]
 async fn waiting_can_be_cancelled() {
     for first in [yes().set_delay(HOUR), refuse(429, "busy").insert_header("retry-after", "20")] {
-        let rig = Rig::new(once(first)).await;
+        let fixture = Fixture::new(once(first)).await;
         let cancel = async {
-            while rig.bodies().await.is_empty() {
+            while fixture.bodies().await.is_empty() {
                 tokio::time::sleep(Duration::from_millis(20)).await;
             }
-            rig.server.progress.cancel();
+            fixture.server.progress.cancel();
         };
         let request = question();
-        let (result, ()) = tokio::join!(rig.server.reply(&request), cancel);
+        let (result, ()) = tokio::join!(fixture.server.reply_async(&request), cancel);
         assert!(matches!(result, Err(Error::Interrupted)));
-        assert_eq!(rig.bodies().await.len(), 1);
+        assert_eq!(fixture.bodies().await.len(), 1);
     }
 }

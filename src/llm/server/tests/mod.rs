@@ -16,7 +16,7 @@ use wiremock::{Mock, MockServer, ResponseTemplate};
 
 use super::*;
 use crate::Error;
-use crate::llm::{Form, Message, Part, Role, Tokens};
+use crate::llm::{Content, Form, Role, Turn};
 use crate::progress::Watcher;
 
 #[derive(Default)]
@@ -29,13 +29,13 @@ impl Watcher for Lines {
 }
 
 /// A client, the mock that it talks to, and what it has said.
-struct Rig {
+struct Fixture {
     server: Server,
     mock: MockServer,
     lines: Arc<Lines>,
 }
 
-impl Rig {
+impl Fixture {
     async fn new(respond: impl Fn(&Value) -> ResponseTemplate + Send + Sync + 'static) -> Self {
         Self::with(|_| {}, respond).await
     }
@@ -101,19 +101,19 @@ fn refuse(status: u16, message: &str) -> ResponseTemplate {
     http(status, json!({ "error": { "message": message } }))
 }
 
-fn question() -> Request {
-    Request::new(vec![Message::text(Role::User, "Which?")], Form::YesNo, 100)
+fn question() -> Prompt {
+    Prompt::new(vec![Turn::text(Role::User, "Which?")], Form::YesNo, 100)
 }
 
-fn json_question() -> Request {
-    Request { form: Form::Json(json!({ "type": "object" })), ..question() }
+fn json_question() -> Prompt {
+    Prompt { schema: Some(json!({ "type": "object" })), ..question() }
 }
 
-fn frames(count: usize, width: u32, height: u32) -> Request {
-    let picture = Arc::new(RgbImage::new(width, height));
-    let image = |index| Part::Image { label: format!("Frame {index}"), picture: picture.clone() };
-    let parts = (0..count).map(image).chain([Part::Text("Which?".into())]).collect();
-    Request { messages: vec![Message { role: Role::User, parts }], ..question() }
+fn frames(count: usize, width: u32, height: u32) -> Prompt {
+    let picture = RgbImage::new(width, height);
+    let image = |index| Content::picture(format!("Frame {index}"), &picture).unwrap();
+    let parts = (0..count).flat_map(image).chain([Content::Text("Which?".into())]).collect();
+    Prompt { turns: vec![Turn { role: Role::User, content: parts }], ..question() }
 }
 
 /// Each image of the first message: the text before it, and its decoded size.
@@ -129,8 +129,8 @@ fn images_in(body: &Value) -> Vec<(&str, (u32, u32))> {
 }
 
 /// The one line with which the call fails.
-async fn failure(server: &Server, request: &Request) -> String {
-    let error = server.reply(request).await.unwrap_err();
+async fn failure(server: &Server, request: &Prompt) -> String {
+    let error = server.reply_async(request).await.unwrap_err();
     let line = error.to_string();
     assert!(matches!(error, Error::Failed(_)) && !line.contains(char::is_control), "{line}");
     line

@@ -15,7 +15,8 @@ async fn the_answer_is_told_from_the_reasoning() {
         (Value::Null, "length", "", None),
     ] {
         let body = json!({ "error": null, "choices": [{ "message": message, "finish_reason": finish }] });
-        let reply = Rig::new(once(http(200, body))).await.server.reply(&json_question()).await.unwrap();
+        let reply =
+            Fixture::new(once(http(200, body))).await.server.reply_async(&json_question()).await.unwrap();
         assert_eq!(
             (&*reply.text, reply.reasoning.as_deref(), reply.truncated),
             (text, reasoning, finish == "length")
@@ -48,9 +49,12 @@ async fn usage_is_counted_or_unknown() {
     ] {
         let mut body = completion("Yes");
         body["usage"] = usage;
-        let rig = Rig::with(|settings| settings.prices = prices, once(http(200, body))).await;
-        let reply = rig.server.reply(&question()).await.unwrap();
-        assert_eq!(reply.tokens, Tokens { prompt_tokens, completion_tokens, cost_usd });
+        let fixture = Fixture::with(|settings| settings.prices = prices, once(http(200, body))).await;
+        let reply = fixture.server.reply_async(&question()).await.unwrap();
+        assert_eq!(
+            (reply.prompt_tokens, reply.completion_tokens, reply.cost_usd),
+            (prompt_tokens, completion_tokens, cost_usd)
+        );
     }
 }
 
@@ -60,10 +64,10 @@ async fn ollamas_silent_truncation_is_said_once() {
         let mut body = completion("Yes");
         body["system_fingerprint"] = "fp_ollama".into();
         body["usage"] = json!({ "prompt_tokens": prompt_tokens });
-        let rig = Rig::new(move |_| http(200, body.clone())).await;
+        let fixture = Fixture::new(move |_| http(200, body.clone())).await;
         for _ in 0..2 {
-            rig.server.reply(&frames(4, 256, 256)).await.unwrap();
+            fixture.server.reply_async(&frames(4, 256, 256)).await.unwrap();
         }
-        assert_eq!(rig.said().matches("OLLAMA_CONTEXT_LENGTH").count(), warnings);
+        assert_eq!(fixture.said().matches("OLLAMA_CONTEXT_LENGTH").count(), warnings);
     }
 }

@@ -4,46 +4,48 @@ use super::*;
 
 #[tokio::test]
 async fn a_request_is_portable() {
-    let rig =
-        Rig::with(|settings| (settings.temperature, settings.seed) = (Some(0.2), Some(7)), |_| yes()).await;
-    assert!(rig.bodies().await.is_empty());
+    let fixture =
+        Fixture::with(|settings| (settings.temperature, settings.seed) = (Some(0.2), Some(7)), |_| yes())
+            .await;
+    assert!(fixture.bodies().await.is_empty());
     let mut request = question();
-    request.messages.insert(0, Message::text(Role::System, "A"));
-    request.messages.push(Message::text(Role::System, "B"));
+    request.turns.insert(0, Turn::text(Role::System, "A"));
+    request.turns.push(Turn::text(Role::System, "B"));
     let expected = json!({
         "model": "some-model",
         "messages": [{ "role": "system", "content": "A\n\nB" }, { "role": "user", "content": "Which?" }],
         "max_tokens": 4196, "temperature": 0.2, "seed": 7,
     });
     for form in [Form::YesNo, Form::OneOf(vec![("a".into(), 0.0)])] {
-        rig.server.reply(&Request { form, ..request.clone() }).await.unwrap();
-        assert_eq!(rig.bodies().await.last(), Some(&expected));
+        fixture.server.reply_async(&Prompt { form, ..request.clone() }).await.unwrap();
+        assert_eq!(fixture.bodies().await.last(), Some(&expected));
     }
 }
 
 #[tokio::test]
 async fn images_follow_their_labels_within_the_limits() {
-    let rig = Rig::with(|settings| (settings.max_images, settings.max_image_side) = (3, 32), |_| yes()).await;
-    rig.server.reply(&frames(5, 64, 48)).await.unwrap();
-    let body = &rig.bodies().await[0];
+    let fixture =
+        Fixture::with(|settings| (settings.max_images, settings.max_image_side) = (3, 32), |_| yes()).await;
+    fixture.server.reply_async(&frames(5, 64, 48)).await.unwrap();
+    let body = &fixture.bodies().await[0];
     assert_eq!(images_in(body), ["Frame 0", "Frame 2", "Frame 4"].map(|label| (label, (32, 24))));
     assert_eq!(body["messages"][0]["content"][6]["text"], "Which?");
-    assert!(rig.said().contains("at most 3 of a request's images"));
+    assert!(fixture.said().contains("at most 3 of a request's images"));
 }
 
 #[tokio::test]
 async fn json_steps_down_and_stays_down() {
     for (status, message) in [(400, "response_format is unavailable"), (422, "invalid"), (500, "bad grammar")]
     {
-        let rig = Rig::with(
+        let fixture = Fixture::with(
             |settings| settings.reply_form = "Fit {{ schema }}".into(),
             move |body| if body["response_format"].is_null() { yes() } else { refuse(status, message) },
         )
         .await;
         for _ in 0..2 {
-            rig.server.reply(&json_question()).await.unwrap();
+            fixture.server.reply_async(&json_question()).await.unwrap();
         }
-        let bodies = rig.bodies().await;
+        let bodies = fixture.bodies().await;
         let modes: Vec<_> = bodies.iter().map(|body| body["response_format"]["type"].as_str()).collect();
         assert_eq!(modes, [Some("json_schema"), Some("json_object"), None, None]);
         assert!(
@@ -55,21 +57,21 @@ async fn json_steps_down_and_stays_down() {
 #[tokio::test]
 async fn simultaneous_refusals_step_down_only_once() {
     let is_schema = |body: &Value| body["response_format"]["type"] == "json_schema";
-    let rig = Arc::new(
-        Rig::new(move |body| if is_schema(body) { refuse(400, "no json_schema") } else { yes() }).await,
+    let fixture = Arc::new(
+        Fixture::new(move |body| if is_schema(body) { refuse(400, "no json_schema") } else { yes() }).await,
     );
     let mut calls = tokio::task::JoinSet::new();
-    for rig in std::iter::repeat_n(rig.clone(), 8) {
-        calls.spawn(async move { rig.server.reply(&json_question()).await.unwrap() });
+    for fixture in std::iter::repeat_n(fixture.clone(), 8) {
+        calls.spawn(async move { fixture.server.reply_async(&json_question()).await.unwrap() });
     }
     calls.join_all().await;
-    rig.server.reply(&json_question()).await.unwrap();
-    assert_eq!(rig.bodies().await.last().unwrap()["response_format"]["type"], "json_object");
+    fixture.server.reply_async(&json_question()).await.unwrap();
+    assert_eq!(fixture.bodies().await.last().unwrap()["response_format"]["type"], "json_object");
 }
 
 #[tokio::test]
 async fn refused_fields_are_renamed_or_dropped() {
-    let rig = Rig::with(
+    let fixture = Fixture::with(
         |settings| (settings.temperature, settings.seed) = (Some(0.0), Some(7)),
         |body| match ["max_tokens", "temperature", "seed"].into_iter().find(|name| body.get(name).is_some()) {
             Some("seed") => {
@@ -81,13 +83,13 @@ async fn refused_fields_are_renamed_or_dropped() {
     )
     .await;
     for _ in 0..2 {
-        rig.server.reply(&json_question()).await.unwrap();
+        fixture.server.reply_async(&json_question()).await.unwrap();
     }
-    let bodies = rig.bodies().await;
+    let bodies = fixture.bodies().await;
     assert_eq!(bodies.len(), 5);
     assert_eq!(bodies[4]["max_completion_tokens"], 4196);
     assert_eq!(bodies[4]["response_format"]["type"], "json_schema");
-    assert_eq!(rig.said().matches("refuses the").count(), 2);
+    assert_eq!(fixture.said().matches("refuses the").count(), 2);
 }
 
 #[test]
@@ -102,9 +104,9 @@ async fn room_for_reasoning_gives_way_to_a_limit() {
         "max_tokens is too large: 4196",
         "This model's maximum context length is 3000 tokens. You requested 4206 (4196 in the completion)",
     ] {
-        let rig = Rig::new(once(refuse(400, message))).await;
-        rig.server.reply(&frames(2, 8, 8)).await.unwrap();
-        let body = &rig.bodies().await[1];
+        let fixture = Fixture::new(once(refuse(400, message))).await;
+        fixture.server.reply_async(&frames(2, 8, 8)).await.unwrap();
+        let body = &fixture.bodies().await[1];
         assert_eq!((body["max_tokens"].as_u64(), images_in(body).len()), (Some(2148), 2));
     }
 }
@@ -118,18 +120,19 @@ async fn size_errors_bring_smaller_and_then_fewer_images() {
         ),
         ResponseTemplate::new(413).set_body_string("<html>"),
         refuse(400, "At least one of the image dimensions exceed max allowed size for many-image requests"),
-        refuse(400, "Request payload size exceeds the limit"),
+        refuse(400, "Prompt payload size exceeds the limit"),
         refuse(400, "prompt is too long: 9000 tokens"),
     ] {
-        let rig = Rig::new(move |body| if images_in(body).len() > 2 { refusal.clone() } else { yes() }).await;
+        let fixture =
+            Fixture::new(move |body| if images_in(body).len() > 2 { refusal.clone() } else { yes() }).await;
         for _ in 0..2 {
-            rig.server.reply(&frames(3, 640, 16)).await.unwrap();
+            fixture.server.reply_async(&frames(3, 640, 16)).await.unwrap();
         }
-        let bodies = rig.bodies().await;
+        let bodies = fixture.bodies().await;
         let tried: Vec<_> =
             bodies.iter().map(images_in).map(|images| (images.len(), images[0].1.0)).collect();
         assert_eq!(tried, [(3, 640), (3, 480), (3, 448), (2, 448), (2, 448)]);
-        assert!(rig.said().contains("448 px"));
+        assert!(fixture.said().contains("448 px"));
     }
 }
 
@@ -139,21 +142,25 @@ async fn count_errors_bring_fewer_images() {
         ("At most 1 image(s) may be provided in one request.", &["Frame 1"][..]),
         ("Too many images in request", &["Frame 0", "Frame 2"]),
     ] {
-        let rig = Rig::new(once(http(400, json!({ "object": "error", "message": message })))).await;
-        rig.server.reply(&frames(3, 8, 8)).await.unwrap();
-        assert_eq!(images_in(&rig.bodies().await[1]).iter().map(|image| image.0).collect::<Vec<_>>(), labels);
+        let fixture = Fixture::new(once(http(400, json!({ "object": "error", "message": message })))).await;
+        fixture.server.reply_async(&frames(3, 8, 8)).await.unwrap();
+        assert_eq!(
+            images_in(&fixture.bodies().await[1]).iter().map(|image| image.0).collect::<Vec<_>>(),
+            labels
+        );
     }
 }
 
 #[tokio::test]
 async fn a_request_that_never_fits_leaves_later_ones_whole() {
-    let rig = Rig::new(
-        |body| if body["max_tokens"] == 4196 { refuse(400, "over the context size") } else { yes() },
-    )
-    .await;
-    assert!(failure(&rig.server, &frames(3, 8, 8)).await.contains("cannot be made smaller"));
-    rig.server.reply(&Request { max_tokens: 1, ..frames(3, 8, 8) }).await.unwrap();
-    assert_eq!(images_in(rig.bodies().await.last().unwrap()).len(), 3);
+    let fixture =
+        Fixture::new(
+            |body| if body["max_tokens"] == 4196 { refuse(400, "over the context size") } else { yes() },
+        )
+        .await;
+    assert!(failure(&fixture.server, &frames(3, 8, 8)).await.contains("cannot be made smaller"));
+    fixture.server.reply_async(&Prompt { max_tokens: 1, ..frames(3, 8, 8) }).await.unwrap();
+    assert_eq!(images_in(fixture.bodies().await.last().unwrap()).len(), 3);
 }
 
 #[tokio::test]
@@ -166,9 +173,9 @@ async fn a_text_only_server_is_named_as_such() {
         (400, "At most 0 image(s) may be provided"),
         (404, "No endpoints found that support image input"),
     ] {
-        let rig = Rig::new(once(refuse(status, message))).await;
+        let fixture = Fixture::new(once(refuse(status, message))).await;
         assert!(
-            failure(&rig.server, &frames(2, 8, 8)).await.contains("--vision-model embedded"),
+            failure(&fixture.server, &frames(2, 8, 8)).await.contains("--vision-model embedded"),
             "{message}"
         );
     }

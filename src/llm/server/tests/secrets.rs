@@ -18,34 +18,36 @@ async fn echoed_secrets_are_scrubbed() {
         refuse(503, KEY),
         ResponseTemplate::new(400).set_body_string(format!("{{\"cut\": \"{}", KEY.replace('/', "\\/"))),
     ] {
-        let rig = Rig::with(with_secrets, once(first)).await;
-        let result = rig.server.reply(&question()).await;
-        let shown = format!("{result:?} {}", rig.said());
+        let fixture = Fixture::with(with_secrets, once(first)).await;
+        let result = fixture.server.reply_async(&question()).await;
+        let shown = format!("{result:?} {}", fixture.said());
         assert!(shown.contains("[hidden]") && !shown.contains("hunter2"), "{shown}");
-        assert!(!format!("{:?} {}", rig.server.settings, rig.server.origin()).contains("hunter2"));
-        let received = &rig.mock.received_requests().await.unwrap()[0];
+        assert!(!format!("{:?} {}", fixture.server.settings, fixture.server.origin()).contains("hunter2"));
+        let received = &fixture.mock.received_requests().await.unwrap()[0];
         assert_eq!(received.headers["authorization"], format!("Bearer {KEY}"));
     }
 }
 
 #[tokio::test]
 async fn a_placeholder_key_leaves_replies_alone() {
-    let rig =
-        Rig::with(|settings| settings.api_key = Some(ApiKey::new("none")), |_| http(200, completion("none")))
-            .await;
-    assert_eq!(rig.server.reply(&question()).await.unwrap().text, "none");
+    let fixture = Fixture::with(
+        |settings| settings.api_key = Some(ApiKey::new("none")),
+        |_| http(200, completion("none")),
+    )
+    .await;
+    assert_eq!(fixture.server.reply_async(&question()).await.unwrap().text, "none");
 }
 
 #[tokio::test]
 async fn redirects_are_followed_only_within_the_server() {
     let redirect = |to: &str| ResponseTemplate::new(307).insert_header("location", to);
-    let rig = Rig::with(with_secrets, once(redirect("/v1/chat/completions"))).await;
-    assert_eq!(rig.server.reply(&question()).await.unwrap().text, "Yes");
+    let fixture = Fixture::with(with_secrets, once(redirect("/v1/chat/completions"))).await;
+    assert_eq!(fixture.server.reply_async(&question()).await.unwrap().text, "Yes");
 
-    let elsewhere = Rig::new(|_| yes()).await;
-    let rig =
-        Rig::with(with_secrets, once(redirect(&format!("{}/v1/chat/completions", elsewhere.mock.uri()))))
+    let elsewhere = Fixture::new(|_| yes()).await;
+    let fixture =
+        Fixture::with(with_secrets, once(redirect(&format!("{}/v1/chat/completions", elsewhere.mock.uri()))))
             .await;
-    assert!(failure(&rig.server, &question()).await.contains("redirects"));
+    assert!(failure(&fixture.server, &question()).await.contains("redirects"));
     assert!(elsewhere.bodies().await.is_empty());
 }

@@ -1,0 +1,126 @@
+//! Planning with a capable model, which writes its own thoughts and arguments.
+
+use std::sync::Arc;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::planner::{Action, Decision, History, ToolSpec};
+use super::{Examples, Footage, Plan, Planner, PlannerInput};
+use crate::llm::{Model, ModelClient, Prompt, Role, Turn, schema_of};
+use crate::selectors::{Selector, words};
+use crate::{Error, Result};
+
+const EXAMPLES: usize = 6;
+const DECISION_TOKENS: u32 = 512;
+
+pub struct JsonPlanner {
+    pub model: Arc<dyn Model>,
+    pub examples: Examples,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct Draft {
+    #[serde(default)]
+    thought: String,
+    selector: String,
+    #[serde(default)]
+    tools: Vec<String>,
+}
+
+/// Models without a schema to hold them often put the action's fields beside the thought.
+#[derive(Deserialize)]
+struct Written {
+    #[serde(default)]
+    thought: String,
+    action: Option<Action>,
+    #[serde(flatten)]
+    flat: Option<Action>,
+}
+
+fn object(properties: Value) -> Value {
+    let required: Vec<_> = properties.as_object().into_iter().flat_map(|all| all.keys()).collect();
+    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+}
+
+/// A template, or its counterpart for questions.
+fn render(client: &ModelClient, input: &PlannerInput, name: &str, mut values: Value) -> Result<String> {
+    values["question"] = json!(input.question);
+    client.prompts.render(&format!("{}{name}", if input.question.is_some() { "ask/" } else { "" }), values)
+}
+
+fn opening(
+    client: &ModelClient,
+    system: String,
+    input: &PlannerInput,
+    plan: Option<&Plan>,
+) -> Result<Vec<Turn>> {
+    let mut values = json!(input);
+    values["plan"] = json!(plan);
+    Ok(vec![
+        Turn::text(Role::System, system),
+        Turn::text(Role::User, render(client, input, "request", values)?),
+    ])
+}
+
+impl Planner for JsonPlanner {
+    fn plan(&self, client: &ModelClient, input: &PlannerInput) -> Result<Plan> {
+        let examples = self.examples.nearest(&words(&input.sentence), EXAMPLES);
+        let system = render(client, input, "plan", json!({ "examples": examples, "tools": input.tools }))?;
+        let plan = |selector, tools, thought, warnings| Plan {
+            selector,
+            tools,
+            thought,
+            warnings,
+            dropped: Vec::new(),
+            reading: None,
+        };
+        let check = |mut draft: Draft| {
+            let selector = draft.selector.parse::<Selector>();
+            let selector = selector
+                .map_err(|cause| client.mistake("selector", json!({ "cause": cause.to_string() })))?;
+            draft.tools.retain(|planned| input.plannable().any(|name| name == planned));
+            Ok(plan(selector, draft.tools, Some(draft.thought), Vec::new()))
+        };
+        match client.insist(
+            &*self.model,
+            "plan",
+            opening(client, system, input, None)?,
+            schema_of::<Draft>(),
+            check,
+        ) {
+            Err(Error::Mistake(_)) => {
+                let warning =
+                    "the planner wrote no usable plan, so the sentence was taken as the name of one thing";
+                Ok(plan(Selector::verbatim(&input.sentence), Vec::new(), None, vec![warning.into()]))
+            }
+            planned => planned,
+        }
+    }
+
+    fn decide(&self, footage: &Footage, History { input, plan, steps }: History) -> Result<Decision> {
+        let (client, tools) = (&footage.context.client, &input.tools);
+        let mut messages =
+            opening(client, render(client, input, "agent", json!({ "tools": tools }))?, input, plan)?;
+        for step in steps {
+            // Some chat templates insist that turns alternate, so an unreadable reply leaves an empty one.
+            messages.push(Turn::text(
+                Role::Assistant,
+                step.decision.as_ref().map_or(json!({}), |decision| json!(decision)).to_string(),
+            ));
+            messages.push(Turn::text(Role::User, &step.observation));
+        }
+        let call = |tool: &ToolSpec| {
+            object(json!({ "tool": { "type": "string", "enum": [tool.name] }, "arguments": tool.schema }))
+        };
+        let actions: Vec<Value> = tools.iter().map(call).collect();
+        let schema = object(json!({ "thought": { "type": "string" }, "action": { "anyOf": actions } }));
+        let reply = client.ask(&*self.model, "action", &Prompt::json(messages, schema, DECISION_TOKENS))?;
+        let Written { thought, action, flat } = client.read(&reply)?;
+        let action = action
+            .or(flat)
+            .ok_or_else(|| client.mistake("malformed", json!({ "cause": "missing field `action`" })))?;
+        Ok(Decision { thought, action })
+    }
+}

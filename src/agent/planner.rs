@@ -1,0 +1,113 @@
+//! What a planner is told, and what it gives.
+
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use super::{Footage, Tool};
+use crate::Result;
+use crate::answering::{Question, Reading};
+use crate::grounding::Context;
+use crate::llm::ModelClient;
+use crate::selectors::Selector;
+
+/// What a planner is told of a tool.
+#[derive(Serialize)]
+pub struct ToolSpec {
+    pub name: &'static str,
+    pub description: String,
+    pub schema: Value,
+}
+
+/// How the plan is made.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Planning {
+    /// The planner writes the selector and chooses the tools.
+    #[default]
+    Adaptive,
+    /// The planner writes the selector; every plan lists every tool.
+    Fixed,
+    /// No plan: the whole sentence is taken as the name of one thing.
+    None,
+}
+
+/// What the planner is told of the input. It holds no path and no id.
+#[derive(Serialize)]
+pub struct PlannerInput {
+    pub sentence: String,
+    pub video: String,
+    pub from_s: f64,
+    pub to_s: f64,
+    /// It has several shots, or is long.
+    pub has_parts: bool,
+    /// When the sentence is a question to answer.
+    pub question: Option<Question>,
+    pub tools: Vec<ToolSpec>,
+}
+
+#[derive(Clone, Debug, Serialize)]
+pub struct Plan {
+    pub selector: Selector,
+    pub tools: Vec<String>,
+    pub thought: Option<String>,
+    /// What the user should know about how the sentence was read.
+    pub warnings: Vec<String>,
+    /// Words of the sentence that the selector leaves out.
+    pub dropped: Vec<String>,
+    /// For a question, from the embedded planner.
+    pub reading: Option<Reading>,
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+pub struct Action {
+    pub tool: String,
+    #[serde(default)]
+    pub arguments: Value,
+}
+
+/// One turn of the loop. A reply that could not be read has no action.
+pub struct Step {
+    pub decision: Option<Decision>,
+    pub observation: String,
+}
+
+#[derive(Serialize)]
+pub struct Decision {
+    pub thought: String,
+    pub action: Action,
+}
+
+/// All that a planner knows when it chooses an action.
+pub struct History<'a> {
+    pub input: &'a PlannerInput,
+    pub plan: Option<&'a Plan>,
+    pub steps: &'a [Step],
+}
+
+pub trait Planner: Send + Sync {
+    fn plan(&self, client: &ModelClient, input: &PlannerInput) -> Result<Plan>;
+    fn decide(&self, footage: &Footage, history: History) -> Result<Decision>;
+}
+
+impl PlannerInput {
+    pub fn new(context: &Context, question: Option<Question>, tools: &[Arc<dyn Tool>]) -> Result<Self> {
+        let (clip, (from_s, to_s)) = (&context.clip, context.clip.times(&context.clip.range));
+        let video = json!({ "duration_s": to_s - from_s, "shots": clip.shots.len() });
+        let (sentence, video) = (context.sentence.clone(), context.client.prompts.render("video", video)?);
+        let spec = |tool: &Arc<dyn Tool>| ToolSpec {
+            name: tool.name(),
+            description: tool.description(),
+            schema: tool.schema(),
+        };
+        let (has_parts, tools) = (clip.windows().len() > 1, tools.iter().map(spec).collect());
+        Ok(Self { sentence, video, from_s, to_s, has_parts, question, tools })
+    }
+
+    /// The tools that a plan may list; that it ends goes without saying.
+    pub fn plannable(&self) -> impl Iterator<Item = &'static str> + '_ {
+        self.tools.iter().map(|tool| tool.name).filter(|name| !["finish", "answer"].contains(name))
+    }
+}

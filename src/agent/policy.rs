@@ -1,0 +1,165 @@
+//! The embedded route's policy: which plans and which next actions make sense. A small model chooses among them.
+
+use serde_json::{Value, json};
+
+use super::planner::History;
+use super::{PlannerInput, State};
+use crate::answering::{Approach, Question, QuestionState};
+use crate::grounding::Context;
+use crate::selectors::{Selector, Sight, Test};
+
+/// Every plan that makes masks ends with these.
+const MASKING: [&str; 2] = ["identify", "segment"];
+
+/// A call that makes sense now.
+pub struct Offer {
+    pub tool: &'static str,
+    /// A case of `prompts/offers.txt`.
+    pub reason: &'static str,
+    pub arguments: Value,
+}
+
+/// The plans for a sentence, each with whether it is the one to expect. [`listening`] goes before any of them.
+pub fn plans(input: &PlannerInput, selector: &Selector) -> Vec<(Vec<&'static str>, bool)> {
+    let searches =
+        Vec::from_iter(input.plannable().filter(|name| !MASKING.contains(name) && *name != "audio"));
+    // A dense search is for what comes and goes.
+    let is_fleeting = selector.cues().any(|cue| matches!(cue.test, Test::Sight(Sight::Doing, _)));
+    let plan = |subset: usize| {
+        let chosen = searches.iter().enumerate().filter(|(bit, _)| subset >> bit & 1 == 1);
+        let tools = Vec::from_iter(chosen.map(|(_, name)| *name).chain(MASKING));
+        let is_expected = tools.contains(&"fine_search") == is_fleeting;
+        (tools, is_expected)
+    };
+    (0..1 << searches.len()).map(plan).collect()
+}
+
+/// A plan begins with this exactly when its selector has a cue about sound.
+pub fn listening(input: &PlannerInput, selector: &Selector) -> Option<&'static str> {
+    input.plannable().find(|name| *name == "audio" && selector.speaks_of_sound())
+}
+
+/// The plan for a question about `topic`.
+pub fn question_plan(
+    input: &PlannerInput,
+    question: &Question,
+    approach: Approach,
+    topic: &str,
+) -> Vec<String> {
+    use Approach::{After, Before, Count, Direction, First, Last, Listen, Look, Place, Times, When, Which};
+    let measures: &[&str] = match approach {
+        Look => &["inspect"],
+        Listen => &["audio", "locate", "inspect"],
+        Count => &["count"],
+        Which if question.ground && question.options.is_empty() => &[],
+        Direction | Place | Which => &["compare"],
+        Times | When | First | Last | After | Before => &["locate"],
+    };
+    let is_named = !(topic.is_empty() && question.options.is_empty());
+    let search = (input.has_parts && (approach.is_tracked() || approach == Look) && is_named)
+        .then_some("coarse_search");
+    let masking = MASKING.into_iter().filter(|_| question.ground);
+    search.into_iter().chain(measures.iter().copied()).chain(masking).map(str::to_owned).collect()
+}
+
+/// The measure whose turn it is for a question. What measuring has left open gets a look.
+fn due<'h>(history: &History<'h>, state: &State, asked: &QuestionState) -> Option<&'h str> {
+    let is_open =
+        |name: &&str| !state.has_called(name) && history.input.plannable().any(|known| known == *name);
+    let Question { ground, options, .. } = &asked.question;
+    let picks_only = *ground && options.is_empty() && asked.approach() == Some(Approach::Which);
+    let planned = history.plan.iter().flat_map(|plan| &plan.tools).map(String::as_str);
+    let look = (!picks_only && !asked.is_settled()).then_some("inspect");
+    planned.filter(|name| !MASKING.contains(name)).chain(look).find(is_open)
+}
+
+/// The times of the latest search's best match, as arguments.
+fn in_best_match(context: &Context, state: &State, mut arguments: Value) -> Value {
+    let (from_s, to_s) = state.best_match.as_ref().map(|frames| context.clip.times(frames)).unzip();
+    (arguments["from_s"], arguments["to_s"]) = (json!(from_s), json!(to_s));
+    arguments
+}
+
+fn identify(context: &Context, state: &State) -> Option<(&'static str, Value)> {
+    let span = match state.selector.speaks_of_all() {
+        true => json!({ "from_s": null, "to_s": null }),
+        false => in_best_match(context, state, json!({})),
+    };
+    let doubted = state.segmented.as_ref().map(|made| made.doubted()).unwrap_or_default();
+    let (reason, mut arguments) = match &state.verdict {
+        None => ("identify", span),
+        Some(verdict) if !verdict.whole && verdict.picks().is_empty() => ("identify_wider", json!({})),
+        Some(verdict) if verdict.ruled_out.is_empty() && !doubted.is_empty() => {
+            ("identify_again", json!({ "from_s": span["from_s"], "to_s": span["to_s"], "rule_out": doubted }))
+        }
+        _ => return None,
+    };
+    // Where a question does not describe the thing, its answer names it.
+    let undescribed = state.question.as_ref().filter(|asked| {
+        asked.approach().is_some_and(|approach| !(Approach::Count..=Approach::Which).contains(&approach))
+    });
+    if let Some((answer, _)) = undescribed.and_then(QuestionState::best) {
+        arguments["selector"] = json!(Selector::verbatim(&answer));
+    }
+    Some((reason, arguments))
+}
+
+/// The reason and the arguments for calling `tool` now, if that makes sense.
+fn offer(
+    tool: &'static str,
+    context: &Context,
+    state: &State,
+    history: &History,
+) -> Option<(&'static str, Value)> {
+    let (asked, selector) = (state.question.as_ref(), &state.selector);
+    let due = asked.and_then(|asked| due(history, state, asked));
+    if asked.is_some() && due != Some(tool).filter(|tool| !MASKING.contains(tool) && *tool != "answer") {
+        return None;
+    }
+    let must_listen = selector.speaks_of_sound() && context.hears() && !state.has_called("audio");
+    let may_search = state.verdict.is_none() && !must_listen && !state.has_called(tool);
+    let description = match asked {
+        Some(asked) if asked.topic().is_empty() => asked.question.options.join(", "),
+        Some(asked) => asked.topic().to_owned(),
+        None => context.describe_all(selector),
+    };
+    let there = |arguments| in_best_match(context, state, arguments);
+    let arguments = match (tool, asked) {
+        ("audio", None) if must_listen => json!({}),
+        ("audio", Some(_)) => there(json!({})),
+        ("coarse_search", _) if may_search => json!({ "description": description }),
+        ("fine_search", _) if may_search => there(json!({ "description": description })),
+        ("locate", Some(asked)) => there(json!({ "descriptions": asked.things_to_time() })),
+        ("count", Some(asked)) => there(json!({ "description": asked.topic(), "selector": selector })),
+        ("compare", Some(asked)) => {
+            let claims =
+                Vec::from_iter(asked.reading.iter().flat_map(|read| &read.claims).map(|(_, claim)| claim));
+            there(json!({ "description": asked.topic(), "selector": selector, "claims": claims }))
+        }
+        ("inspect", Some(asked)) => there(json!({ "question": asked.question.text })),
+        ("identify", _) if !must_listen || state.verdict.is_some() => return identify(context, state),
+        ("segment", _) => json!({ "numbers": state.unsegmented()? }),
+        // Masks that were merely doubtful still beat none, if a second choice finds nothing better.
+        ("finish", _) if state.unsegmented().is_none() => {
+            let claims = [(true, "found"), (false, "absent")];
+            let (_, status) =
+                claims.into_iter().find(|(is_found, _)| state.objection(context, *is_found).is_none())?;
+            return Some((status, json!({ "status": status })));
+        }
+        ("answer", Some(asked)) if !state.lacks_masks() && state.unsegmented().is_none() => {
+            let (answer, option) = asked.best().unwrap_or_default();
+            json!({ "answer": answer, "option": option.map(|at| at + 1) })
+        }
+        _ => return None,
+    };
+    Some((tool, arguments))
+}
+
+/// Every call that makes sense now.
+pub fn offers(context: &Context, state: &State, history: &History) -> Vec<Offer> {
+    let each = history.input.tools.iter().filter_map(|tool| {
+        let (reason, arguments) = offer(tool.name, context, state, history)?;
+        Some(Offer { tool: tool.name, reason, arguments })
+    });
+    each.collect()
+}

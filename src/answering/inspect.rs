@@ -1,0 +1,119 @@
+//! Answers a question about the frames of a span, by looking at them.
+
+use std::collections::BTreeSet;
+use std::ops::Range;
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Value, json};
+
+use super::state::best_of;
+use super::{Approach, Poll, QuestionState};
+use crate::calibration::inspect::*;
+use crate::geometry::{highest, spread};
+use crate::grounding::{Context, VisionBackend, VisualPrompt, no_usable_reply, said_about};
+use crate::ids::FrameIndex;
+use crate::llm::{Content, Model, schema_of};
+use crate::media::{Filter, resize};
+use crate::{Error, Result};
+
+const STRONG_FRAMES: usize = 16;
+const MOST_UTTERANCES: usize = 6;
+const SMALL_PIXELS: usize = 768 * 432;
+
+#[derive(Deserialize, JsonSchema)]
+struct Reply {
+    answer: String,
+    #[serde(default)]
+    option: Option<usize>,
+}
+
+/// The frames that differ most, which a flash or a painted mark is among, and then evenly spread ones. All are whole.
+fn frames(context: &Context, span: &Range<FrameIndex>, odd: usize, count: usize) -> Result<Vec<usize>> {
+    let mut frames = BTreeSet::from_iter(context.clip.key_frames(span, odd)?);
+    frames.extend(spread(span.clone(), count - frames.len()));
+    Ok(frames.into_iter().collect())
+}
+
+/// What is said in a span, in order; of much talk, what shares most words with the question.
+fn speech(context: &Context, span: &Range<FrameIndex>, question: &str) -> Result<String> {
+    let mut said: Vec<_> = said_about(context, span, question)?
+        .into_iter()
+        .take(MOST_UTTERANCES)
+        .map(|(said, _)| said)
+        .collect();
+    said.sort_by(|a, b| a.from_s.total_cmp(&b.from_s));
+    Ok(said.into_iter().map(|said| said.text).collect::<Vec<_>>().join(" "))
+}
+
+fn by_strong(context: &Context, model: &dyn Model, frames: &[FrameIndex], question: Value) -> Result<Reply> {
+    let asked = VisualPrompt::of(context, frames)?
+        .followed_by(context.client.prompts.render("ask/inspect", question)?);
+    match context.client.insist(model, "inspect", vec![asked], schema_of::<Reply>(), Ok) {
+        // The planner would go on to answer without anything having been seen.
+        Err(Error::Mistake(cause)) => Err(Error::Stopped(no_usable_reply(&cause))),
+        seen => seen,
+    }
+}
+
+fn pictures(context: &Context, frames: &[FrameIndex]) -> Result<Vec<Content>> {
+    let (whole, mut shown) = (context.clip.video.size(), Vec::new());
+    for frame in context.clip.video.read(frames.to_vec()) {
+        let picture = resize(&frame?.image, whole.rect(), whole.within(SMALL_PIXELS), Filter::Bicubic);
+        shown.extend(Content::picture("", &picture)?);
+    }
+    Ok(shown)
+}
+
+/// How well each option, said of the topic, matches its best frame.
+fn matches(context: &Context, asked: &QuestionState, frames: &[FrameIndex]) -> Result<Vec<f32>> {
+    let pictures = context.clip.embeddings(frames)?;
+    let best = |option: &String| {
+        let words = context.kinds.describe(format!("{} {option}", asked.topic()).trim())?;
+        Ok(MATCH_TRUST * highest(pictures.iter().map(|picture| picture.logit(&words))))
+    };
+    asked.question.options.iter().map(best).collect()
+}
+
+/// Puts `question` to the vision model, `with_speech` or on the frames alone.
+pub fn inspect(
+    context: &Context,
+    asked: &mut QuestionState,
+    question: &str,
+    span: &Range<FrameIndex>,
+    with_speech: bool,
+) -> Result<Value> {
+    let is_the_question = question == asked.question.text.trim();
+    let options = if is_the_question { &asked.question.options[..] } else { &[] };
+    let speech = if with_speech { speech(context, span, question)? } else { String::new() };
+    let (frames, answer, odds) = match &context.vision {
+        VisionBackend::Strong(model) => {
+            let frames = frames(context, span, STRONG_FRAMES / 3, STRONG_FRAMES)?;
+            let values = json!({ "question": question, "options": options, "speech": speech });
+            let Reply { answer, option } = by_strong(context, &**model, &frames, values)?;
+            let odds = (1..=options.len()).map(|number| 4.0 * f32::from(option == Some(number)));
+            (frames, answer, odds.filter(|_| option.is_some()).collect())
+        }
+        VisionBackend::Small(model) => {
+            let shots =
+                context.clip.shots.iter().filter(|shot| shot.start < span.end && span.start < shot.end);
+            let count = (shots.count() + 1).clamp(*SMALL_FRAMES.start(), *SMALL_FRAMES.end());
+            let frames = frames(context, span, count, count)?;
+            let shown = pictures(context, &frames)?;
+            let poll = Poll { client: &context.client, model: &**model, shown, question, speech };
+            let mut odds = poll.odds(options)?;
+            if asked.approach() == Some(Approach::Look) && is_the_question {
+                odds.iter_mut().zip(matches(context, asked, &frames)?).for_each(|(odds, more)| *odds += more);
+            }
+            let answer = best_of(&odds).map_or_else(|| poll.free(), |best| Ok(options[best].clone()))?;
+            (frames, answer, odds)
+        }
+    };
+    asked.cite(context.clip.times(span), &answer);
+    let data = json!({ "answer": answer, "frames": frames, "log_odds": odds });
+    if is_the_question {
+        asked.guess = Some(answer).filter(|answer| !answer.is_empty());
+        asked.add_scores(odds);
+    }
+    Ok(data)
+}

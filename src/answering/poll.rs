@@ -1,0 +1,60 @@
+//! Puts a question to a small model, in the one form that it answers well.
+
+use serde_json::json;
+
+use crate::Result;
+use crate::llm::{Content, Form, Model, ModelClient, Prompt, Response, Role, Turn};
+
+/// With more options, each cannot have its turn in every place.
+const MOST_LETTERED: usize = 8;
+const ANSWER_TOKENS: u32 = 48;
+/// What of a question or an option fits the model's context.
+const MOST_CHARACTERS: usize = 600;
+
+pub struct Poll<'a> {
+    pub client: &'a ModelClient,
+    pub model: &'a dyn Model,
+    /// What the model sees before the question.
+    pub shown: Vec<Content>,
+    pub question: &'a str,
+    /// What is said in that part of the video.
+    pub speech: String,
+}
+
+impl Poll<'_> {
+    fn ask(&self, options: &[&String], form: Form) -> Result<Response> {
+        let cut = |text: &str| text.chars().take(MOST_CHARACTERS).collect::<String>();
+        let options: Vec<_> = ('A'..).zip(options).map(|(letter, text)| (letter, cut(text))).collect();
+        let values =
+            json!({ "question": cut(self.question), "options": options, "speech": cut(&self.speech) });
+        let question = Content::Text(self.client.prompts.render("ask/small_question", values)?);
+        let parts = self.shown.iter().cloned().chain([question]).collect();
+        let request = Prompt::new(vec![Turn { role: Role::User, content: parts }], form, ANSWER_TOKENS);
+        self.client.ask(self.model, "inspect", &request)
+    }
+
+    pub fn free(&self) -> Result<String> {
+        Ok(self.ask(&[], Form::Text)?.text.trim_end_matches('.').to_owned())
+    }
+
+    /// The log-odds of each option. The model favours some letters, so every option gets each letter once.
+    pub fn odds(&self, options: &[String]) -> Result<Vec<f32>> {
+        let count = options.len();
+        if count > MOST_LETTERED {
+            let reply =
+                self.ask(&[], Form::OneOf(options.iter().map(|text| (text.clone(), 0.0)).collect()))?;
+            return Ok(options.iter().map(|option| f32::from(*option == reply.text)).collect());
+        }
+        let reply =
+            |letter| Ok((self.client.prompts.render("ask/letter", json!({ "letter": letter }))?, 0.0));
+        let (replies, mut odds) =
+            (('A'..).take(count).map(reply).collect::<Result<Vec<_>>>()?, vec![0.0; count]);
+        for turn in 0..count {
+            let listed: Vec<&String> = options.iter().cycle().skip(turn).take(count).collect();
+            let logits = self.ask(&listed, Form::OneOf(replies.clone()))?.option_logits;
+            let mean = logits.iter().sum::<f32>() / count as f32;
+            (turn..).zip(logits).for_each(|(at, logit)| odds[at % count] += (logit - mean) / count as f32);
+        }
+        Ok(odds)
+    }
+}

@@ -1,0 +1,126 @@
+//! What stays the same throughout a task.
+
+use std::ops::Range;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde_json::json;
+
+use crate::Result;
+use crate::audio::{Hearing, SoundTimeline};
+use crate::ids::FrameIndex;
+use crate::llm::{Model, ModelClient};
+use crate::perception::{Candidates, Clip, Kinds, Networks, VideoIndex};
+use crate::selectors::{Selector, Sight, Target, Test};
+use crate::vision::Embedding;
+
+/// The model that looks at pictures.
+#[derive(Clone)]
+pub enum VisionBackend {
+    /// Can only say whether one thing is shown; selectors do the choosing.
+    Small(Arc<dyn Model>),
+    /// Chooses among outlined tracks itself.
+    Strong(Arc<dyn Model>),
+}
+
+#[derive(Clone)]
+pub struct Context {
+    pub clip: Clip,
+    pub networks: Arc<Networks>,
+    pub kinds: Arc<Kinds>,
+    pub hearing: Arc<Hearing>,
+    pub client: ModelClient,
+    pub vision: VisionBackend,
+    pub sentence: String,
+    /// A folder for temporary files.
+    pub scratch: PathBuf,
+    /// The least presence score of a target that is there; `None` when the user says that it is.
+    pub threshold: Option<f32>,
+    pub every_frame: bool,
+}
+
+impl Context {
+    /// A set with no candidates yet.
+    pub fn candidates(&self) -> Candidates {
+        Candidates::new(self.clip.clone(), self.kinds.clone(), self.scratch.clone())
+    }
+
+    /// The frames between two times; a missing one is that end of the range.
+    pub fn span(&self, from_s: Option<f64>, to_s: Option<f64>) -> Result<Range<usize>> {
+        let (start_s, end_s) = self.clip.times(&self.clip.range);
+        let (from_s, to_s) = (from_s.unwrap_or(start_s).max(start_s), to_s.unwrap_or(end_s).min(end_s));
+        // A single moment means the frame on show then.
+        let frames = self
+            .clip
+            .video
+            .frames_between(Some(from_s), Some(if to_s == from_s { to_s + 1e-3 } else { to_s }))
+            .ok();
+        let frames =
+            frames.map(|frames| frames.start.max(self.clip.range.start)..frames.end.min(self.clip.range.end));
+        let outside = || self.client.mistake("span", json!({ "from_s": start_s, "to_s": end_s }));
+        frames.filter(|frames| !frames.is_empty()).ok_or_else(outside)
+    }
+
+    /// The index of a long video, for the parts that hold `span`.
+    pub fn index(&self, span: &Range<FrameIndex>) -> Result<VideoIndex> {
+        self.client.trace.timed("indexing", || self.clip.index(span))
+    }
+
+    /// The subject with the words of one of its cues, in the order that the sentence has them.
+    pub fn qualified(&self, subject: &str, words: &str) -> String {
+        let sentence = self.sentence.to_lowercase();
+        let comes_first = match (sentence.find(words), sentence.rfind(subject.get(..3).unwrap_or(subject))) {
+            (Some(words_at), Some(subject_at)) => words_at < subject_at,
+            _ => !words.contains(' '),
+        };
+        if comes_first { format!("{words} {subject}") } else { format!("{subject} {words}") }
+    }
+
+    /// A `name` with all that can be seen of `target` in one picture.
+    pub fn description(&self, name: &str, target: &Target) -> String {
+        let seen = target
+            .cues
+            .iter()
+            .filter(|cue| !cue.negated && matches!(cue.test, Test::Sight(Sight::Looks | Sight::Doing, _)));
+        let (before, after): (Vec<&str>, Vec<&str>) = seen
+            .filter_map(|cue| cue.test.quoted())
+            .partition(|words| self.qualified(name, words).starts_with(words));
+        [before, vec![name], after].concat().join(" ")
+    }
+
+    /// All that can be seen in one picture of each of a selector's targets.
+    pub fn describe_all(&self, selector: &Selector) -> String {
+        Vec::from_iter(selector.0.iter().map(|target| self.description(&target.subject, target))).join(", ")
+    }
+
+    /// The embedding of a description that a planner gave.
+    pub fn embedding(&self, text: &str) -> Result<Embedding> {
+        match text.trim() {
+            "" => Err(self.client.mistake("description", json!({}))),
+            text => self.kinds.describe(text),
+        }
+    }
+
+    /// A selector that a planner gave.
+    pub fn selector(&self, text: &str) -> Result<Selector> {
+        text.parse::<Selector>()
+            .map_err(|cause| self.client.mistake("selector", json!({ "cause": cause.to_string() })))
+    }
+
+    pub fn hears(&self) -> bool {
+        self.hearing.hears(&self.clip.video)
+    }
+
+    /// What is heard in the whole input, if `selector` turns on it: "first" and "loudest" speak of all of it.
+    pub(super) fn sounds_for(&self, selector: &Selector) -> Result<Option<SoundTimeline>> {
+        if !(selector.speaks_of_sound() && self.hears()) {
+            return Ok(None);
+        }
+        let Clip { video, range, .. } = &self.clip;
+        let mut heard = self.hearing.timeline(video, self.clip.times(range), selector.quotes_speech())?;
+        if !heard.track.tagged {
+            self.hearing.guess(video, &mut heard.voices)?;
+        }
+        Ok(Some(heard))
+    }
+}

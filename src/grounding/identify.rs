@@ -1,0 +1,76 @@
+//! Tracks the candidates in a span and picks those that a selector means.
+
+use std::ops::Range;
+
+use serde_json::json;
+
+use super::facts::facts;
+use super::verdict::Scope;
+use super::{Context, Judged, Verdict, VisionBackend, by_selector, by_sight, sound_sources, temporal_search};
+use crate::Result;
+use crate::calibration::identify::*;
+use crate::geometry::Rle;
+use crate::ids::{CandidateId, FrameIndex};
+use crate::perception::Candidates;
+use crate::selectors::Selector;
+use crate::trace::{CandidateRecord, CandidateTrack, IdentifyRecord};
+
+fn judge(context: &Context, candidates: &mut Candidates, scope: &Scope) -> Result<Verdict> {
+    match &context.vision {
+        VisionBackend::Small(model) => by_selector::judge(context, candidates, &**model, scope),
+        VisionBackend::Strong(model) => by_sight::judge(context, candidates, &**model, scope),
+    }
+}
+
+/// Adds what it finds in `span` to `candidates`, and picks none that is `ruled_out`.
+pub fn identify(
+    context: &Context,
+    candidates: &mut Candidates,
+    selector: &Selector,
+    span: &Range<FrameIndex>,
+    ruled_out: Vec<CandidateId>,
+) -> Result<Verdict> {
+    let mut windows = context.clip.windows();
+    let all = windows.len();
+    windows.retain(|window| window.start < span.end && span.start < window.end);
+    let heard = context
+        .sounds_for(selector)?
+        .filter(|heard| !(heard.track.has_gaps && heard.track.sounds.is_empty()));
+    let mut scope = Scope { selector, windows: Vec::new(), ruled_out, heard };
+    let (whole, mut verdict) = (windows.len() == all, Verdict::default());
+    if windows.len() > MOST_WINDOWS && !selector.speaks_of_all() {
+        let wanted = context.kinds.describe(&context.describe_all(selector))?;
+        let mut ranked = temporal_search::rank(context, windows.clone(), &wanted)?;
+        let needed = sound_sources::needed_times(context, &scope)?;
+        ranked.sort_by_key(|(window, _)| {
+            let (from_s, to_s) = context.clip.times(window);
+            !needed.iter().any(|sound| sound.0 < to_s && from_s < sound.1)
+        });
+        scope.windows =
+            candidates.open(ranked.into_iter().take(MOST_WINDOWS).map(|(window, _)| window).collect())?;
+        verdict = judge(context, candidates, &scope)?;
+    }
+    // That nothing fits can only be said once every window has been looked into.
+    if verdict.picks().is_empty() {
+        scope.windows = candidates.open(windows)?;
+        verdict = judge(context, candidates, &scope)?;
+    }
+    candidates.release();
+    Ok(Verdict { whole, ruled_out: scope.ruled_out, ..verdict })
+}
+
+/// A verdict as the trace keeps it, with the candidates' masks in blobs.
+pub fn record(context: &Context, candidates: &Candidates, verdict: &Verdict) -> Result<IdentifyRecord> {
+    let (picks, Verdict { judged, presence, unchecked, whole, evidence, .. }) =
+        (verdict.picks(), verdict.clone());
+    let entry = |Judged { candidate, label, picked, score, reason }| {
+        let samples = candidates.samples(candidate)?;
+        let (frames, masks) = samples.iter().map(|sample| (sample.frame, Rle::encode(&sample.mask))).unzip();
+        let track =
+            context.client.trace.store(json!(CandidateTrack { frames, masks }).to_string().as_bytes())?;
+        let facts = facts(context, &candidates[candidate].path)?;
+        Ok(CandidateRecord { label, picked, score, reason, number: candidate, facts, track })
+    };
+    let candidates = judged.into_iter().map(entry).collect::<Result<_>>()?;
+    Ok(IdentifyRecord { picks, candidates, presence, unchecked, whole, evidence })
+}

@@ -1,0 +1,74 @@
+//! Turns words into what pictures are compared with.
+
+use std::sync::Arc;
+
+use serde_json::json;
+
+use super::nouns::Nouns;
+use super::part_names::{self, Part};
+use super::{Kind, Networks};
+use crate::Result;
+use crate::prompts::Prompts;
+use crate::runtime::Lazy;
+use crate::vision::Embedding;
+
+pub struct Kinds {
+    networks: Arc<Networks>,
+    prompts: Arc<Prompts>,
+    nouns: Lazy<Nouns>,
+    /// The parts, and a table of nouns with them and their rivals.
+    parts: (Vec<Part>, String),
+    part_nouns: Lazy<Nouns>,
+}
+
+impl Kinds {
+    pub fn new(networks: Arc<Networks>, prompts: Arc<Prompts>) -> Result<Self> {
+        let parts = part_names::parse(prompts.source("parts.txt"))?;
+        Ok(Self { networks, prompts, nouns: Lazy::default(), parts, part_nouns: Lazy::default() })
+    }
+
+    fn caption(&self, thing: &str) -> Result<String> {
+        let articles = ["a ", "an ", "the ", "A ", "An ", "The "];
+        let bare = articles.iter().find_map(|article| thing.strip_prefix(article)).unwrap_or(thing);
+        self.prompts.render("caption", json!({ "thing": bare.trim_end_matches('.') }))
+    }
+
+    /// The embedding of a caption for `thing`.
+    pub fn describe(&self, thing: &str) -> Result<Embedding> {
+        let caption = self.caption(thing)?;
+        self.networks.cached("text-embeddings", &caption, || self.networks.siglip.text(&caption))
+    }
+
+    fn embedded_nouns(&self, table: &str) -> Result<Nouns> {
+        Nouns::new(table, |names| {
+            self.networks
+                .siglip
+                .texts(&names.iter().map(|name| self.caption(name)).collect::<Result<Vec<_>>>()?)
+        })
+    }
+
+    /// What it takes to tell whether a picture shows a `subject`.
+    pub fn kind(&self, subject: &str) -> Result<Kind> {
+        let nouns = self.nouns.get(|| self.embedded_nouns(self.prompts.source("nouns.txt")))?;
+        let (parts, table) = &self.parts;
+        let Some((before, mut part)) =
+            parts.iter().find_map(|part| Some((part.qualifier(subject)?, part.clone())))
+        else {
+            return Kind::new(nouns, subject, |name| self.describe(name));
+        };
+        // In "a goat's head" the words before the part name its whole.
+        if let Some((_, whole)) = nouns.find(before.trim_end_matches("'s").trim_end_matches('\'')) {
+            part.wholes = vec![whole];
+        }
+        let mut kind = Kind::new(self.part_nouns.get(|| self.embedded_nouns(table))?, subject, |name| {
+            self.describe(name)
+        })?;
+        kind.part = Some(part);
+        Ok(kind)
+    }
+
+    /// The embedding of several things of a `kind` together.
+    pub(super) fn group_of(&self, kind: &Kind) -> Result<Embedding> {
+        self.describe(&self.prompts.render("group", json!({ "thing": kind.name }))?)
+    }
+}

@@ -1,0 +1,42 @@
+//! What was measured of a candidate.
+
+use std::collections::HashMap;
+
+use crate::calibration::heard::*;
+use crate::geometry::Trajectory;
+
+/// One sound, as it bears on one object.
+#[derive(Clone, Debug, Default)]
+pub struct Heard {
+    pub from_s: f32,
+    pub to_s: f32,
+    pub level_db: f32,
+    pub onset_rate: f32,
+    pub pitch_hz: f32,
+    pub side: Option<f32>,
+    /// The probability that it is a real sound and this object's.
+    pub share: f32,
+    /// That share against the likeliest object's, up to 1.
+    pub lead: f32,
+    /// How well it fits the words that a cue quotes. Words that nothing could check are not here.
+    pub fits: HashMap<String, f32>,
+}
+
+impl Heard {
+    pub fn is_its_own(&self) -> bool {
+        self.share >= CREDIBLE && self.lead >= RIVALLED
+    }
+}
+
+/// One tracked object, and what was measured of it.
+pub struct CandidateFacts<'a> {
+    pub path: &'a Trajectory,
+    /// The probability that it is of the subject's kind.
+    pub kind: f32,
+    /// How well the sentence as a whole suits it, in logits; this stands in for words that no cue took up.
+    pub gist: f32,
+    /// For each quoted sight: at some moments, the logits that those words add to the bare subject's.
+    pub sights: HashMap<&'a str, Vec<(f32, f32)>>,
+    /// Every sound, with how likely it is this object's; `None` if there was nothing to listen to.
+    pub sounds: Option<Vec<Heard>>,
+}

@@ -1,0 +1,34 @@
+//! Tests claims about one thing, or the camera, against its track.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Result;
+use crate::agent::State;
+use crate::answering::compare;
+use crate::grounding::Context;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Arguments {
+    description: String,
+    selector: String,
+    #[serde(default)]
+    claims: Vec<String>,
+    from_s: Option<f64>,
+    to_s: Option<f64>,
+}
+
+pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
+    let claims = arguments.claims.iter().map(|claim| context.selector(claim)).collect::<Result<Vec<_>>>()?;
+    let (selector, span) =
+        (context.selector(&arguments.selector)?, context.span(arguments.from_s, arguments.to_s)?);
+    compare(
+        &Context { sentence: arguments.description, ..context.clone() },
+        state.asked()?,
+        &selector,
+        &claims,
+        &span,
+    )
+}

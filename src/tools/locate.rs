@@ -1,0 +1,28 @@
+//! Finds when each of some things is seen or heard.
+
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::Value;
+
+use crate::Result;
+use crate::agent::State;
+use crate::answering::locate;
+use crate::grounding::{Context, located};
+
+const MOST_DESCRIPTIONS: usize = 40;
+
+#[derive(Deserialize, JsonSchema)]
+#[serde(deny_unknown_fields)]
+pub struct Arguments {
+    descriptions: Vec<String>,
+    from_s: Option<f64>,
+    to_s: Option<f64>,
+}
+
+pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
+    let things = &arguments.descriptions[..arguments.descriptions.len().min(MOST_DESCRIPTIONS)];
+    let (found, shot) =
+        locate(context, state.asked()?, things, &context.span(arguments.from_s, arguments.to_s)?)?;
+    state.best_match = shot.or(state.best_match.take());
+    Ok(located(things, &found))
+}
