@@ -8,12 +8,12 @@ use serde_json::{Value, json};
 
 use super::planner::{Action, Decision, History, ToolSpec};
 use super::{Examples, Footage, Plan, Planner, PlannerInput};
-use crate::llm::{Model, ModelClient, Prompt, Role, Turn, schema_of};
+use crate::llm::{Content, Model, ModelClient, Prompt, Role, Turn, schema_of};
 use crate::selectors::{Selector, words};
 use crate::{Error, Result};
 
 const EXAMPLES: usize = 6;
-const DECISION_TOKENS: u32 = 512;
+const DECISION_TOKENS: u32 = 1024;
 
 pub struct JsonPlanner {
     pub model: Arc<dyn Model>,
@@ -24,6 +24,7 @@ pub struct JsonPlanner {
 struct Draft {
     #[serde(default)]
     thought: String,
+    /// Such as: one "goat" | looks "brown"
     selector: String,
     #[serde(default)]
     tools: Vec<String>,
@@ -50,24 +51,42 @@ fn render(client: &ModelClient, input: &PlannerInput, name: &str, mut values: Va
     client.prompts.render(&format!("{}{name}", if input.question.is_some() { "ask/" } else { "" }), values)
 }
 
-fn opening(
-    client: &ModelClient,
-    system: String,
-    input: &PlannerInput,
-    plan: Option<&Plan>,
-) -> Result<Vec<Turn>> {
-    let mut values = json!(input);
-    values["plan"] = json!(plan);
-    Ok(vec![
-        Turn::text(Role::System, system),
-        Turn::text(Role::User, render(client, input, "request", values)?),
-    ])
+impl JsonPlanner {
+    /// A planner that is not also the vision model may read only text, or be on a server that must not get frames.
+    fn sees(&self, input: &PlannerInput) -> bool {
+        input.viewer.as_deref() == Some(self.model.name())
+    }
+
+    /// The user's `text`, after any `pictures` that this planner may see.
+    fn turn(&self, input: &PlannerInput, pictures: &[Content], text: String) -> Turn {
+        let pictures = pictures.iter().filter(|_| self.sees(input)).cloned();
+        Turn { role: Role::User, content: pictures.chain([Content::Text(text)]).collect() }
+    }
+
+    fn opening(
+        &self,
+        client: &ModelClient,
+        system: String,
+        input: &PlannerInput,
+        plan: Option<&Plan>,
+    ) -> Result<Vec<Turn>> {
+        let mut values = json!(input);
+        values["plan"] = json!(plan);
+        let request = render(client, input, "request", values)?;
+        Ok(vec![Turn::text(Role::System, system), self.turn(input, &input.frames, request)])
+    }
 }
 
 impl Planner for JsonPlanner {
     fn plan(&self, client: &ModelClient, input: &PlannerInput) -> Result<Plan> {
         let examples = self.examples.nearest(&words(&input.sentence), EXAMPLES);
-        let system = render(client, input, "plan", json!({ "examples": examples, "tools": input.tools }))?;
+        let values = json!({ "examples": examples, "tools": input.tools, "sees": self.sees(input) });
+        let system = render(client, input, "plan", values)?;
+        let names = input.tools.iter().map(|tool| tool.name);
+        let names = Vec::from_iter(names.filter(|name| !["finish", "answer"].contains(name)));
+        let mut schema = schema_of::<Draft>();
+        schema["properties"]["tools"]["items"]["enum"] = json!(names);
+        schema["properties"]["tools"]["maxItems"] = names.len().into();
         let plan = |selector, tools, thought, warnings| Plan {
             selector,
             tools,
@@ -80,20 +99,20 @@ impl Planner for JsonPlanner {
             let selector = draft.selector.parse::<Selector>();
             let selector = selector
                 .map_err(|cause| client.mistake("selector", json!({ "cause": cause.to_string() })))?;
-            draft.tools.retain(|planned| input.plannable().any(|name| name == planned));
+            draft.tools.retain(|planned| names.contains(&planned.as_str()));
             Ok(plan(selector, draft.tools, Some(draft.thought), Vec::new()))
         };
-        match client.insist(
-            &*self.model,
-            "plan",
-            opening(client, system, input, None)?,
-            schema_of::<Draft>(),
-            check,
-        ) {
+        match client.insist(&*self.model, "plan", self.opening(client, system, input, None)?, schema, check) {
             Err(Error::Mistake(_)) => {
                 let warning =
                     "the planner wrote no usable plan, so the sentence was taken as the name of one thing";
-                Ok(plan(Selector::verbatim(&input.sentence), Vec::new(), None, vec![warning.into()]))
+                let tools = ["identify", "segment"].into_iter().filter(|_| input.question.is_none());
+                Ok(plan(
+                    Selector::verbatim(&input.sentence),
+                    tools.map(str::to_owned).collect(),
+                    None,
+                    vec![warning.into()],
+                ))
             }
             planned => planned,
         }
@@ -101,15 +120,15 @@ impl Planner for JsonPlanner {
 
     fn decide(&self, footage: &Footage, History { input, plan, steps }: History) -> Result<Decision> {
         let (client, tools) = (&footage.context.client, &input.tools);
-        let mut messages =
-            opening(client, render(client, input, "agent", json!({ "tools": tools }))?, input, plan)?;
+        let values = json!({ "tools": tools, "sees": self.sees(input), "grid": input.grid });
+        let mut messages = self.opening(client, render(client, input, "agent", values)?, input, plan)?;
         for step in steps {
             // Some chat templates insist that turns alternate, so an unreadable reply leaves an empty one.
             messages.push(Turn::text(
                 Role::Assistant,
                 step.decision.as_ref().map_or(json!({}), |decision| json!(decision)).to_string(),
             ));
-            messages.push(Turn::text(Role::User, &step.observation));
+            messages.push(self.turn(input, &step.pictures, step.observation.clone()));
         }
         let call = |tool: &ToolSpec| {
             object(json!({ "tool": { "type": "string", "enum": [tool.name] }, "arguments": tool.schema }))
@@ -122,5 +141,9 @@ impl Planner for JsonPlanner {
             .or(flat)
             .ok_or_else(|| client.mistake("malformed", json!({ "cause": "missing field `action`" })))?;
         Ok(Decision { thought, action })
+    }
+
+    fn writes_thoughts(&self) -> bool {
+        true
     }
 }

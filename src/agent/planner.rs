@@ -8,9 +8,13 @@ use serde_json::{Value, json};
 use super::{Footage, Tool};
 use crate::Result;
 use crate::answering::{Question, Reading};
-use crate::grounding::Context;
-use crate::llm::ModelClient;
+use crate::geometry::{Size, spread};
+use crate::grounding::{Context, VisionBackend, VisualPrompt, grid};
+use crate::llm::{Content, ModelClient};
 use crate::selectors::Selector;
+
+/// The frames that a plan is made from.
+const OPENING_FRAMES: usize = 4;
 
 /// What a planner is told of a tool.
 #[derive(Serialize)]
@@ -46,6 +50,14 @@ pub struct PlannerInput {
     /// When the sentence is a question to answer.
     pub question: Option<Question>,
     pub tools: Vec<ToolSpec>,
+    /// What boxes and points are measured in.
+    pub grid: Size,
+    /// The name of the strong vision model, if there is one. Only that model is shown pictures.
+    #[serde(skip)]
+    pub viewer: Option<String>,
+    /// A few frames from all over the input.
+    #[serde(skip)]
+    pub frames: Vec<Content>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -72,6 +84,9 @@ pub struct Action {
 pub struct Step {
     pub decision: Option<Decision>,
     pub observation: String,
+    pub is_mistake: bool,
+    /// Only the latest step that had any keeps them.
+    pub pictures: Vec<Content>,
 }
 
 #[derive(Serialize)]
@@ -90,6 +105,16 @@ pub struct History<'a> {
 pub trait Planner: Send + Sync {
     fn plan(&self, client: &ModelClient, input: &PlannerInput) -> Result<Plan>;
     fn decide(&self, footage: &Footage, history: History) -> Result<Decision>;
+
+    /// Whether the thoughts of `decide` are a model's own words, rather than stock reasons.
+    fn writes_thoughts(&self) -> bool {
+        false
+    }
+}
+
+/// Whether a tool is of use only with a strong vision model.
+fn needs_sight(tool: &str, is_question: bool) -> bool {
+    tool == "correct" || (tool == "inspect" && !is_question)
 }
 
 impl PlannerInput {
@@ -102,12 +127,36 @@ impl PlannerInput {
             description: tool.description(),
             schema: tool.schema(),
         };
-        let (has_parts, tools) = (clip.windows().len() > 1, tools.iter().map(spec).collect());
-        Ok(Self { sentence, video, from_s, to_s, has_parts, question, tools })
+        let (has_parts, mut tools) = (clip.windows().len() > 1, Vec::from_iter(tools.iter().map(spec)));
+        let (viewer, frames) = match &context.vision {
+            VisionBackend::Strong(model) => {
+                let frames = VisualPrompt::of(context, &spread(clip.range.clone(), OPENING_FRAMES))?;
+                (Some(model.name().to_owned()), frames.into_parts())
+            }
+            VisionBackend::Small(_) => {
+                tools.retain(|tool| !needs_sight(tool.name, question.is_some()));
+                (None, Vec::new())
+            }
+        };
+        Ok(Self {
+            sentence,
+            video,
+            from_s,
+            to_s,
+            has_parts,
+            question,
+            tools,
+            grid: grid(context),
+            viewer,
+            frames,
+        })
     }
 
-    /// The tools that a plan may list; that it ends goes without saying.
+    /// The tools that any plan may list; that it ends goes without saying.
     pub fn plannable(&self) -> impl Iterator<Item = &'static str> + '_ {
-        self.tools.iter().map(|tool| tool.name).filter(|name| !["finish", "answer"].contains(name))
+        let names = self.tools.iter().map(|tool| tool.name);
+        names.filter(|name| {
+            !["finish", "answer"].contains(name) && !needs_sight(name, self.question.is_some())
+        })
     }
 }

@@ -8,6 +8,7 @@ use crate::answering::QuestionState;
 use crate::grounding::{Context, Segmented, Verdict};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::MOST_OBJECTS;
+use crate::llm::Content;
 use crate::perception::Candidates;
 use crate::selectors::Selector;
 use crate::{Error, Result};
@@ -20,6 +21,10 @@ pub struct State {
     pub best_match: Option<Range<FrameIndex>>,
     pub verdict: Option<Verdict>,
     pub segmented: Option<Segmented>,
+    /// What this step's observation shows, for a planner that can see.
+    pub pictures: Vec<Content>,
+    /// The latest correction mended picks, and made no candidate to choose among.
+    pub only_picks_changed: bool,
     pub is_absent: bool,
     pub has_ended: bool,
     pub(super) called: Vec<&'static str>,
@@ -36,6 +41,8 @@ impl State {
             best_match,
             verdict,
             segmented,
+            pictures: Vec::new(),
+            only_picks_changed: false,
             is_absent: false,
             has_ended: false,
             called,

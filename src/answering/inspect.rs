@@ -1,6 +1,5 @@
 //! Answers a question about the frames of a span, by looking at them.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use schemars::JsonSchema;
@@ -10,8 +9,8 @@ use serde_json::{Value, json};
 use super::state::best_of;
 use super::{Approach, Poll, QuestionState};
 use crate::calibration::inspect::*;
-use crate::geometry::{highest, spread};
-use crate::grounding::{Context, VisionBackend, VisualPrompt, no_usable_reply, said_about};
+use crate::geometry::{Rect, Size, highest};
+use crate::grounding::{Context, VisionBackend, VisualPrompt, no_usable_reply, said_about, telling_frames};
 use crate::ids::FrameIndex;
 use crate::llm::{Content, Model, schema_of};
 use crate::media::{Filter, resize};
@@ -28,13 +27,6 @@ struct Reply {
     option: Option<usize>,
 }
 
-/// The frames that differ most, which a flash or a painted mark is among, and then evenly spread ones. All are whole.
-fn frames(context: &Context, span: &Range<FrameIndex>, odd: usize, count: usize) -> Result<Vec<usize>> {
-    let mut frames = BTreeSet::from_iter(context.clip.key_frames(span, odd)?);
-    frames.extend(spread(span.clone(), count - frames.len()));
-    Ok(frames.into_iter().collect())
-}
-
 /// What is said in a span, in order; of much talk, what shares most words with the question.
 fn speech(context: &Context, span: &Range<FrameIndex>, question: &str) -> Result<String> {
     let mut said: Vec<_> = said_about(context, span, question)?
@@ -46,9 +38,13 @@ fn speech(context: &Context, span: &Range<FrameIndex>, question: &str) -> Result
     Ok(said.into_iter().map(|said| said.text).collect::<Vec<_>>().join(" "))
 }
 
-fn by_strong(context: &Context, model: &dyn Model, frames: &[FrameIndex], question: Value) -> Result<Reply> {
-    let asked = VisualPrompt::of(context, frames)?
-        .followed_by(context.client.prompts.render("ask/inspect", question)?);
+fn by_strong(
+    context: &Context,
+    model: &dyn Model,
+    pictures: &VisualPrompt,
+    question: Value,
+) -> Result<Reply> {
+    let asked = pictures.followed_by(context.client.prompts.render("ask/inspect", question)?);
     match context.client.insist(model, "inspect", vec![asked], schema_of::<Reply>(), Ok) {
         // The planner would go on to answer without anything having been seen.
         Err(Error::Mistake(cause)) => Err(Error::Stopped(no_usable_reply(&cause))),
@@ -56,10 +52,12 @@ fn by_strong(context: &Context, model: &dyn Model, frames: &[FrameIndex], questi
     }
 }
 
-fn pictures(context: &Context, frames: &[FrameIndex]) -> Result<Vec<Content>> {
+fn pictures(context: &Context, frames: &[FrameIndex], region: Option<Rect>) -> Result<Vec<Content>> {
     let (whole, mut shown) = (context.clip.video.size(), Vec::new());
+    let region = region.map_or(whole.rect(), |region| region.moved_into(whole));
+    let size = Size::new(region.width() as u32, region.height() as u32).within(SMALL_PIXELS);
     for frame in context.clip.video.read(frames.to_vec()) {
-        let picture = resize(&frame?.image, whole.rect(), whole.within(SMALL_PIXELS), Filter::Bicubic);
+        let picture = resize(&frame?.image, region, size, Filter::Bicubic);
         shown.extend(Content::picture("", &picture)?);
     }
     Ok(shown)
@@ -75,22 +73,28 @@ fn matches(context: &Context, asked: &QuestionState, frames: &[FrameIndex]) -> R
     asked.question.options.iter().map(best).collect()
 }
 
-/// Puts `question` to the vision model, `with_speech` or on the frames alone.
+/// Puts `question` to the vision model, `with_speech` or on the frames alone, and on all of them or a `region`.
+/// What it says counts towards the question that was `asked`, if any. Gives the data, and a strong model's pictures.
 pub fn inspect(
     context: &Context,
-    asked: &mut QuestionState,
+    asked: Option<&mut QuestionState>,
     question: &str,
-    span: &Range<FrameIndex>,
+    (span, region): (&Range<FrameIndex>, Option<Rect>),
     with_speech: bool,
-) -> Result<Value> {
-    let is_the_question = question == asked.question.text.trim();
-    let options = if is_the_question { &asked.question.options[..] } else { &[] };
+) -> Result<(Value, Vec<Content>)> {
+    let same = asked.as_deref().filter(|asked| question == asked.question.text.trim());
+    let (options, is_the_question) = (same.map_or(&[][..], |asked| &asked.question.options), same.is_some());
     let speech = if with_speech { speech(context, span, question)? } else { String::new() };
+    let mut seen = VisualPrompt::default();
     let (frames, answer, odds) = match &context.vision {
         VisionBackend::Strong(model) => {
-            let frames = frames(context, span, STRONG_FRAMES / 3, STRONG_FRAMES)?;
+            let frames = match span.len() {
+                ..=STRONG_FRAMES => span.clone().collect(),
+                _ => telling_frames(context, span, STRONG_FRAMES / 3, STRONG_FRAMES)?,
+            };
             let values = json!({ "question": question, "options": options, "speech": speech });
-            let Reply { answer, option } = by_strong(context, &**model, &frames, values)?;
+            seen = VisualPrompt::of_region(context, &frames, region)?;
+            let Reply { answer, option } = by_strong(context, &**model, &seen, values)?;
             let odds = (1..=options.len()).map(|number| 4.0 * f32::from(option == Some(number)));
             (frames, answer, odds.filter(|_| option.is_some()).collect())
         }
@@ -98,22 +102,24 @@ pub fn inspect(
             let shots =
                 context.clip.shots.iter().filter(|shot| shot.start < span.end && span.start < shot.end);
             let count = (shots.count() + 1).clamp(*SMALL_FRAMES.start(), *SMALL_FRAMES.end());
-            let frames = frames(context, span, count, count)?;
-            let shown = pictures(context, &frames)?;
+            let frames = telling_frames(context, span, count, count)?;
+            let shown = pictures(context, &frames, region)?;
             let poll = Poll { client: &context.client, model: &**model, shown, question, speech };
             let mut odds = poll.odds(options)?;
-            if asked.approach() == Some(Approach::Look) && is_the_question {
+            if let Some(asked) = same.filter(|asked| asked.approach() == Some(Approach::Look)) {
                 odds.iter_mut().zip(matches(context, asked, &frames)?).for_each(|(odds, more)| *odds += more);
             }
             let answer = best_of(&odds).map_or_else(|| poll.free(), |best| Ok(options[best].clone()))?;
             (frames, answer, odds)
         }
     };
-    asked.cite(context.clip.times(span), &answer);
     let data = json!({ "answer": answer, "frames": frames, "log_odds": odds });
-    if is_the_question {
-        asked.guess = Some(answer).filter(|answer| !answer.is_empty());
-        asked.add_scores(odds);
+    if let Some(asked) = asked {
+        asked.cite(context.clip.times(span), &answer);
+        if is_the_question {
+            asked.guess = Some(answer).filter(|answer| !answer.is_empty());
+            asked.add_scores(odds);
+        }
     }
-    Ok(data)
+    Ok((data, seen.into_parts()))
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::Args;
 
 use crate::datasets::Format;
+use crate::llm::RECOMMENDED;
 use crate::tasks::EMBEDDED;
 use crate::{Budget, Device, Folders, Machine, Output, Planning, Preset, Sense, Servers, Settings};
 
@@ -89,6 +90,12 @@ pub struct SettingsFlags {
     /// That model takes sound too, so the audio tool plays it up to 30 s
     #[arg(long, help_heading = "Model server")]
     model_hears: bool,
+    /// The most tokens of one reply, its reasoning included [default: about 26,000, and more when needed]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Model server")]
+    max_output_tokens: Option<u32>,
+    /// How long the model reasons, in its server's words, such as none, low, medium or high
+    #[arg(long, value_name = "LEVEL", help_heading = "Model server")]
+    reasoning_effort: Option<String>,
     /// How the plan is made
     #[arg(long, value_enum, ignore_case = true, default_value = "adaptive", help_heading = "Agent")]
     plan: Planning,
@@ -138,13 +145,16 @@ impl From<SettingsFlags> for Settings {
         let SettingsFlags { max_steps, max_calls, max_tokens, max_cost, max_seconds, .. } = flags;
         let budget = Budget { max_steps, max_calls, max_tokens, max_cost, max_seconds };
         copied!(flags: preset tracker every_frame device model vision_model model_hears plan without no_audio
-            sound_tagger seed temperature prompts threshold assume_present; budget)
+            sound_tagger seed temperature max_output_tokens reasoning_effort prompts threshold assume_present; budget)
     }
 }
 
 #[derive(Args)]
 #[command(next_help_heading = "Model server")]
 pub struct ServerFlags {
+    /// Plan and look with a GGUF file or a hub's model, on a llama-server of referent's own [default: Qwen3.5-4B]
+    #[arg(long, value_name = "MODEL", num_args = 0..=1, default_missing_value = RECOMMENDED)]
+    pub serve: Option<String>,
     /// An OpenAI-compatible server. Its key comes from REFERENT_API_KEY
     #[arg(long, value_name = "URL")]
     base_url: Option<String>,
@@ -164,7 +174,8 @@ pub struct ServerFlags {
 
 impl From<ServerFlags> for Servers {
     fn from(flags: ServerFlags) -> Self {
-        copied!(flags: base_url vision_base_url max_images timeout prices;)
+        let local = None;
+        copied!(flags: base_url vision_base_url max_images timeout prices; local)
     }
 }
 

@@ -57,7 +57,7 @@ struct Arguments {
 enum Command {
     /// Mask what a sentence refers to, on every frame
     Segment(tasks::Segment),
-    /// Printout a question, with the spans that support the answer
+    /// Answer a question, with the spans that support the answer
     Ask(questions::Ask),
     /// Find when named actions or sounds happen
     Locate(questions::Locate),

@@ -1,5 +1,6 @@
 //! Draws masks and labels on frames, for people and for models to look at.
 
+mod labels;
 mod masks;
 mod palette;
 mod points;
@@ -7,6 +8,7 @@ mod points;
 mod tests;
 mod text;
 
+pub use labels::label;
 pub use masks::{outline, tint};
 pub use palette::colour;
 pub use points::dot;

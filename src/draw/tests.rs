@@ -40,6 +40,23 @@ fn a_tag_moves_inside_and_contrasts_with_its_plate() {
     }
 }
 
+#[test]
+fn labels_never_overlap_and_sit_on_the_largest_piece() {
+    let (size, mut image) = (Size::new(896, 504), RgbImage::from_pixel(896, 504, GROUND));
+    let block = |rect: Rect| Mask::from_fn_within(size, rect, |_, _| true);
+    let (body, dot) = (Rect::new(300.0, 200.0, 600.0, 400.0), Rect::new(880.0, 490.0, 890.0, 500.0));
+    let (large, small) = (block(body).union(&block(Rect::new(10.0, 10.0, 30.0, 30.0))), block(dot));
+    let objects =
+        Vec::from_iter((0..14).map(|at| (at.to_string(), if at < 7 { &large } else { &small }, RED)));
+    let places = label(&mut image, "#120", &objects);
+    assert_eq!(places.len(), 15);
+    for (at, place) in places.iter().enumerate() {
+        assert!(places[..at].iter().all(|other| !other.meets(*place)), "{places:?}");
+    }
+    assert!(places[1..8].iter().all(|place| body.contains(place.centre())));
+    assert!(places[8..].iter().all(|place| !place.meets(dot)));
+}
+
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), ..ProptestConfig::default() })]
 

@@ -14,6 +14,15 @@ static FONT: LazyLock<FontRef> =
 /// Writes `text` on a plate of `colour` whose bottom left corner is as near to `at` as the picture allows.
 /// Text too wide for the picture is cut off.
 pub fn tag(image: &mut RgbImage, at: (f32, f32), text: &str, colour: [u8; 3]) {
+    let plate = plate(image, text, colour);
+    let (width, height) = plate.dimensions();
+    let (left, top) =
+        ((at.0 as u32).min(image.width() - width), (at.1 as u32).min(image.height()).saturating_sub(height));
+    image::imageops::replace(image, &plate, left.into(), top.into());
+}
+
+/// `text` on `colour`, at a size that suits `image` and fits in it.
+pub(super) fn plate(image: &RgbImage, text: &str, colour: [u8; 3]) -> RgbImage {
     let side = (image.width() as f32 * image.height() as f32).sqrt();
     let height = ((HEIGHT.0 + HEIGHT.1 * side) as u32).min(image.height());
     let (font, margin) = (FONT.as_scaled(height as f32), height as f32 / 8.0);
@@ -37,9 +46,7 @@ pub fn tag(image: &mut RgbImage, at: (f32, f32), text: &str, colour: [u8; 3]) {
             }
         });
     }
-    let (left, top) =
-        ((at.0 as u32).min(image.width() - width), (at.1 as u32).min(image.height()).saturating_sub(height));
-    image::imageops::replace(image, &plate, left.into(), top.into());
+    plate
 }
 
 /// Black on a light plate, white on a dark one.

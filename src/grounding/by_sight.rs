@@ -1,106 +1,161 @@
-//! Choosing with a strong vision model: it sees the numbered tracks and accepts, rejects or looks again.
+//! Choosing with a strong vision model: it sees the numbered tracks, and accepts, rejects, corrects or looks again.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Range;
 
-use serde_json::json;
+use serde_json::{Value, json};
 
+use super::coordinates::grid;
 use super::crops::Crops;
+use super::evidence::{Tracks, windows_of};
 use super::facts::facts;
+use super::judgement::{Consultation, Decision, Judgement, Vote};
 use super::verdict::Scope;
-use super::visual_prompt::{Decision, Judgement, VisualPrompt};
 use super::{Context, Judged, Verdict, listening, sound_sources};
 use crate::Result;
-use crate::geometry::{Mask, spread};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::instances::crop;
 use crate::llm::Model;
 use crate::perception::Candidates;
 
-/// More candidates than this are shown in turns.
-const SHOWN_AT_ONCE: usize = 10;
-/// The frames shown in each round; the second shows only the candidates that the first left open.
-const FRAMES: [usize; 2] = [8, 16];
-const MOST_MISSED: usize = 4;
+/// More candidates than this are judged in turns.
+const JUDGED_AT_ONCE: usize = 10;
+/// With their rivals, no more than this are outlined.
+const SHOWN_AT_ONCE: usize = 14;
+/// The frames shown in each round. Later ones ask about the candidates that were left open, made or corrected.
+const FRAMES: [usize; 3] = [8, 14, 16];
 const MOST_SOUNDS: usize = 12;
-const CROP_SIDE: u32 = 256;
+/// The score of a candidate that the model could neither accept nor reject.
+const UNSURE: f32 = 0.5;
 
-fn prompt(
-    context: &Context,
-    candidates: &Candidates,
-    windows: &[usize],
-    open: &[CandidateId],
-    frames: usize,
-) -> Result<VisualPrompt> {
-    let mut prompt = VisualPrompt::default();
-    let samples = open.iter().map(|&at| candidates.samples(at)).collect::<Result<Vec<_>>>()?;
-    let mask = |position: usize, frame: FrameIndex| {
-        let sample = samples[position].iter().find(|sample| sample.frame == frame);
-        sample.map(|sample| &sample.mask).filter(|mask| !mask.is_empty())
-    };
-    let mut all: Vec<usize> =
-        windows.iter().flat_map(|&window| candidates.windows[window].frames.clone()).collect();
-    all.dedup();
-    let count = frames.max(2 * windows.len()).min(2 * frames);
-    let mut shown: BTreeSet<usize> = spread(0..all.len(), count).into_iter().map(|at| all[at]).collect();
-    // A candidate that passes quickly must still be seen outlined once.
-    for (position, &at) in open.iter().enumerate() {
-        if shown.iter().all(|&frame| mask(position, frame).is_none()) {
-            shown.insert(candidates[at].clearest.0);
-        }
-    }
-    for frame in shown {
-        let objects: Vec<(CandidateId, &Mask)> = open
-            .iter()
-            .enumerate()
-            .filter_map(|(position, at)| Some((*at, mask(position, frame)?)))
-            .collect();
-        prompt.frame(context, frame, &candidates.picture(frame)?.image, &objects)?;
-    }
-    for (position, &at) in open.iter().enumerate() {
-        let frame = candidates[at].clearest.0;
-        if let Some(mask) = mask(position, frame) {
-            prompt.crop(context, at, frame, crop(&candidates.picture(frame)?.image, mask, CROP_SIDE, 0.0))?;
-        }
-    }
-    Ok(prompt)
+/// Whether a strong vision model left a candidate in doubt.
+pub fn is_unsure(judged: &Judged) -> bool {
+    !judged.picked && judged.score == UNSURE
 }
 
-fn consult(
-    context: &Context,
-    candidates: &Candidates,
-    model: &dyn Model,
-    scope: &Scope,
-    windows: &[usize],
-    open: &[CandidateId],
-    round: usize,
-) -> Result<Judgement> {
-    let (mut sounds, mut heard) = (vec![Vec::new(); open.len()], None);
-    if let Some(overheard) = &scope.heard {
-        let seen = open.iter().map(|&at| Crops::of(candidates, at, 1)).collect::<Result<Vec<_>>>()?;
-        sounds = sound_sources::attribute(context, candidates, overheard, &seen, &[])?.0;
-        heard = Some(
-            context
-                .client
-                .prompts
-                .render("observations/audio", listening::account(context, overheard, None))?,
-        );
+/// The rounds of one choice.
+struct Rounds<'a> {
+    context: &'a Context,
+    model: &'a dyn Model,
+    scope: &'a Scope<'a>,
+    span: Range<FrameIndex>,
+    /// The latest on each candidate.
+    votes: BTreeMap<CandidateId, Vote>,
+    /// The frames on which the last round's marks outlined nothing.
+    failed: Vec<FrameIndex>,
+}
+
+impl Rounds<'_> {
+    fn with(&self, decision: Decision) -> impl Iterator<Item = CandidateId> {
+        self.votes.values().filter(move |vote| vote.verdict == decision).map(|vote| vote.number)
     }
-    let described = open.iter().zip(&sounds).map(|(&at, sounds)| {
-        let own = sounds.iter().filter(|sound| sound.is_its_own()).take(MOST_SOUNDS);
-        let own: Vec<_> = own.map(|sound| [sound.from_s, sound.to_s]).collect();
-        Ok(json!({ "number": at, "facts": facts(context, &candidates[at].path)?, "sounds": own }))
-    });
-    let (described, first) = (described.collect::<Result<Vec<_>>>()?, round == 0);
-    let values = json!({ "candidates": described, "heard": heard, "sentence": context.sentence, "may_defer": first, "may_add": first });
-    let question = context.client.prompts.render("choose", values)?;
-    prompt(context, candidates, windows, open, FRAMES[round])?.ask(
-        context,
-        model,
-        "identify",
-        question,
-        open,
-        if first { MOST_MISSED } else { 0 },
-    )
+
+    /// What is known of each of the `shown` candidates, and what is heard.
+    fn describe(
+        &self,
+        candidates: &Candidates,
+        shown: &[CandidateId],
+    ) -> Result<(Vec<Value>, Option<String>)> {
+        let (context, mut sounds, mut heard) = (self.context, vec![Vec::new(); shown.len()], None);
+        if let Some(timeline) = &self.scope.heard {
+            let seen = shown.iter().map(|&at| Crops::of(candidates, at, 1)).collect::<Result<Vec<_>>>()?;
+            sounds = sound_sources::attribute(context, candidates, timeline, &seen, &[])?.0;
+            let account = listening::account(context, timeline, None);
+            heard = Some(context.client.prompts.render("observations/audio", account)?);
+        }
+        let described = shown.iter().zip(&sounds).map(|(&at, sounds)| {
+            let own = sounds.iter().filter(|sound| sound.is_its_own()).take(MOST_SOUNDS);
+            let earlier =
+                self.votes.get(&at).map(|vote| json!({ "verdict": vote.verdict, "reason": vote.reason }));
+            Ok(json!({
+                "number": at,
+                "facts": facts(context, &candidates[at].path)?,
+                "sounds": Vec::from_iter(own.map(|sound| [sound.from_s, sound.to_s])),
+                "earlier": earlier,
+                "is_marked": candidates.pins(at).next().is_some(),
+                "failure": candidates.failures.get(&at),
+            }))
+        });
+        Ok((described.collect::<Result<_>>()?, heard))
+    }
+
+    fn consult(&self, candidates: &Candidates, open: &[CandidateId], round: usize) -> Result<Judgement> {
+        // "The larger" and "the first" can only be judged beside the others.
+        let losers = self.with(Decision::Unsure).chain(self.with(Decision::Reject)).filter(|_| round > 0);
+        let rivals = self.with(Decision::Accept).chain(losers);
+        let rivals = rivals.filter(|at| !open.contains(at) && !candidates.was_split(*at));
+        let rivals = Vec::from_iter(rivals.take(SHOWN_AT_ONCE - open.len()));
+        let (context, shown) = (self.context, [open, &rivals].concat());
+        let windows = if round == 0 || open.is_empty() {
+            self.scope.windows.clone()
+        } else {
+            windows_of(candidates, open)
+        };
+        let tracks = Tracks::of(candidates, &shown)?;
+        let mut pictures =
+            tracks.frames(context, candidates, (&windows, &self.span), (FRAMES[round], open.len()))?;
+        tracks.crops(context, candidates, (&self.span, open.len()), &mut pictures)?;
+
+        let ((described, heard), may_edit) = (self.describe(candidates, &shown)?, round + 1 < FRAMES.len());
+        let values = json!({
+            "candidates": described, "heard": heard, "sentence": context.sentence, "open": open, "rivals": rivals,
+            "may_defer": round == 0, "may_add": may_edit, "grid": grid(context), "failed": self.failed,
+        });
+        let question = context.client.prompts.render("choose", values)?;
+        Consultation { purpose: "identify", question, open, rivals: &rivals, cuts: &[], may_edit }
+            .ask(context, self.model, &pictures)
+    }
+
+    /// Asks about the `open` candidates, and gives those for the next round.
+    fn round(
+        &mut self,
+        candidates: &mut Candidates,
+        open: &[CandidateId],
+        round: usize,
+    ) -> Result<Vec<CandidateId>> {
+        let (mut next, mut failed) = (BTreeSet::new(), Vec::new());
+        for turn in 0..open.len().div_ceil(JUDGED_AT_ONCE).max(1) {
+            let asked = open.chunks(JUDGED_AT_ONCE).nth(turn).unwrap_or_default();
+            let Judgement { verdicts, edits, .. } = self.consult(candidates, asked, round)?;
+            self.votes.extend(verdicts.into_iter().map(|vote| (vote.number, vote)));
+            // Its marks are tracked and shown back to it, since it may have drawn them badly.
+            let edited = edits.apply(self.context, candidates, None)?;
+            let is_settled = |at: &CandidateId| self.with(Decision::Accept).any(|accepted| accepted == *at);
+            next.extend(edited.changed.into_iter().filter(|at| !is_settled(at)).chain(edited.added));
+            failed.extend(edited.failed);
+        }
+        self.failed = failed;
+        next.extend(self.with(Decision::Unsure).filter(|_| round == 0));
+        Ok(next.into_iter().filter(|at| !candidates.was_split(*at)).collect())
+    }
+}
+
+/// Each candidate that the scope offers in `span`, with the name of its kind.
+fn gather(
+    context: &Context,
+    candidates: &mut Candidates,
+    scope: &Scope,
+    span: &Range<FrameIndex>,
+) -> Result<BTreeMap<CandidateId, String>> {
+    let mut labels = BTreeMap::new();
+    for target in &scope.selector.0 {
+        let kind = sound_sources::kind(context, target)?;
+        let mut found = candidates.gather(&scope.windows, &kind)?;
+        sound_sources::gather(context, candidates, scope, &kind, &mut found)?;
+        for at in found.into_iter().chain(candidates.marked()) {
+            labels.entry(at).or_insert_with(|| kind.name.clone());
+        }
+    }
+    let mut offered = BTreeMap::new();
+    for (at, label) in labels {
+        // The samples on either side count, since a short span may hold none.
+        let masks = candidates.known_masks(at)?;
+        let beside = masks.range(..span.start).next_back().into_iter().chain(masks.range(span.end..).next());
+        let is_near = masks.range(span.clone()).chain(beside).any(|(_, mask)| !mask.is_empty());
+        if is_near && !scope.ruled_out.contains(&at) && !candidates.was_split(at) {
+            offered.insert(at, label);
+        }
+    }
+    Ok(offered)
 }
 
 pub fn judge(
@@ -109,74 +164,56 @@ pub fn judge(
     model: &dyn Model,
     scope: &Scope,
 ) -> Result<Verdict> {
-    let mut labels = Vec::new();
-    for target in scope.selector.0.clone() {
-        let kind = sound_sources::kind(context, &target)?;
-        let mut found = candidates.gather(&scope.windows, &kind)?;
-        sound_sources::gather(context, candidates, scope, &kind, &mut found)?;
-        labels.extend(found.into_iter().map(|at| (at, kind.name.clone())));
-    }
-    let mut open: BTreeSet<CandidateId> =
-        labels.iter().map(|(at, _)| *at).filter(|at| !scope.ruled_out.contains(at)).collect();
-    let (mut windows, mut verdict) = (scope.windows.clone(), Verdict::default());
+    let spans = || scope.windows.iter().map(|&window| candidates.windows[window].span());
+    let searched =
+        spans().map(|span| span.start).min().unwrap_or(0)..spans().map(|span| span.end).max().unwrap_or(0);
+    let span = candidates.focus.clone().unwrap_or(searched);
+    let labels = gather(context, candidates, scope, &span)?;
+    let mut rounds = Rounds { context, model, scope, span, votes: BTreeMap::new(), failed: Vec::new() };
+    let (mut open, mut has_failed) = (Vec::from_iter(labels.keys().copied()), false);
     for round in 0..FRAMES.len() {
-        let (numbers, mut votes, mut boxes) = (Vec::from_iter(open.iter().copied()), Vec::new(), Vec::new());
-        for turn in 0..numbers.len().div_ceil(SHOWN_AT_ONCE).max(1) {
-            let shown = numbers.chunks(SHOWN_AT_ONCE).nth(turn).unwrap_or_default();
-            let Judgement { verdicts, missed, .. } =
-                consult(context, candidates, model, scope, &windows, shown, round)?;
-            votes.extend(verdicts);
-            boxes.extend(missed);
-        }
-        for vote in
-            votes.into_iter().filter(|vote| vote.verdict != Decision::Unsure && open.remove(&vote.number))
-        {
-            let (candidate, picked) = (vote.number, vote.verdict == Decision::Accept);
-            let label = labels
-                .iter()
-                .find(|(at, _)| *at == candidate)
-                .map_or(&scope.selector.0[0].subject, |(_, label)| label)
-                .clone();
-            verdict.judged.push(Judged {
-                candidate,
-                label,
-                picked,
-                score: f32::from(picked),
-                reason: vote.reason,
-            });
-        }
-        // The model's own boxes are tracked and shown back to it, since it may have drawn them badly.
-        for missed in &boxes {
-            if let Some(rect) = missed.rect(context.clip.video.size())
-                && let Some(candidate) = candidates.adopt(missed.frame, rect)?
-            {
-                verdict.judged.retain(|judged| judged.candidate != candidate);
-                open.insert(candidate);
-            }
-        }
-        if open.is_empty() {
+        open = rounds.round(candidates, &open, round)?;
+        has_failed |= !rounds.failed.is_empty();
+        if open.is_empty() && rounds.failed.is_empty() {
             break;
         }
-        windows.retain(|window| open.iter().any(|&at| candidates.windows_of(at).contains(window)));
     }
+    let judged = |Vote { number: candidate, reason, verdict }| {
+        let label = labels.get(&candidate).unwrap_or(&scope.selector.0[0].subject).clone();
+        let (picked, score, reason) = match verdict {
+            _ if candidates.was_split(candidate) => (false, 0.0, reason),
+            Decision::Unsure => {
+                (false, UNSURE, context.client.phrase("labels", "unsure", json!({ "reason": reason }))?)
+            }
+            verdict => (verdict == Decision::Accept, f32::from(verdict == Decision::Accept), reason),
+        };
+        Ok(Judged { candidate, label, picked, score, reason })
+    };
+    let mut verdict = Verdict {
+        judged: rounds.votes.into_values().map(judged).collect::<Result<_>>()?,
+        ..Verdict::default()
+    };
     if context.threshold.is_none() && verdict.picks().is_empty() {
         // The user says that it is there: one left in doubt is the best guess, and then the most prominent.
-        let prominence =
-            |at: &CandidateId| candidates[*at].path.prominence() + candidates[*at].confidence.ln();
-        let proposed = labels.iter().map(|(at, _)| *at).filter(|at| !scope.ruled_out.contains(at));
-        let proposed = proposed.max_by(|a, b| prominence(a).total_cmp(&prominence(b)));
-        if let Some(candidate) = open.pop_first().or(proposed) {
-            let (label, reason) = (
-                scope.selector.0[0].subject.clone(),
-                context.client.phrase("reasons", "assumed", json!({}))?,
-            );
-            verdict.judged.retain(|judged| judged.candidate != candidate);
-            verdict.judged.push(Judged { candidate, label, picked: true, score: 0.0, reason });
+        let prominence = |at: CandidateId| candidates[at].path.prominence() + candidates[at].confidence.ln();
+        let whole = verdict.judged.iter_mut().filter(|judged| !candidates.was_split(judged.candidate));
+        let best = whole.max_by(|a, b| {
+            a.score.total_cmp(&b.score).then(prominence(a.candidate).total_cmp(&prominence(b.candidate)))
+        });
+        if let Some(best) = best {
+            (best.picked, best.score) = (true, 0.0);
+            best.reason = context.client.phrase("reasons", "assumed", json!({}))?;
         }
     }
-    if !open.is_empty() && verdict.picks().is_empty() {
-        return Err(context.client.mistake("unsure", json!({ "numbers": open })));
+    let unsure = Vec::from_iter(
+        verdict.judged.iter().filter(|judged| is_unsure(judged)).map(|judged| judged.candidate),
+    );
+    // Neither doubt nor an object that could not be outlined is an absence.
+    if verdict.picks().is_empty() && !unsure.is_empty() {
+        return Err(context.client.mistake("unsure", json!({ "numbers": unsure })));
+    } else if verdict.picks().is_empty() && has_failed {
+        return Err(context.client.mistake("not_outlined", json!({})));
     }
-    verdict.judged.sort_by_key(|judged| !judged.picked);
+    verdict.judged.sort_by_key(|judged| (!judged.picked, !is_unsure(judged)));
     Ok(verdict)
 }

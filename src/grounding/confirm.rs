@@ -6,11 +6,12 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::json;
 
-use super::visual_prompt::{NoError, VisualPrompt, no_usable_reply};
-use super::{Context, Span, VisionBackend};
+use super::judgement::{NoError, no_usable_reply};
+use super::{Context, Span, VisionBackend, VisualPrompt};
 use crate::geometry::spread;
 use crate::ids::FrameIndex;
 use crate::llm::{Model, schema_of};
+use crate::trace::NO_ANSWER;
 use crate::{Error, Result};
 
 const MOST_SPANS: usize = 12;
@@ -41,20 +42,24 @@ pub fn confirm(context: &Context, names: &[String], found: &mut [Vec<Span>]) -> 
     let mut confirmed = Vec::new();
     for (name, at) in sighted.into_iter().take(MOST_SPANS) {
         let span = &mut found[name][at];
-        match frames_of_event(context, &**model, &names[name], span) {
+        let seen = frames_of_event(context, &**model, &names[name], span).map_err(|error| match error {
+            Error::Mistake(cause) => Error::Stopped(no_usable_reply(&cause)),
+            other => other,
+        });
+        match seen {
             Ok(Some(frames)) => {
                 ((span.start_s, span.end_s), span.score) =
                     (context.clip.times(&frames), 0.75 + span.score / 4.0);
                 confirmed.push((name, at));
             }
             Ok(None) => span.score /= 10.0,
-            Err(Error::Mistake(cause)) => {
+            Err(Error::Stopped(reason)) if reason.starts_with(NO_ANSWER) => {
                 for (name, spans) in found.iter_mut().enumerate() {
                     let all = std::mem::take(spans).into_iter().enumerate();
                     let kept = all.filter(|(at, span)| span.heard || confirmed.contains(&(name, *at)));
                     spans.extend(kept.map(|(_, span)| span));
                 }
-                return Err(Error::Stopped(no_usable_reply(&cause)));
+                return Err(Error::Stopped(reason));
             }
             Err(failure) => return Err(failure),
         }

@@ -1,17 +1,24 @@
-//! Checks final masks for the ways in which a tracker goes wrong.
+//! Checks final masks for the ways in which a tracker goes wrong, and lets a strong vision model mend them.
 
 use serde_json::json;
 
-use super::visual_prompt::{Decision, VisualPrompt};
-use super::{Context, Segmented, VisionBackend};
+use super::coordinates::grid;
+use super::judgement::{Consultation, Decision, Judgement};
+use super::visual_prompt::{MOST_PICTURES, is_small};
+use super::{Context, Segmented, VisionBackend, VisualPrompt, make_masks, mask_frames};
 use crate::calibration::mask_check::*;
 use crate::geometry::{median, spread};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::llm::Model;
+use crate::llm::{Content, Model};
 use crate::perception::Candidates;
+use crate::selectors::Selector;
 use crate::{Error, Result};
 
-const FRAMES_SHOWN: usize = 6;
+const FRAMES_MEASURED: usize = 6;
+/// A vision model may correct the masks at each look but the last.
+const MOST_LOOKS: usize = 3;
+/// Of each small object.
+const CLOSE_VIEWS: usize = 4;
 
 /// The case of `prompts/reasons.txt` that an object's masks are wrong by.
 fn fault(candidates: &Candidates, segmented: &Segmented, object: usize) -> Result<Option<&'static str>> {
@@ -19,7 +26,7 @@ fn fault(candidates: &Candidates, segmented: &Segmented, object: usize) -> Resul
         segmented.masks.get(object, frame).map(|mask| mask.area() as f32 / mask.size().pixels() as f32)
     };
     let (seen, candidate) = (&segmented.seen[object], &candidates[segmented.candidates[object]]);
-    let shares = spread(0..seen.len(), FRAMES_SHOWN)
+    let shares = spread(0..seen.len(), FRAMES_MEASURED)
         .into_iter()
         .map(|at| share(seen[at]))
         .collect::<Result<Vec<_>>>()?;
@@ -27,69 +34,139 @@ fn fault(candidates: &Candidates, segmented: &Segmented, object: usize) -> Resul
     Ok(if seen.is_empty() { Some("empty") } else { floods.then_some("flood") })
 }
 
-fn rejected(context: &Context, segmented: &Segmented, model: &dyn Model) -> Result<Vec<(usize, String)>> {
-    let (numbers, mut prompt) = (&segmented.candidates, VisualPrompt::default());
-    let each = (FRAMES_SHOWN / numbers.len()).max(2);
-    let mut frames: Vec<FrameIndex> = segmented
-        .seen
-        .iter()
-        .flat_map(|seen| spread(0..seen.len(), each).into_iter().map(|at| seen[at]))
-        .collect();
-    frames.sort_unstable();
-    frames.dedup();
-    for frame in context
-        .clip
-        .video
-        .read(spread(0..frames.len(), 2 * FRAMES_SHOWN).into_iter().map(|at| frames[at]).collect())
-    {
+/// The `frames` with their masks, and close views of small objects.
+fn pictures(context: &Context, made: &Segmented, frames: Vec<FrameIndex>) -> Result<VisualPrompt> {
+    let (numbers, mut prompt) = (&made.candidates, VisualPrompt::default());
+    let mut small = Vec::new();
+    for frame in context.clip.video.read(frames) {
         let frame = frame?;
         let masks = (0..numbers.len())
-            .map(|object| segmented.masks.get(object, frame.index))
+            .map(|object| made.masks.get(object, frame.index))
             .collect::<Result<Vec<_>>>()?;
-        prompt.frame(
+        let objects = Vec::from_iter(numbers.iter().copied().zip(&masks));
+        prompt.frame(context, frame.index, &frame.image, Some(&objects))?;
+        let tiny = objects.into_iter().filter(|(_, mask)| !mask.is_empty() && is_small(mask));
+        small.extend(tiny.map(|(number, mask)| (number, frame.index, mask.clone())));
+    }
+    small.sort_by_key(|(number, frame, _)| (*number, *frame));
+    let room = MOST_PICTURES.saturating_sub(prompt.count()).min(CLOSE_VIEWS * numbers.len());
+    for (number, frame, mask) in spread(0..small.len(), room).into_iter().map(|at| &small[at]) {
+        prompt.crop(context, *number, *frame, mask)?;
+    }
+    Ok(prompt)
+}
+
+/// The model's looks at the masks, between which its corrections are tracked.
+struct Looks<'a> {
+    context: &'a Context,
+    model: &'a dyn Model,
+    selector: &'a Selector,
+    /// The candidates that it has picked or drawn itself.
+    chosen: Vec<CandidateId>,
+    /// Those that it drew during this check, which it may take back by rejecting them.
+    drawn: Vec<CandidateId>,
+    /// The frames on which its last marks outlined nothing.
+    failed: Vec<FrameIndex>,
+    shown: VisualPrompt,
+}
+
+impl Looks<'_> {
+    fn ask(&mut self, candidates: &Candidates, made: &Segmented, look: usize) -> Result<Judgement> {
+        let (context, numbers, may_edit) = (self.context, &made.candidates, look + 1 < MOST_LOOKS);
+        let cuts = mask_frames::across_cuts(context, candidates, made);
+        let needed = cuts.iter().flat_map(|&(_, frame, best)| [frame, best]);
+        self.shown = pictures(context, made, mask_frames::frames(context, made, look, needed)?)?;
+        let failures =
+            Vec::from_iter(numbers.iter().filter_map(|at| Some((at, candidates.failures.get(at)?))));
+        let values = json!({
+            "sentence": context.sentence, "numbers": numbers, "cuts": cuts, "failures": failures,
+            "may_add": may_edit, "grid": grid(context), "failed": self.failed,
+        });
+        let question = context.client.prompts.render("verify", values)?;
+        let cuts = Vec::from_iter(cuts.into_iter().map(|(number, frame, _)| (number, frame)));
+        Consultation { purpose: "verify", question, open: numbers, rivals: &[], cuts: &cuts, may_edit }.ask(
             context,
-            frame.index,
-            &frame.image,
-            &numbers.iter().copied().zip(&masks).collect::<Vec<_>>(),
-        )?;
+            self.model,
+            &self.shown,
+        )
     }
-    let question = context
-        .client
-        .prompts
-        .render("verify", json!({ "sentence": &context.sentence, "numbers": numbers }))?;
-    let judgement = prompt.ask(context, model, "verify", question, numbers, 0)?;
-    let rejections = judgement.verdicts.into_iter().filter(|vote| vote.verdict == Decision::Reject);
-    Ok(rejections
-        .filter_map(|vote| Some((numbers.iter().position(|&number| number == vote.number)?, vote.reason)))
-        .collect())
+
+    /// Takes one look, and says whether the masks need another.
+    fn take(&mut self, candidates: &mut Candidates, made: &mut Segmented, look: usize) -> Result<bool> {
+        let Judgement { verdicts, edits, .. } = match self.ask(candidates, made, look) {
+            // Masks that it cannot check are doubtful if it picked them, and no result if it never did.
+            Err(Error::Mistake(cause)) if made.candidates.iter().all(|at| self.chosen.contains(at)) => {
+                made.doubts = (0..made.candidates.len()).map(|object| (object, cause.clone())).collect();
+                return Ok(false);
+            }
+            Err(Error::Mistake(cause)) => {
+                return Err(Error::failed(format!("the masks were neither chosen nor checked. {cause}")));
+            }
+            judgement => judgement?,
+        };
+        self.chosen.extend(&made.candidates);
+        made.candidates.iter().for_each(|at| drop(candidates.failures.remove(at)));
+        let doubted = verdicts.into_iter().filter(|vote| vote.verdict != Decision::Accept);
+        candidates.failures.extend(doubted.map(|vote| (vote.number, vote.reason)));
+
+        let edited = edits.apply(self.context, candidates, Some(made))?;
+        let is_replaced = |at: &CandidateId| {
+            let is_given_up = candidates.failures.contains_key(at) && !edited.changed.contains(at);
+            edited.split.contains(at)
+                || (is_given_up && (self.drawn.contains(at) || !edited.added.is_empty()))
+        };
+        let mut numbers = Vec::from_iter(made.candidates.iter().copied().filter(|at| !is_replaced(at)));
+        numbers.extend(&edited.added);
+        if !numbers.is_empty() && (numbers != made.candidates || !edited.changed.is_empty()) {
+            *made = make_masks(self.context, candidates, self.selector, &numbers)?;
+        }
+        let failure = |(object, at)| Some((object, candidates.failures.get(at)?.clone()));
+        made.doubts = made.candidates.iter().enumerate().filter_map(failure).collect();
+        self.chosen.extend(&edited.added);
+        self.drawn.extend(edited.added);
+        self.failed = edited.failed;
+        Ok(!edits.is_empty())
+    }
 }
 
-/// When the vision model cannot check masks: they are doubtful if it picked them, and no result if it never did.
-fn unanswered(picks: &[CandidateId], segmented: &Segmented, cause: String) -> Result<Vec<(usize, String)>> {
-    if !segmented.candidates.iter().all(|candidate| picks.contains(candidate)) {
-        return Err(Error::failed(format!("the masks were neither chosen nor checked. {cause}")));
-    }
-    Ok((0..segmented.candidates.len()).map(|object| (object, cause.clone())).collect())
-}
-
-/// Each object whose masks are doubtful, with the reason.
-pub fn doubts(
+/// Sets the doubts of the masks that were `made`. A strong vision model may correct them meanwhile, and change
+/// which objects they are of. Gives the pictures that it saw last.
+pub fn check_masks(
     context: &Context,
-    candidates: &Candidates,
-    segmented: &Segmented,
+    candidates: &mut Candidates,
+    selector: &Selector,
+    made: &mut Segmented,
     picks: &[CandidateId],
-) -> Result<Vec<(usize, String)>> {
-    let mut doubts = Vec::new();
-    for object in 0..segmented.candidates.len() {
-        if let Some(case) = fault(candidates, segmented, object)? {
-            doubts.push((object, context.client.phrase("reasons", case, json!({}))?));
+) -> Result<Vec<Content>> {
+    let mut shown = Vec::new();
+    if let VisionBackend::Strong(model) = &context.vision {
+        let (drawn, failed, nothing) = Default::default();
+        let chosen = picks.iter().copied().chain(candidates.marked()).collect();
+        let mut looks = Looks { context, model: &**model, selector, chosen, drawn, failed, shown: nothing };
+        for look in 0..MOST_LOOKS {
+            if !looks.take(candidates, made, look)? {
+                break;
+            }
+        }
+        shown = looks.shown.into_parts();
+    }
+    if made.doubts.is_empty() {
+        made.doubts = faults(context, candidates, made)?;
+    }
+    candidates
+        .failures
+        .extend(made.doubts.iter().map(|(object, why)| (made.candidates[*object], why.clone())));
+    candidates.release();
+    Ok(shown)
+}
+
+/// Each object whose masks are wrong by their size alone, with the reason.
+fn faults(context: &Context, candidates: &Candidates, made: &Segmented) -> Result<Vec<(usize, String)>> {
+    let mut faults = Vec::new();
+    for object in 0..made.candidates.len() {
+        if let Some(case) = fault(candidates, made, object)? {
+            faults.push((object, context.client.phrase("reasons", case, json!({}))?));
         }
     }
-    match &context.vision {
-        VisionBackend::Strong(model) if doubts.is_empty() => match rejected(context, segmented, &**model) {
-            Err(Error::Mistake(cause)) => unanswered(picks, segmented, cause),
-            rejections => rejections,
-        },
-        _ => Ok(doubts),
-    }
+    Ok(faults)
 }

@@ -57,8 +57,8 @@ fn enlarged(mask: Mask, size: Size) -> Mask {
     SoftMask { view: view.rescaled(mask.size(), size), ..SoftMask::of(&mask, view, side) }.to_mask(size)
 }
 
-/// The job for one window, and the position among the `picks` of each object in it. Their samples are
-/// its anchors. Where the shot goes on unsearched, so does the job, until the object leaves.
+/// The job for one window, and the position among the `picks` of each object in it. Their samples and marks
+/// are its anchors. Where the shot goes on unsearched, so does the job, until the object leaves.
 pub fn of(
     context: &Context,
     found: &Candidates,
@@ -86,7 +86,11 @@ pub fn of(
         frames = frames.start.min(start)..frames.end.max(end);
         let samples = found.samples_in(candidate, window)?.into_iter();
         let anchor = |mask| Anchor::Mask(enlarged(mask, context.clip.video.size()));
-        anchors.push(samples.map(|sample| (sample.frame, anchor(sample.mask))).collect::<BTreeMap<_, _>>());
+        let pins = found.pins(candidate).filter(|(frame, _)| (start..end).contains(frame));
+        let known = samples
+            .map(|sample| (sample.frame, sample.mask))
+            .chain(pins.map(|(at, mask)| (at, mask.clone())));
+        anchors.push(known.map(|(frame, mask)| (frame, anchor(mask))).collect::<BTreeMap<_, _>>());
         objects.push(object);
     }
     let job = TrackJob {

@@ -1,6 +1,8 @@
 //! Makes the final masks for chosen candidates: on every frame, anchored to their tracks.
 
-use super::{Context, mask_jobs};
+use serde_json::json;
+
+use super::{Context, Judged, Verdict, mask_jobs};
 use crate::Result;
 use crate::geometry::Mask;
 use crate::ids::{CandidateId, FrameIndex};
@@ -18,11 +20,18 @@ pub struct Segmented {
     pub doubts: Vec<(usize, String)>,
     /// In how many windows the objects were not looked for.
     pub unsearched: usize,
+    /// How often each candidate had been corrected when its masks were made.
+    revisions: Vec<usize>,
 }
 
 impl Segmented {
     pub fn shows_anything(&self) -> bool {
         self.seen.iter().any(|frames| !frames.is_empty())
+    }
+
+    /// Whether any of its candidates has been corrected or split since.
+    pub fn is_outdated(&self, candidates: &Candidates) -> bool {
+        self.candidates.iter().zip(&self.revisions).any(|(&at, &then)| candidates.revision(at) != then)
     }
 
     /// The numbers of the candidates whose masks failed their check.
@@ -39,6 +48,26 @@ impl Segmented {
     }
 }
 
+/// Makes the `masked` candidates the verdict's picks, in their order. New ones are called `label`.
+pub fn pick_masked(
+    context: &Context,
+    verdict: &mut Verdict,
+    masked: &[CandidateId],
+    label: &str,
+) -> Result<()> {
+    let reason = context.client.phrase("labels", "marked", json!({}))?;
+    for &candidate in masked {
+        if verdict.judged.iter().all(|judged| judged.candidate != candidate) {
+            let (label, reason) = (label.to_owned(), reason.clone());
+            verdict.judged.push(Judged { candidate, label, picked: true, score: 1.0, reason });
+        }
+    }
+    verdict.judged.iter_mut().for_each(|judged| judged.picked = masked.contains(&judged.candidate));
+    let place = |judged: &Judged| masked.iter().position(|&at| at == judged.candidate).unwrap_or(usize::MAX);
+    verdict.judged.sort_by_key(place);
+    Ok(())
+}
+
 /// The masks of the `picks`, unchecked. No language model is asked.
 pub fn make_masks(
     context: &Context,
@@ -49,7 +78,9 @@ pub fn make_masks(
     let (video, picks) = (&context.clip.video, &picks[..picks.len().min(MOST_OBJECTS)]);
     let unsearched = mask_jobs::search_further(context, candidates, selector, picks)?;
     let (masks, seen) = (Masks::new(video.size(), &context.scratch)?, vec![Vec::new(); picks.len()]);
-    let mut segmented = Segmented { candidates: picks.to_vec(), masks, seen, doubts: Vec::new(), unsearched };
+    let revisions = picks.iter().map(|&at| candidates.revision(at)).collect();
+    let mut segmented =
+        Segmented { candidates: picks.to_vec(), masks, seen, doubts: Vec::new(), unsearched, revisions };
     for window in 0..candidates.windows.len() {
         let (objects, job) = mask_jobs::of(context, candidates, picks, window)?;
         if !objects.is_empty() {

@@ -1,101 +1,89 @@
-//! Showing outlined objects to a strong vision model, and reading its verdicts on them.
+//! The pictures that a strong vision model is shown: numbered frames, outlines and close views.
 
 use image::RgbImage;
-use schemars::JsonSchema;
-use serde::de::Error as _;
-use serde::{Deserialize, Deserializer};
 use serde_json::{Value, json};
 
 use super::Context;
+use super::coordinates::{grid, shown_size};
 use crate::geometry::{Mask, Rect, Size};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::llm::{Content, Model, Role, Turn, schema_of};
+use crate::llm::{Content, Role, Turn};
 use crate::media::{Filter, resize};
-use crate::{Error, Result, draw};
+use crate::{Result, draw};
 
-/// Frames are shown at about this many pixels, enlarged if need be so that numbers stay legible.
-const SHOWN_PIXELS: f32 = 896.0 * 504.0;
-const BOX_SCALE: u32 = 1000;
-
-/// The `error` of a reply, which must be empty: beside an error, "nothing" is no finding.
-#[derive(Default)]
-pub struct NoError;
-
-impl<'de> Deserialize<'de> for NoError {
-    fn deserialize<D: Deserializer<'de>>(deserializer: D) -> Result<Self, D::Error> {
-        match Value::deserialize(deserializer)? {
-            Value::Null | Value::Bool(false) => Ok(Self),
-            Value::String(text) if text.trim().is_empty() => Ok(Self),
-            error => Err(D::Error::custom(format!("it reports the error {:.200}", error.to_string()))),
-        }
-    }
-}
-
-/// What the user is told when a model's last reply, too, was the `mistake`.
-pub fn no_usable_reply(mistake: &str) -> String {
-    format!("the vision model gave no usable reply ({})", mistake.trim())
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Judgement {
-    pub verdicts: Vec<Vote>,
-    #[serde(default)]
-    pub missed: Vec<Missed>,
-    #[serde(default, rename = "error")]
-    #[schemars(skip)]
-    _error: NoError,
-}
-
-#[derive(Deserialize, JsonSchema)]
-pub struct Vote {
-    pub number: CandidateId,
-    #[serde(default)]
-    pub reason: String,
-    pub verdict: Decision,
-}
-
-#[derive(Clone, Copy, PartialEq, Deserialize, JsonSchema)]
-#[serde(rename_all = "lowercase")]
-pub enum Decision {
-    Accept,
-    Reject,
-    Unsure,
-}
-
-/// Named corners, because model families disagree on the order of a box's numbers.
-#[derive(Deserialize, JsonSchema)]
-pub struct Missed {
-    pub frame: FrameIndex,
-    x1: f32,
-    y1: f32,
-    x2: f32,
-    y2: f32,
-}
-
-impl Missed {
-    /// The box in a picture of `size`, if it is one.
-    pub fn rect(&self, size: Size) -> Option<Rect> {
-        let (rect, scale) = (Rect::new(self.x1, self.y1, self.x2, self.y2), Size::square(BOX_SCALE));
-        (rect.area() >= 4.0 && rect.intersection(scale.rect()) == rect).then(|| rect.rescaled(scale, size))
-    }
-}
+/// Close views are added only up to this many pictures, so that a server's usual limit leaves none out.
+pub(super) const MOST_PICTURES: usize = 30;
+const CROP_SIDE: f32 = 320.0;
+/// A piece of a mask with less than this share of its largest piece's area is a speck.
+const SPECK: f32 = 0.02;
+/// An object with less than this share of the picture is hard to judge on a whole frame.
+const SMALL: f32 = 0.015;
 
 /// The pictures of one request.
 #[derive(Default)]
 pub struct VisualPrompt {
     parts: Vec<Content>,
-    frames: Vec<FrameIndex>,
+}
+
+pub(super) fn is_small(mask: &Mask) -> bool {
+    (mask.area() as f32) < SMALL * mask.size().pixels() as f32
+}
+
+fn without_specks(mask: &Mask) -> Mask {
+    let pieces = mask.pieces();
+    let least = pieces.first().map_or(0.0, |largest| SPECK * largest.area() as f32);
+    let kept = pieces.iter().take_while(|piece| piece.area() as f32 >= least);
+    kept.fold(Mask::empty(mask.size()), |all, piece| all.union(piece))
+}
+
+/// What of `mask` lies in a `region` of a frame of size `whole`, when that region is shown at `size`.
+fn within(mask: &Mask, whole: Size, region: Rect, size: Size) -> Mask {
+    let (mask, region) = (without_specks(mask), region.rescaled(whole, mask.size()));
+    let Some(bounds) = mask.bounds() else { return Mask::empty(size) };
+    let (across, down) = (region.width() / size.width as f32, region.height() / size.height as f32);
+    let [x1, x2] = [bounds.x1, bounds.x2].map(|x| (x - region.x1) / across);
+    let [y1, y2] = [bounds.y1, bounds.y2].map(|y| (y - region.y1) / down);
+    Mask::from_fn_within(size, Rect::new(x1, y1, x2, y2), |x, y| {
+        mask.contains(
+            (region.x1 + (x as f32 + 0.5) * across) as u32,
+            (region.y1 + (y as f32 + 0.5) * down) as u32,
+        )
+    })
+}
+
+fn colour(number: CandidateId) -> [u8; 3] {
+    draw::colour(((number.0 - 1) % 255 + 1) as u8)
 }
 
 impl VisualPrompt {
     /// Numbered frames with nothing outlined.
     pub fn of(context: &Context, frames: &[FrameIndex]) -> Result<Self> {
-        let mut prompt = Self::default();
+        Self::of_region(context, frames, None)
+    }
+
+    /// The same, with only a `region` of each, enlarged.
+    pub fn of_region(context: &Context, frames: &[FrameIndex], region: Option<Rect>) -> Result<Self> {
+        let (mut prompt, whole) = (Self::default(), context.clip.video.size());
         for frame in context.clip.video.read(frames.to_vec()) {
             let frame = frame?;
-            prompt.frame(context, frame.index, &frame.image, &[])?;
+            let Some(region) = region.map(|region| region.moved_into(whole)) else {
+                prompt.frame(context, frame.index, &frame.image, Some(&[]))?;
+                continue;
+            };
+            let mut shown = resize(&frame.image, region, shown_size(region), Filter::Bicubic);
+            draw::label(&mut shown, &format!("#{}", frame.index), &[]);
+            let corners = <[f32; 4]>::from(region.rescaled(whole, grid(context))).map(|at| at.round() as u32);
+            prompt.add(context, "region", frame.index, json!({ "region": corners }), &shown)?;
         }
         Ok(prompt)
+    }
+
+    pub(super) fn count(&self) -> usize {
+        self.parts.len() / 2
+    }
+
+    pub fn into_parts(self) -> Vec<Content> {
+        self.parts
     }
 
     pub fn followed_by(&self, question: String) -> Turn {
@@ -105,92 +93,59 @@ impl VisualPrompt {
         }
     }
 
-    /// Adds a frame with its own number, and each object's outline and number.
-    pub fn frame(
+    /// `case` is of `prompts/labels.txt`.
+    fn add(
+        &mut self,
+        context: &Context,
+        case: &str,
+        frame: FrameIndex,
+        mut values: Value,
+        picture: &RgbImage,
+    ) -> Result<()> {
+        (values["frame"], values["time_s"]) = (frame.into(), context.clip.video.time_s(frame).into());
+        self.parts.extend(Content::picture(context.client.phrase("labels", case, values)?, picture)?);
+        Ok(())
+    }
+
+    /// Adds a frame with its own number, and each object's outline and number. Without `objects`, it is said to be
+    /// one that nothing was tracked on.
+    pub(super) fn frame(
         &mut self,
         context: &Context,
         frame: FrameIndex,
         picture: &RgbImage,
-        objects: &[(CandidateId, &Mask)],
+        objects: Option<&[(CandidateId, &Mask)]>,
     ) -> Result<()> {
-        let size = Size::new(picture.width(), picture.height());
-        let scale = (SHOWN_PIXELS / size.pixels() as f32).sqrt();
-        let [width, height] = [size.width, size.height].map(|side| ((side as f32 * scale) as u32).max(1));
-        let mut shown = resize(picture, size.rect(), Size::new(width, height), Filter::Bicubic);
-        let colour = |number: CandidateId| draw::colour(((number.0 - 1) % 255 + 1) as u8);
-        objects.iter().for_each(|(number, mask)| draw::outline(&mut shown, mask, colour(*number)));
-        for (number, mask) in objects {
-            // Above the object's highest point, where it hides nothing of a small one.
-            if let Some(top) = mask.runs().first() {
-                let at = ((top.start + top.end) as f32 / 2.0 * scale - 10.0, top.y as f32 * scale - 2.0);
-                draw::tag(&mut shown, at, &number.to_string(), colour(*number));
-            }
-        }
-        draw::tag(&mut shown, (width as f32, height as f32), &format!("#{frame}"), [0; 3]);
-        let label = context.client.phrase(
-            "labels",
-            "frame",
-            json!({ "frame": frame, "time_s": context.clip.video.time_s(frame) }),
-        )?;
-        self.parts.extend(Content::picture(label, &shown)?);
-        self.frames.push(frame);
-        Ok(())
+        let whole = context.clip.video.size();
+        let size = shown_size(whole.rect());
+        let mut shown = resize(picture, whole.rect(), size, Filter::Bicubic);
+        let fitted =
+            |(number, mask): &(CandidateId, &Mask)| (*number, within(mask, whole, whole.rect(), size));
+        let masks = Vec::from_iter(objects.unwrap_or_default().iter().map(fitted));
+        masks.iter().for_each(|(number, mask)| draw::outline(&mut shown, mask, colour(*number)));
+        let labels = masks.iter().map(|(number, mask)| (number.to_string(), mask, colour(*number)));
+        draw::label(&mut shown, &format!("#{frame}"), &Vec::from_iter(labels));
+        self.add(context, if objects.is_some() { "frame" } else { "untracked" }, frame, json!({}), &shown)
     }
 
-    pub fn crop(
+    /// Adds a close view of one object with its outline, from the frame at its full size.
+    pub(super) fn crop(
         &mut self,
         context: &Context,
         number: CandidateId,
         frame: FrameIndex,
-        picture: RgbImage,
+        mask: &Mask,
     ) -> Result<()> {
-        let label = context.client.phrase("labels", "crop", json!({ "number": number, "frame": frame }))?;
-        self.parts.extend(Content::picture(label, &picture)?);
-        Ok(())
-    }
-
-    /// Asks `question` after the pictures, and insists on one verdict for each of `numbers` and no other.
-    /// The model may box up to `most_missed` objects that have no outline.
-    pub fn ask(
-        self,
-        context: &Context,
-        model: &dyn Model,
-        purpose: &str,
-        question: String,
-        numbers: &[CandidateId],
-        most_missed: usize,
-    ) -> Result<Judgement> {
-        let client = &context.client;
-        let mut schema = schema_of::<Judgement>();
-        let (verdicts, count) = (&mut schema["properties"]["verdicts"], numbers.len());
-        (verdicts["minItems"], verdicts["maxItems"]) = (count.into(), count.into());
-        if count > 0 {
-            verdicts["items"]["properties"]["number"] = json!({ "type": "integer", "enum": numbers });
-        }
-        schema["properties"]["missed"]["maxItems"] = most_missed.into();
-        let check =
-            |mut judgement: Judgement| {
-                // Small models fill the list with a box of zeros, to say that it is empty.
-                judgement.missed.retain(|missed| [missed.x1, missed.y1, missed.x2, missed.y2] != [0.0; 4]);
-                judgement.missed.truncate(most_missed);
-                let is_judged =
-                    |number: &CandidateId| judgement.verdicts.iter().any(|vote| vote.number == *number);
-                let missing: Vec<_> = numbers.iter().filter(|number| !is_judged(number)).collect();
-                if let Some(vote) = judgement.verdicts.iter().find(|vote| !numbers.contains(&vote.number)) {
-                    Err(client.mistake("unknown_number", json!({ "number": vote.number, "known": numbers })))
-                } else if !missing.is_empty() {
-                    Err(client.mistake("unjudged", json!({ "missing": missing })))
-                } else if judgement.missed.iter().any(|missed| {
-                    !self.frames.contains(&missed.frame) || missed.rect(Size::square(1)).is_none()
-                }) {
-                    Err(client.mistake("bad_box", json!({ "frames": self.frames })))
-                } else {
-                    Ok(judgement)
-                }
-            };
-        match client.insist(model, purpose, vec![self.followed_by(question)], schema, check) {
-            Err(Error::Mistake(cause)) => Err(client.mistake("no_usable_reply", json!({ "cause": cause }))),
-            settled => settled,
-        }
+        let whole = context.clip.video.size();
+        let Some(bounds) = without_specks(mask).bounds() else { return Ok(()) };
+        let bounds = bounds.rescaled(mask.size(), whole);
+        // A small object is recognised by its surroundings too.
+        let margin = bounds.length() * if is_small(mask) { 0.5 } else { 0.1 } + 4.0;
+        let region = bounds.grown(margin).moved_into(whole);
+        let side = |length: f32| ((length * CROP_SIDE / region.length()) as u32).max(1);
+        let size = Size::new(side(region.width()), side(region.height()));
+        let mut shown = resize(&context.clip.video.still(frame)?.image, region, size, Filter::Bicubic);
+        draw::outline(&mut shown, &within(mask, whole, region, size), colour(number));
+        self.add(context, "crop", frame, json!({ "number": number }), &shown)
     }
 }

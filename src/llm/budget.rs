@@ -4,6 +4,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
+use super::{Content, Prompt, Response};
 use crate::trace::Trace;
 use crate::{Error, Result};
 
@@ -26,6 +27,24 @@ impl Default for Budget {
     }
 }
 
+/// What a call takes from the budget: the counts that were reported, and an estimate for those that were not.
+pub(super) fn tokens_of(request: &Prompt, reply: &Response) -> u64 {
+    const BYTES_A_TOKEN: usize = 4;
+    const TOKENS_A_PICTURE: usize = 600;
+    const SOUND_BYTES_A_TOKEN: usize = 1000;
+    let read = request.turns.iter().flat_map(|turn| &turn.content).map(|part| match part {
+        Content::Text(text) => text.len().div_ceil(BYTES_A_TOKEN),
+        Content::Jpeg(_) => TOKENS_A_PICTURE,
+        Content::Wav(wav) => wav.len() / SOUND_BYTES_A_TOKEN,
+    });
+    let schema = request.schema.as_ref().map_or(0, |schema| schema.to_string().len() / BYTES_A_TOKEN);
+    let written =
+        (reply.text.len() + reply.reasoning.as_ref().map_or(0, String::len)).div_ceil(BYTES_A_TOKEN);
+    let written = (written as u64).saturating_add(reply.uncounted_tokens.unwrap_or(0));
+    let read = reply.prompt_tokens.unwrap_or((read.sum::<usize>() + schema) as u64);
+    read.saturating_add(reply.completion_tokens.unwrap_or(written))
+}
+
 fn spent(what: String) -> Error {
     Error::Stopped(format!("the budget of {what} is spent"))
 }
@@ -40,8 +59,7 @@ impl Budget {
 
     /// How long the next call may take, if it may be made at all.
     pub(super) fn allow_call(&self, trace: &Trace) -> Result<Duration> {
-        let usage = trace.usage();
-        let tokens = usage.prompt_tokens.unwrap_or(0).saturating_add(usage.completion_tokens.unwrap_or(0));
+        let (usage, tokens) = (trace.usage(), trace.budgeted_tokens());
         match (self.max_cost, usage.cost_usd) {
             _ if usage.calls >= self.max_calls => Err(spent(format!("{} model calls", self.max_calls))),
             _ if tokens >= self.max_tokens => Err(spent(format!("{} tokens", self.max_tokens))),

@@ -121,6 +121,12 @@ pub struct Response {
     pub(crate) reasoning: Option<String>,
     /// The reply ran out of room.
     pub truncated: bool,
+    /// Why there is no answer, where asking again would not bring one.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) failure: Option<String>,
+    /// The room that cut-off attempts used up, where the server did not count it.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) uncounted_tokens: Option<u64>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) yes_log_odds: Option<f32>,
     /// For [`Form::OneOf`], from a model that can tell: each text's logit where they first part.

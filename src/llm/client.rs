@@ -9,13 +9,15 @@ use schemars::transform::RecursiveTransform;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
+use super::budget::tokens_of;
 use super::{Budget, Content, Model, Prompt, Response, Role, Turn, json_in};
 use crate::progress::block_on;
 use crate::prompts::Prompts;
-use crate::trace::{Event, Shown, Trace, Usage};
+use crate::trace::{Event, NO_ANSWER, Shown, Trace, Usage};
 use crate::{Error, Result};
 
-const ATTEMPTS: usize = 3;
+/// How often a model is asked for one reply.
+pub const ATTEMPTS: usize = 3;
 const JSON_TOKENS: u32 = 1024;
 
 #[derive(Clone)]
@@ -28,7 +30,7 @@ pub struct ModelClient {
 /// A type's schema as strict servers want it: inline, with every property required and no other allowed.
 pub fn schema_of<T: JsonSchema>() -> Value {
     let strict = RecursiveTransform(|schema: &mut schemars::Schema| {
-        for key in ["title", "description", "format", "default"] {
+        for key in ["title", "format", "default"] {
             schema.remove(key);
         }
         if let Some(Value::Object(properties)) = schema.get("properties") {
@@ -40,7 +42,10 @@ pub fn schema_of<T: JsonSchema>() -> Value {
         settings.inline_subschemas = true;
         settings.meta_schema = None;
     });
-    settings.into_generator().into_root_schema_for::<T>().to_value()
+    let mut schema = settings.into_generator().into_root_schema_for::<T>();
+    // The comments on fields are written for models, and that on the type for programmers.
+    schema.remove("description");
+    schema.to_value()
 }
 
 impl ModelClient {
@@ -55,6 +60,7 @@ impl ModelClient {
         self.phrase("mistakes", case, values).map_or_else(|error| error, Error::Mistake)
     }
 
+    /// A reply that was refused, filtered or all reasoning stops the work: asking again would only cost more.
     pub fn ask(&self, model: &dyn Model, purpose: &str, request: &Prompt) -> Result<Response> {
         let (time_left, started) = (self.budget.allow_call(&self.trace)?, Instant::now());
         let timed = async { tokio::time::timeout(time_left, model.reply_async(request)).await };
@@ -75,7 +81,12 @@ impl ModelClient {
             reply: json!(reply),
             usage,
         })?;
-        Ok(reply)
+        self.trace.budget_tokens(tokens_of(request, &reply));
+        let is_cut_off = request.schema.is_some() && reply.truncated && reply.text.is_empty();
+        match reply.failure.as_deref().or(is_cut_off.then_some("it ran out of room before its reply began")) {
+            Some(cause) => Err(Error::Stopped(format!("{NO_ANSWER}: {cause}"))),
+            None => Ok(reply),
+        }
     }
 
     /// A reply that is not a `T` is a mistake.

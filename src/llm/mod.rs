@@ -10,10 +10,10 @@ mod server;
 
 pub use budget::Budget;
 pub use chat::{Content, Form, Model, Prompt, Response, Role, Turn, jpeg};
-pub use client::{ModelClient, schema_of};
+pub use client::{ATTEMPTS, ModelClient, schema_of};
 pub use embedded::Embedded;
 pub use own::Own;
 pub use replay::Replay;
 #[cfg(test)]
 pub use server::read_response;
-pub use server::{ApiKey, Prices, Server, ServerSettings, json_in};
+pub use server::{ApiKey, LocalServer, Prices, RECOMMENDED, Server, ServerSettings, json_in};

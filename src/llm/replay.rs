@@ -1,26 +1,34 @@
 //! A model that gives the replies of a recorded trace, in order.
 
 use std::collections::VecDeque;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, PoisonError};
 
 use super::{Model, Prompt, Response};
 use crate::{Error, Result};
 
-pub struct Replay(Mutex<VecDeque<Response>>);
+pub struct Replay {
+    name: String,
+    replies: Arc<Mutex<VecDeque<Response>>>,
+}
 
 impl Replay {
     pub fn new(replies: impl IntoIterator<Item = Response>) -> Self {
-        Self(Mutex::new(replies.into_iter().collect()))
+        Self { name: "replay".into(), replies: Arc::new(Mutex::new(replies.into_iter().collect())) }
+    }
+
+    /// Draws on the same replies in the place of `model`, whose name decides how it is asked.
+    pub fn in_place_of(&self, model: &str) -> Self {
+        Self { name: format!("replay of {model}"), replies: self.replies.clone() }
     }
 }
 
 impl Model for Replay {
     fn name(&self) -> &str {
-        "replay"
+        &self.name
     }
 
     fn reply(&self, _: &Prompt) -> Result<Response> {
-        let next = self.0.lock().unwrap_or_else(PoisonError::into_inner).pop_front();
+        let next = self.replies.lock().unwrap_or_else(PoisonError::into_inner).pop_front();
         next.ok_or_else(|| Error::failed("the recording has no more replies"))
     }
 }

@@ -1,5 +1,7 @@
 //! The instances that have been found for a task, each under a number that never changes.
 
+mod marks;
+
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::{Index, Range};
 use std::path::PathBuf;
@@ -61,6 +63,14 @@ pub struct Candidates {
     maps: BTreeMap<String, BTreeMap<usize, Vec<SimilarityMap>>>,
     /// Those of the window that was searched last.
     pictures: Vec<Picture>,
+    /// For each candidate that a model has marked: its masks on the marked frames, at the video's size.
+    pins: BTreeMap<CandidateId, BTreeMap<FrameIndex, Mask>>,
+    /// Those that were split, and so are no object any more.
+    split: BTreeSet<CandidateId>,
+    /// Why a candidate's masks failed their check.
+    pub failures: BTreeMap<CandidateId, String>,
+    /// The frames that a vision model is to be shown, when they are not whole windows.
+    pub focus: Option<Range<FrameIndex>>,
 }
 
 impl Index<CandidateId> for Candidates {
@@ -74,8 +84,22 @@ impl Index<CandidateId> for Candidates {
 impl Candidates {
     /// `scratch` is a folder for temporary files.
     pub fn new(clip: Clip, kinds: Arc<Kinds>, scratch: PathBuf) -> Self {
-        let (windows, all, maps, pictures) = Default::default();
-        Self { clip, kinds, scratch, windows, all, tracks: None, stored: 0, maps, pictures }
+        let (windows, all, maps, pictures, pins, split, failures, focus) = Default::default();
+        Self {
+            clip,
+            kinds,
+            scratch,
+            windows,
+            all,
+            tracks: None,
+            stored: 0,
+            maps,
+            pictures,
+            pins,
+            split,
+            failures,
+            focus,
+        }
     }
 
     pub fn ids(&self) -> impl Iterator<Item = CandidateId> + use<> {
@@ -308,6 +332,7 @@ impl Candidates {
         };
         if candidate.searched.len() > self[at].searched.len()
             && candidate.searched.is_superset(&self[at].searched)
+            && !self.pins.contains_key(&at)
         {
             self.all[at.0 - 1] = candidate;
         }
@@ -375,7 +400,8 @@ impl Candidates {
 
     /// The listed noun that suits a candidate best.
     pub fn name(&self, candidate: CandidateId) -> Result<String> {
-        Ok(self.kinds.kind("object")?.likeliest(&self.crop_embeddings(candidate, 1)?[0].1).to_owned())
+        let (kind, crops) = (self.kinds.kind("object")?, self.crop_embeddings(candidate, 1)?);
+        Ok(crops.first().map_or("object", |(_, crop)| kind.likeliest(crop)).to_owned())
     }
 
     /// The log-odds that a candidate is of a `kind`, given their mean by SigLIP on its crops.

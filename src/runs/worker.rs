@@ -14,6 +14,7 @@ use super::{Entry, RunFolder, Shard, Source};
 use crate::datasets::scores::one_line;
 use crate::progress::Progress;
 use crate::tasks::{Job, Request, Status};
+use crate::trace::NO_ANSWER;
 use crate::{Error, Result};
 
 /// Machinery that fails on this many videos in a row, or this many items, is taken to fail on all.
@@ -163,7 +164,10 @@ impl<'a> ShardWorker<'a> {
                 self.attempt(entry)
             }
         };
-        let is_broken = matches!(answer, Err(Error::Failed(_)));
+        let is_broken = match &answer {
+            Ok(answer) => answer.stopped.as_ref().is_some_and(|reason| reason.starts_with(NO_ANSWER)),
+            Err(error) => matches!(error, Error::Failed(_)),
+        };
         let answer = answer.and_then(|answer| match answer.status {
             Status::Undecided => {
                 Err(Error::failed(format!("undecided: {}", answer.stopped.unwrap_or_default())))

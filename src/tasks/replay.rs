@@ -7,7 +7,7 @@ use serde_json::{Value, json};
 
 use super::start::Start;
 use super::{Engine, Job, Machine, Outcome};
-use crate::llm::{Replay, Response};
+use crate::llm::{Model, Replay, Response};
 use crate::progress::Progress;
 use crate::store::RLE_FILE;
 use crate::trace::{self, Event, Line};
@@ -66,8 +66,10 @@ pub fn replay(
         (settings.budget.max_calls, settings.budget.max_steps) =
             (replies.len() as u64, recorded.last().map_or(0, |line| line.step));
     }
-    let model = Arc::new(Replay::new(replies));
-    let engine = Engine::with_models(settings, machine, progress, |_| Ok([model.clone(), model]))?;
+    let recording = Replay::new(replies);
+    let models = [&settings.model, settings.vision_model()]
+        .map(|name| Arc::new(recording.in_place_of(name)) as Arc<dyn Model>);
+    let engine = Engine::with_models(settings, machine, progress, |_| Ok(models))?;
     let query = &start.query;
     let attempt = match start.task.as_str() {
         "segment" => engine.segment(&job, &start.parse::<String>(query)?),

@@ -1,13 +1,14 @@
 //! What a user can vary, grouped by whether it changes results. Each field is the flag of its name.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
 use crate::agent::Planning;
 use crate::audio::HearingSettings;
-use crate::llm::{ApiKey, Budget, Prices, ServerSettings};
+use crate::llm::{ApiKey, Budget, LocalServer, Prices, ServerSettings};
 use crate::runtime::Device;
 use crate::store::{self, Cache};
 use crate::vision::Preset;
@@ -34,6 +35,10 @@ pub struct Settings {
     pub sound_tagger: String,
     pub seed: Option<u64>,
     pub temperature: Option<f32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub max_output_tokens: Option<u32>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub reasoning_effort: Option<String>,
     pub prompts: Option<PathBuf>,
     pub threshold: f32,
     pub assume_present: bool,
@@ -57,6 +62,8 @@ impl Default for Settings {
             sound_tagger: HearingSettings::default().tagger,
             seed: None,
             temperature: None,
+            max_output_tokens: None,
+            reasoning_effort: None,
             prompts: None,
             threshold: 0.5,
             assume_present: false,
@@ -113,6 +120,8 @@ pub struct Servers {
     pub max_images: Option<u16>,
     pub timeout: Option<u32>,
     pub prices: Vec<f64>,
+    /// The server at `base_url`, when `--serve` has it started.
+    pub(crate) local: Option<Arc<LocalServer>>,
 }
 
 impl Servers {
@@ -132,6 +141,9 @@ impl Servers {
             if own.is_some() { "REFERENT_VISION_API_KEY" } else { "REFERENT_API_KEY" },
         );
         (server.temperature, server.seed) = (shared.temperature, shared.seed);
+        server.max_output_tokens = shared.max_output_tokens;
+        server.reasoning_effort.clone_from(&shared.reasoning_effort);
+        server.local = self.local.clone().filter(|_| own.is_none());
         server.max_images = self.max_images.map_or(server.max_images, usize::from);
         if let Some(seconds) = self.timeout {
             server.timeout = Duration::from_secs(seconds.into());

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 #[cfg(target_os = "linux")]
 mod memory;
+mod sight;
 mod sound;
 
 use super::*;
@@ -83,15 +84,8 @@ fn observations(folder: &Path) -> Vec<(String, String, bool)> {
 }
 
 fn straight() -> Vec<Response> {
-    let identify = act("identify", json!({ "from_s": 0.75, "to_s": 1.25 }));
-    vec![
-        plan(),
-        identify,
-        rules(1, "accept"),
-        act("segment", json!({ "numbers": [1] })),
-        rules(1, "accept"),
-        act("finish", json!({ "status": "found" })),
-    ]
+    let identify = act("identify", json!({ "from_s": 0.5, "to_s": 1.5 }));
+    vec![plan(), identify, rules(1, "accept"), rules(1, "accept")]
 }
 
 #[test]
@@ -114,7 +108,7 @@ fn a_coarse_miss_is_recovered_from_and_replays_exactly() {
     assert!(seen[3].1.starts_with("Picked 1.") && seen[4].1.starts_with("The masks passed"), "{seen:?}");
     assert_eq!(
         (outcome.status, outcome.usage.calls, outcome.usage.prompt_tokens),
-        (Status::Found, 9, Some(810))
+        (Status::Found, 7, Some(630))
     );
     let [x1, y1, x2, _] = outcome.objects[0].boxes[&3];
     assert!(
@@ -178,6 +172,11 @@ fn each_mistake_of_the_model_becomes_an_observation() {
 fn a_model_that_never_gets_anywhere_ends_undecided_not_absent() {
     let folder = tempfile::tempdir().unwrap();
     let (job, absent) = (video(folder.path()), act("finish", json!({ "status": "absent" })));
+    let outcome =
+        run(&job, Settings::default(), [vec![plan()], vec![Response::default(); 20]].concat()).unwrap();
+    assert!(outcome.stopped.unwrap().contains("3 replies in a row could not be read"));
+    assert_eq!((outcome.status, outcome.usage.calls), (Status::Undecided, 4));
+
     let babble =
         [vec![plan(), act("identify", json!({}))], vec![Response::default(); 3], vec![absent; 20]].concat();
     let outcome = run(&job, Settings::default(), babble).unwrap();
@@ -193,7 +192,7 @@ fn a_budget_stops_the_work_with_the_best_answer_so_far() {
     let (job, usual) = (video(folder.path()), Budget::default());
     let budgets = [
         (Budget { max_steps: 1, ..usual }, "1 steps"),
-        (Budget { max_calls: 4, ..usual }, "4 model calls"),
+        (Budget { max_calls: 3, ..usual }, "3 model calls"),
         (Budget { max_tokens: 300, ..usual }, "300 tokens"),
         (Budget { max_cost: Some(0.025), ..usual }, "$0.025"),
     ];
@@ -202,7 +201,10 @@ fn a_budget_stops_the_work_with_the_best_answer_so_far() {
         assert!(outcome.stopped.unwrap().contains(named));
         assert_eq!((outcome.status, outcome.objects[0].boxes.len()), (Status::Found, 2));
     }
+    let uncounted = straight().into_iter().map(|reply| Response::new(reply.text)).collect();
     let job = Job { force: true, ..job };
+    let outcome = run(&job, budget(Budget { max_tokens: 4000, ..usual }), uncounted).unwrap();
+    assert!(outcome.stopped.unwrap().contains("4000 tokens") && outcome.usage.prompt_tokens.is_none());
     let outcome = run(&job, budget(Budget { max_seconds: Some(0.0), ..usual }), straight()).unwrap();
     assert_eq!((outcome.status, outcome.usage.calls), (Status::Undecided, 0));
 }
@@ -218,8 +220,8 @@ fn the_model_can_look_again_box_what_was_missed_and_reject_the_final_masks() {
         json!({ "verdicts": [vote(1, "reject"), vote(2, "accept")] }),
     ];
     script.splice(
-        2..5,
-        looks.map(says).into_iter().chain([act("segment", json!({ "numbers": [2] })), rules(2, "reject")]),
+        2..,
+        looks.map(says).into_iter().chain([rules(2, "reject"), act("finish", json!({ "status": "found" }))]),
     );
     let outcome = run(&job, Settings::default(), script).unwrap();
     assert_eq!((outcome.objects[0].candidate, outcome.objects[0].boxes.len()), (Some(2), 12));

@@ -21,9 +21,12 @@ struct Cited {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// A few words.
     #[serde(default)]
     answer: String,
+    /// The option's number, from 1; null if there are no options.
     option: Option<usize>,
+    /// The spans, in seconds, that show the answer.
     #[serde(default)]
     evidence: Vec<Cited>,
 }

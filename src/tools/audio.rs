@@ -11,7 +11,9 @@ use crate::grounding::{Context, listen};
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// In seconds; null for the start of the video.
     from_s: Option<f64>,
+    /// In seconds; null for the end of the video.
     to_s: Option<f64>,
 }
 

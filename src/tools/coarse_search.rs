@@ -1,5 +1,7 @@
 //! Ranks the video's shots and windows for a description, from a few frames of each.
 
+use std::ops::Range;
+
 use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -7,26 +9,65 @@ use serde_json::{Value, json};
 use crate::Result;
 use crate::agent::State;
 use crate::grounding::temporal_search::{is_match, rank};
-use crate::grounding::{Context, said_about};
+use crate::grounding::{Context, VisionBackend, VisualPrompt, frames_showing, said_about, telling_frames};
+use crate::ids::FrameIndex;
+use crate::llm::Model;
 
 const MOST_MATCHES: usize = 4;
 const MOST_RECORDED: usize = 500;
+/// A vision model sees this many frames, from this many of the best windows.
+const FRAMES_SHOWN: usize = 24;
+const WINDOWS_SHOWN: usize = 8;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// In a few plain words.
     description: String,
+    /// Have the vision model look at the frames, which is surer about actions and small things.
+    #[serde(default)]
+    look: bool,
+}
+
+/// Moves the windows in which a vision `model` sees the description to the front, and gives their count.
+fn by_sight(
+    context: &Context,
+    model: &dyn Model,
+    description: &str,
+    ranked: &mut [(Range<FrameIndex>, f32)],
+) -> Result<usize> {
+    let (shown, mut frames) = (ranked.len().min(WINDOWS_SHOWN), Vec::new());
+    for (window, _) in &ranked[..shown] {
+        let each = FRAMES_SHOWN / shown;
+        frames.extend(telling_frames(context, window, each / 2, each)?);
+    }
+    frames.sort_unstable();
+    let seen = frames_showing(context, model, description, &frames)?;
+    let is_seen = |(window, _): &(Range<FrameIndex>, f32)| seen.iter().any(|frame| window.contains(frame));
+    ranked.sort_by_key(|entry| !is_seen(entry));
+    Ok(ranked.iter().filter(|entry| is_seen(entry)).count())
 }
 
 pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
     let (clip, description) = (&context.clip, &arguments.description);
-    let ranked = rank(context, clip.windows(), &context.embedding(description)?)?;
+    let mut ranked = rank(context, clip.windows(), &context.embedding(description)?)?;
+    let matches = match &context.vision {
+        VisionBackend::Strong(model) if arguments.look => {
+            by_sight(context, &**model, description, &mut ranked)?
+        }
+        _ => ranked.iter().take(MOST_MATCHES).filter(|(_, score)| is_match(*score, ranked[0].1)).count(),
+    };
+    if matches!(context.vision, VisionBackend::Strong(_)) {
+        let mut middles =
+            Vec::from_iter(ranked[..matches].iter().map(|(window, _)| window.start.midpoint(window.end)));
+        middles.sort_unstable();
+        state.pictures = VisualPrompt::of(context, &middles)?.into_parts();
+    }
     let entries = ranked.iter().map(|(frames, score)| {
         let (from_s, to_s) = clip.times(frames);
         json!({ "from_s": from_s, "to_s": to_s, "score": score })
     });
     let windows = Vec::from_iter(entries.take(MOST_RECORDED));
-    let matches = ranked.iter().take(MOST_MATCHES).filter(|(_, score)| is_match(*score, ranked[0].1)).count();
     if matches > 0 {
         state.best_match = Some(ranked[0].0.clone());
     }

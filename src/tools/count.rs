@@ -12,9 +12,13 @@ use crate::grounding::Context;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// In a few plain words.
     description: String,
+    /// Such as: all "hens" | moving
     selector: String,
+    /// In seconds; null for the start of the video.
     from_s: Option<f64>,
+    /// In seconds; null for the end of the video.
     to_s: Option<f64>,
 }
 

@@ -18,6 +18,7 @@ enum Claim {
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// "found" needs masks; "absent" needs identify to have picked nothing in the whole video.
     status: Claim,
 }
 

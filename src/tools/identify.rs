@@ -4,17 +4,21 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Result;
 use crate::agent::State;
-use crate::grounding::{Context, identify, record};
+use crate::grounding::{Context, VisionBackend, identify, record, show_candidates};
 use crate::ids::CandidateId;
+use crate::{Error, Result};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// In seconds; null for the start of the video.
     from_s: Option<f64>,
+    /// In seconds; null for the end of the video.
     to_s: Option<f64>,
+    /// One to replace the plan's, or null.
     selector: Option<String>,
+    /// Candidates that must not be picked.
     #[serde(default)]
     rule_out: Vec<CandidateId>,
 }
@@ -25,6 +29,20 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     if let Some(text) = arguments.selector.filter(|text| !text.trim().is_empty()) {
         state.selector = context.selector(&text)?;
     }
-    let verdict = identify(context, &mut state.candidates, &state.selector, &span, arguments.rule_out)?;
+    let is_part = span != context.clip.range;
+    state.candidates.focus = is_part.then(|| span.clone());
+    let verdict = identify(context, &mut state.candidates, &state.selector, &span, arguments.rule_out);
+    let shown = match &verdict {
+        Ok(verdict) => Vec::from_iter(verdict.judged.iter().map(|judged| judged.candidate)),
+        Err(Error::Mistake(_)) => Vec::from_iter(state.candidates.ids()),
+        Err(_) => return verdict.map(|_| Value::Null),
+    };
+    state.pictures = show_candidates(context, &state.candidates, &shown, &span)?;
+    let mut verdict = verdict?;
+    // A strong model is shown only the span, however much was tracked.
+    verdict.whole &= !(is_part && matches!(context.vision, VisionBackend::Strong(_)));
+    if state.segmented.as_ref().is_some_and(|made| made.is_outdated(&state.candidates)) {
+        state.segmented = None;
+    }
     Ok(json!(record(context, &state.candidates, state.verdict.insert(verdict))?))
 }

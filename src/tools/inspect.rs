@@ -7,20 +7,30 @@ use serde_json::{Value, json};
 use crate::Result;
 use crate::agent::State;
 use crate::answering::inspect;
-use crate::grounding::Context;
+use crate::grounding::{Context, Corners, grid};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// What the frames should tell.
     question: String,
+    /// In seconds; null for the start of the video.
     from_s: Option<f64>,
+    /// In seconds; null for the end of the video.
     to_s: Option<f64>,
+    /// The part of the picture to enlarge, or null for all of it.
+    region: Option<Corners>,
 }
 
 pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
     let (span, with_speech) = (context.span(arguments.from_s, arguments.to_s)?, state.has_called("audio"));
-    match arguments.question.trim() {
-        "" => Err(context.client.mistake("description", json!({}))),
-        question => inspect(context, state.asked()?, question, &span, with_speech),
+    let outside = || context.client.mistake("bad_mark", json!({ "grid": grid(context) }));
+    let region = arguments.region.map(|corners| corners.rect(context).ok_or_else(outside)).transpose()?;
+    let question = arguments.question.trim();
+    if question.is_empty() {
+        return Err(context.client.mistake("description", json!({})));
     }
+    let (data, pictures) = inspect(context, state.question.as_mut(), question, (&span, region), with_speech)?;
+    state.pictures = pictures;
+    Ok(data)
 }

@@ -14,8 +14,11 @@ const MOST_DESCRIPTIONS: usize = 40;
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// Each an action, a thing or a sound, in a few plain words.
     descriptions: Vec<String>,
+    /// In seconds; null for the start of the video.
     from_s: Option<f64>,
+    /// In seconds; null for the end of the video.
     to_s: Option<f64>,
 }
 

@@ -4,6 +4,7 @@ mod answer;
 mod audio;
 mod coarse_search;
 mod compare;
+mod correct;
 mod count;
 mod fine_search;
 mod finish;
@@ -36,9 +37,10 @@ pub fn toolbox(
         (asks, built_in("locate", prompts, locate::call)?),
         (asks, built_in("count", prompts, count::call)?),
         (asks, built_in("compare", prompts, compare::call)?),
-        (asks, built_in("inspect", prompts, inspect::call)?),
+        (true, built_in("inspect", prompts, inspect::call)?),
         (masks, built_in("identify", prompts, identify::call)?),
         (masks, built_in("segment", prompts, segment::call)?),
+        (masks, built_in("correct", prompts, correct::call)?),
         (!asks, built_in("finish", prompts, finish::call)?),
         (asks, built_in("answer", prompts, answer::call)?),
     ];

@@ -6,12 +6,13 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::State;
-use crate::grounding::{Context, doubts, make_masks};
+use crate::grounding::{Context, VisionBackend, check_masks, make_masks, pick_masked, record};
 use crate::ids::CandidateId;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
+    /// Every candidate that is to be masked.
     numbers: Vec<CandidateId>,
 }
 
@@ -26,7 +27,15 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
         (state.picks(), make_masks(context, &mut state.candidates, &state.selector, &numbers)?);
     // The masks are kept even if a budget ends the work at their check.
     let made = state.segmented.insert(made);
-    made.doubts = doubts(context, &state.candidates, made, &picks)?;
+    let checked = check_masks(context, &mut state.candidates, &state.selector, made, &picks);
+    let mut data = json!({});
+    if matches!(context.vision, VisionBackend::Strong(_)) && made.candidates != picks {
+        let verdict = state.verdict.get_or_insert_default();
+        pick_masked(context, verdict, &made.candidates, &state.selector.0[0].subject)?;
+        // `fix` and the page need the tracks of candidates that `identify` never saw.
+        data["candidates"] = json!(record(context, &state.candidates, verdict)?.candidates);
+    }
+    state.pictures = checked?;
 
     let objects = made.candidates.iter().zip(&made.seen).map(|(number, frames)| {
         let shots = context.clip.shots.iter().filter(|shot| frames.iter().any(|frame| shot.contains(frame)));
@@ -36,5 +45,6 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
         .doubts
         .iter()
         .map(|(object, reason)| json!({ "number": made.candidates[*object], "reason": reason }));
-    Ok(json!({ "objects": Vec::from_iter(objects), "doubts": Vec::from_iter(doubts) }))
+    (data["objects"], data["doubts"]) = (objects.collect(), doubts.collect());
+    Ok(data)
 }

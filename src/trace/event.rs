@@ -12,6 +12,9 @@ use crate::ids::{CandidateId, FrameIndex, ObjectId};
 /// The version of traces and results.
 pub const FORMAT: u32 = 1;
 
+/// How the reason for a stop begins when a model refused, was filtered, or wrote nothing that could be read.
+pub const NO_ANSWER: &str = "the model gave no answer";
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Line {
     #[serde(flatten)]
@@ -70,6 +73,15 @@ pub struct Shown {
     pub image: Option<String>,
 }
 
+/// Whose words a thought is in.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Author {
+    Model,
+    /// A stock reason from `prompts/offers.txt`.
+    Policy,
+}
+
 #[derive(Clone, Debug, Serialize, Deserialize)]
 #[serde(tag = "type", rename_all = "snake_case")]
 pub enum Event {
@@ -89,6 +101,9 @@ pub enum Event {
     },
     Thought {
         text: String,
+        /// The first release did not say.
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        by: Option<Author>,
     },
     Action {
         tool: String,
@@ -127,7 +142,8 @@ impl Event {
             Self::Plan { selector, tools, .. } => {
                 Some(format!("plan     {selector}  =>  {}", tools.join(", ")))
             }
-            Self::Thought { text } => Some(format!("thought  {text}")),
+            Self::Thought { text, by: Some(Author::Policy) } => Some(format!("policy   {text}")),
+            Self::Thought { text, .. } => Some(format!("thought  {text}")),
             Self::Action { tool, arguments } => Some(format!("action   {tool} {arguments}")),
             Self::Observation { text, .. } => {
                 (!text.is_empty()).then(|| format!("observe  {}", text.replace('\n', "\n         ")))

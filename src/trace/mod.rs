@@ -14,7 +14,9 @@ use std::time::Instant;
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-pub use event::{CandidateRecord, CandidateTrack, Event, FORMAT, FixRecord, IdentifyRecord, Line, Shown};
+pub use event::{
+    Author, CandidateRecord, CandidateTrack, Event, FORMAT, FixRecord, IdentifyRecord, Line, NO_ANSWER, Shown,
+};
 pub use usage::Usage;
 
 use crate::progress::Progress;
@@ -38,6 +40,8 @@ struct State {
     step: usize,
     usage: Usage,
     usage_of_step: Usage,
+    /// Unlike `usage`, it holds estimates where a server gave no count.
+    budgeted_tokens: u64,
     stages: BTreeMap<String, f64>,
 }
 
@@ -49,6 +53,7 @@ impl Trace {
             step: 0,
             usage: Usage::default(),
             usage_of_step: Usage::default(),
+            budgeted_tokens: 0,
             stages: BTreeMap::new(),
         };
         Ok(Self {
@@ -80,6 +85,15 @@ impl Trace {
 
     pub fn usage_of_step(&self) -> Usage {
         self.state().usage_of_step
+    }
+
+    pub fn budgeted_tokens(&self) -> u64 {
+        self.state().budgeted_tokens
+    }
+
+    pub fn budget_tokens(&self, tokens: u64) {
+        let mut state = self.state();
+        state.budgeted_tokens = state.budgeted_tokens.saturating_add(tokens);
     }
 
     pub fn seconds(&self) -> f64 {

@@ -23,17 +23,12 @@ pub fn says(content: Value) -> ResponseTemplate {
     )
 }
 
-fn script() -> [ResponseTemplate; 4] {
+fn script() -> [ResponseTemplate; 3] {
     let act = |tool: &str, arguments: Value| {
         says(json!({ "thought": format!("My key is {KEY}."), "tool": tool, "arguments": arguments }))
     };
     let plan = says(json!({ "selector": "one \"stop sign\"" }));
-    [
-        plan,
-        act("identify", json!({})),
-        act("segment", json!({ "numbers": [1] })),
-        act("finish", json!({ "status": "found" })),
-    ]
+    [plan, act("identify", json!({})), act("segment", json!({ "numbers": [1] }))]
 }
 
 fn segment(server: &MockServer, out: &Path) -> Command {
@@ -72,7 +67,7 @@ async fn the_key_reaches_its_server_and_no_file_or_log() {
         .unwrap();
     assert!(output.status.success(), "{}", stderr(&output));
     let usage = &serde_json::from_slice::<Value>(&output.stdout).unwrap()["usage"];
-    assert!(usage["calls"] == 6 && (usage["cost_usd"].as_f64().unwrap() - 0.018).abs() < 1e-9, "{usage}");
+    assert!(usage["calls"] == 4 && (usage["cost_usd"].as_f64().unwrap() - 0.012).abs() < 1e-9, "{usage}");
     for bytes in files_under(folder.path())
         .iter()
         .map(|file| std::fs::read(file).unwrap())
@@ -102,7 +97,7 @@ async fn a_text_only_server_can_plan_while_the_embedded_models_look() {
             && result["presence"].as_f64().unwrap() > 0.5
             && result["usage"]["cost_usd"].is_null()
     );
-    assert_eq!(server.received_requests().await.unwrap().len(), 4);
+    assert_eq!(server.received_requests().await.unwrap().len(), 3);
 }
 
 #[tokio::test]
@@ -149,4 +144,123 @@ async fn without_the_flags_nothing_is_sent_anywhere() {
         "found"
     );
     assert!(listener.received_requests().await.unwrap().is_empty());
+}
+
+/// A model that needs 20,000 tokens to think before each of its `replies`.
+async fn thinker(replies: Vec<Value>) -> MockServer {
+    let (server, replies) = (MockServer::start().await, std::sync::Mutex::new(replies.into_iter()));
+    let respond = move |request: &wiremock::Request| {
+        let room = request.body_json::<Value>().unwrap()["max_tokens"].as_u64().unwrap();
+        let content = (room > 20_100).then(|| replies.lock().unwrap().next().unwrap().to_string());
+        let finish = if content.is_some() { "stop" } else { "length" };
+        let choice =
+            json!({ "message": { "content": content, "reasoning_content": "Hm." }, "finish_reason": finish });
+        let usage = json!({ "prompt_tokens": 1000, "completion_tokens": room.min(20_100) });
+        ResponseTemplate::new(200).set_body_json(json!({ "choices": [choice], "usage": usage }))
+    };
+    Mock::given(any()).respond_with(respond).mount(&server).await;
+    server
+}
+
+#[tokio::test]
+async fn a_model_that_needs_20000_tokens_to_think_finishes_or_is_named_as_the_cause() {
+    let plan = json!({ "selector": "one \"stop sign\"", "tools": ["identify", "segment"] });
+    let accept = json!({ "verdicts": [{ "number": 1, "verdict": "accept" }] });
+    let (server, folder) = (thinker(vec![plan, accept.clone(), accept]).await, tempfile::tempdir().unwrap());
+    let [out, again, cramped] = ["out", "again", "cramped"].map(|name| folder.path().join(name));
+    let result = answer(segment(&server, &out).args(["--reasoning-effort", "high"]));
+    assert!(result["status"] == "found" && result["usage"]["completion_tokens"] == 60_300, "{result}");
+    assert_eq!(answer(referent().arg("replay").arg(&out).arg("-o").arg(again))["objects"], result["objects"]);
+
+    let mut command = segment(&server, &cramped);
+    refused(
+        command.env_remove("REFERENT_LOG").args(["--max-output-tokens", "4608"]),
+        1,
+        "raise --max-output-tokens",
+    );
+    let requests = server.received_requests().await.unwrap();
+    assert_eq!(requests.len(), 4);
+    assert_eq!(requests[0].body_json::<Value>().unwrap()["reasoning_effort"], "high");
+}
+
+#[tokio::test]
+async fn a_run_stops_when_the_model_refuses_every_item() {
+    let choice = json!({ "message": { "refusal": "Not this." }, "finish_reason": "stop" });
+    let server =
+        serving(vec![ResponseTemplate::new(200).set_body_json(json!({ "choices": [choice] })); 6]).await;
+    let folder = tempfile::tempdir().unwrap();
+    let rows: String = (0..6).map(|frame| format!("{FRAMES}/{frame}.png,the sign\n")).collect();
+    std::fs::write(folder.path().join("list.csv"), format!("video,text\n{rows}")).unwrap();
+    let mut command = referent();
+    command.args(["run", "list", "list.csv", "-o", "run", "--model", "remote", "--base-url", &server.uri()]);
+    refused(command.current_dir(&folder), 1, "it refused (Not this.)");
+    assert_eq!(server.received_requests().await.unwrap().len(), 3);
+}
+
+/// `segment --serve`, where `llama-server` is this shell `script`, if there is one.
+fn served(folder: &Path, script: Option<&str>, model: &[&str]) -> Command {
+    if let Some(script) = script {
+        // Written by another process, since a file that this one holds open might not be run.
+        let write =
+            r#"printf '#!/bin/sh\nPATH=/usr/bin:/bin\n%s\n' "$1" >llama-server && chmod +x llama-server"#;
+        assert!(
+            Command::new("sh")
+                .args(["-c", write, "sh", script])
+                .current_dir(folder)
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+    let mut command = referent();
+    command.args(["segment", FRAMES, "the stop sign", "-o", "out", "--serve"]).args(model);
+    command.env("PATH", folder).current_dir(folder);
+    command
+}
+
+#[test]
+fn serve_says_what_is_missing_and_why_its_server_ended() {
+    let folder = tempfile::tempdir().unwrap();
+    let folder = folder.path();
+    refused(&mut served(folder, None, &[]), 1, "install llama.cpp");
+    refused(&mut served(folder, None, &["gone.gguf"]), 2, "gone.gguf");
+    refused(&mut served(folder, None, &["a model"]), 2, "a GGUF file or a hub name");
+    refused(&mut served(folder, None, &["--model", "other"]), 2, "takes the place of --model");
+
+    let script = Some(r#"printf '%s\n' "$@" >arguments; echo 'error: out of memory' >&2; exit 1"#);
+    let arguments = || std::fs::read_to_string(folder.join("arguments")).unwrap();
+    refused(&mut served(folder, script, &[]), 1, "ended before it was ready (error: out of memory)");
+    assert!(
+        arguments().starts_with("-hf\nunsloth/Qwen3.5-4B-GGUF:Q4_K_M\n--host\n127.0.0.1\n"),
+        "{}",
+        arguments()
+    );
+    for name in ["$(it) b.gguf", "mmproj-$(it).gguf", "mmproj-other.gguf"] {
+        std::fs::write(folder.join(name), "").unwrap();
+    }
+    refused(&mut served(folder, script, &["$(it) b.gguf"]), 1, "out of memory");
+    assert!(arguments().contains("/mmproj-$(it).gguf\n-m\n") && arguments().contains("/$(it) b.gguf\n"));
+}
+
+#[test]
+fn the_server_ends_with_referent_however_that_ends() {
+    use std::io::Read;
+    for signal in ["INT", "KILL"] {
+        let folder = tempfile::tempdir().unwrap();
+        let pipe = folder.path().join("alive");
+        assert!(Command::new("mkfifo").arg(&pipe).status().unwrap().success());
+        let mut command = served(folder.path(), Some("exec >alive; sleep 60; echo outlived"), &[]);
+        let mut task = command.arg("--quiet").stderr(std::process::Stdio::null()).spawn().unwrap();
+        // Opening waits for the server to start, and reading for it and its child to end.
+        let (mut alive, mut said) = (std::fs::File::open(pipe).unwrap(), String::new());
+        assert!(
+            Command::new("sh")
+                .args(["-c", &format!("kill -{signal} {}", task.id())])
+                .status()
+                .unwrap()
+                .success()
+        );
+        alive.read_to_string(&mut said).unwrap();
+        assert!(said.is_empty() && !task.wait().unwrap().success());
+    }
 }

@@ -72,6 +72,7 @@ async fn masks_need_the_vision_models_word_and_say_when_they_went_unchecked() {
     assert!(code == Some(1) && result.is_null() && said.contains(BLIND), "{result} {said}");
 
     sights[0] = json!({ "verdicts": [{ "number": 1, "verdict": "accept" }] });
+    let plans = [&plans[..2], &plans[3..]].concat();
     let (_, result, said) = task(&segment, &plans, &sights).await;
     assert!(result["status"] == "found" && result["warnings"].to_string().contains(BLIND), "{result} {said}");
 }

@@ -9,6 +9,7 @@ use image::{ImageFormat, ImageReader};
 use minijinja::{Environment, UndefinedBehavior, context};
 use serde_json::{Value, json};
 
+use super::ServerSettings;
 use super::dialect::{Dialect, JsonMode, Sent};
 use crate::geometry::spread;
 use crate::llm::chat::jpeg;
@@ -42,12 +43,38 @@ pub fn portable(request: &Prompt, reply_form: &str) -> Result<Prompt> {
     Ok(Prompt { turns: messages, form: request.form.clone(), schema: request.schema.clone(), ..*request })
 }
 
-pub fn write(request: &Prompt, model: &str, dialect: &Dialect, is_openai: bool) -> Result<(Vec<u8>, Sent)> {
+/// `schema` without bounds on numbers and lengths. Replies are checked against those anyway.
+fn unbounded(schema: &Value) -> Value {
+    const BOUNDS: [&str; 6] = ["minimum", "maximum", "minItems", "maxItems", "minLength", "maxLength"];
+    match schema {
+        Value::Object(fields) => {
+            // A property of such a name holds a schema, not a number.
+            let kept =
+                fields.iter().filter(|(key, value)| !(BOUNDS.contains(&key.as_str()) && value.is_number()));
+            kept.map(|(key, value)| (key.clone(), unbounded(value))).collect()
+        }
+        Value::Array(items) => items.iter().map(unbounded).collect(),
+        other => other.clone(),
+    }
+}
+
+pub fn write(
+    request: &Prompt,
+    settings: &ServerSettings,
+    dialect: &Dialect,
+    is_openai: bool,
+) -> Result<(Vec<u8>, Sent)> {
     let mut sent = Sent::default();
-    let mut body = json!({ "model": model, "messages": messages(request, dialect, &mut sent)? });
+    let mut body =
+        json!({ "model": settings.model.trim(), "messages": messages(request, dialect, &mut sent)? });
     // `max_tokens` is the usual start, because Ollama ignores the newer name without complaint.
     let limit = if is_openai == dialect.limit_renamed { "max_tokens" } else { "max_completion_tokens" };
-    body[limit] = request.max_tokens.saturating_add(dialect.reasoning_tokens).into();
+    let room = request.max_tokens.saturating_add(dialect.reasoning_tokens);
+    sent.room = room.min(settings.max_output_tokens.unwrap_or(room));
+    body[limit] = sent.room.into();
+    if dialect.sends_effort {
+        body["reasoning_effort"] = json!(settings.reasoning_effort);
+    }
     if let Some(temperature) = dialect.temperature {
         // Widened as it is, 0.2 would be sent as 0.20000000298.
         body["temperature"] = ((f64::from(temperature) * 1e6).round() / 1e6).into();
@@ -58,7 +85,10 @@ pub fn write(request: &Prompt, model: &str, dialect: &Dialect, is_openai: bool) 
     if let Some(schema) = &request.schema {
         sent.asks_for_json = true;
         match dialect.json_mode {
-            JsonMode::Schema => {
+            JsonMode::Schema | JsonMode::UnboundedSchema => {
+                let plain = unbounded(schema);
+                let schema = if dialect.json_mode == JsonMode::Schema { schema } else { &plain };
+                sent.has_bounds = *schema != plain;
                 let schema = json!({ "name": "reply", "strict": true, "schema": schema });
                 body["response_format"] = json!({ "type": "json_schema", "json_schema": schema });
             }

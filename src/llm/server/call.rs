@@ -11,7 +11,7 @@ use super::body;
 use super::dialect::{Dialect, Sent};
 use super::refusal::{Objection, Refusal, error_in};
 use super::transport::{Breakdown, HttpResponse};
-use super::{Server, address, completion};
+use super::{Server, address, completion, room};
 use crate::llm::{Prompt, Response};
 use crate::{Error, Result};
 
@@ -54,7 +54,7 @@ impl Server {
         let mut dialect = *self.dialect();
         let (mut body, mut sent) = self.write(&request, dialect).await?;
         let (mut attempts, mut faults) = (0, 0);
-        let mut last_cause = None;
+        let (mut last_cause, mut cut_off) = (None, None);
         loop {
             attempts += 1;
             let timeout = self.settings.timeout.min(time_left());
@@ -79,11 +79,26 @@ impl Server {
                 }
             }
             last_cause = Some(match outcome {
-                Outcome::Replied(reply) => {
+                Outcome::Replied(mut reply) => {
                     // Only now: steps that led nowhere say nothing about the server.
                     self.remember(&dialect, &sent);
                     self.has_completed.store(true, Ordering::Relaxed);
-                    return Ok(reply);
+                    if !room::was_spent_on_reasoning(&reply) {
+                        return Ok(room::charged(reply, cut_off));
+                    }
+                    reply.uncounted_tokens = reply.completion_tokens.is_none().then_some(sent.room.into());
+                    match room::grown(&reply, dialect, &sent, self.settings.max_output_tokens.is_some()) {
+                        Ok(roomier) => dialect = roomier,
+                        Err(cause) => {
+                            reply.failure = reply.text.is_empty().then_some(cause);
+                            return Ok(room::charged(reply, cut_off));
+                        }
+                    }
+                    let cause = format!("spent all {} tokens on reasoning", sent.room);
+                    self.progress.say(&self.about(&format!("{cause}; asking again with more room")));
+                    cut_off = Some(room::charged(reply, cut_off));
+                    (body, sent) = self.write(&request, dialect).await?;
+                    cause
                 }
                 Outcome::Rephrase { cause, dialect: next } => {
                     dialect = next;
@@ -107,9 +122,9 @@ impl Server {
     }
 
     async fn write(&self, request: &Arc<Prompt>, dialect: Dialect) -> Result<(Vec<u8>, Sent)> {
-        let (request, model) = (Arc::clone(request), self.name.clone());
+        let (request, settings) = (Arc::clone(request), self.settings.clone());
         let is_openai = self.transport.endpoint.host_str() == Some(address::OPENAI_HOST);
-        tokio::task::spawn_blocking(move || body::write(&request, &model, &dialect, is_openai))
+        tokio::task::spawn_blocking(move || body::write(&request, &settings, &dialect, is_openai))
             .await
             .context("writing a request for the model server")?
     }
@@ -135,6 +150,7 @@ impl Server {
         }
         reply.text = self.secrets.scrub(&reply.text);
         reply.reasoning = reply.reasoning.map(|reasoning| self.secrets.scrub(&reasoning));
+        reply.failure = reply.failure.map(|cause| cause + &self.quote(&reply.text));
         Ok(Outcome::Replied(reply))
     }
 
@@ -183,6 +199,9 @@ impl Server {
         }
         if worked.seed != hoped.seed {
             self.say_once("refuses the seed, so its replies may differ between runs");
+        }
+        if worked.sends_effort != hoped.sends_effort {
+            self.say_once("refuses --reasoning-effort, so it uses its own");
         }
         if worked.reasoning_tokens < hoped.reasoning_tokens {
             self.say_once(&format!("leaves room for {} tokens of reasoning", worked.reasoning_tokens));

@@ -12,8 +12,16 @@ pub fn read(body: &Value, prices: Option<Prices>) -> Option<Response> {
     let choice = &body["choices"][0];
     let message = &choice["message"];
     let finish = choice["finish_reason"].as_str().unwrap_or_default().to_lowercase();
-    let truncated = matches!(finish.as_str(), "length" | "max_tokens" | "content_filter");
-    if finish == "error" || !(message.is_object() || truncated) {
+    let truncated = matches!(finish.as_str(), "length" | "max_tokens");
+    let is_filtered =
+        ["content_filter", "safety", "prohibited_content"].iter().any(|word| finish.contains(word));
+    let is_refused =
+        finish == "refusal" || message["refusal"].as_str().is_some_and(|words| !words.is_empty());
+    let failure = match (is_filtered, is_refused) {
+        (true, _) => Some("the server's content filter blocked the reply".to_owned()),
+        (_, refused) => refused.then(|| "it refused".to_owned()),
+    };
+    if finish == "error" || !(message.is_object() || truncated || failure.is_some()) {
         return None;
     }
     let content = text_of(&message["content"]) + message["refusal"].as_str().unwrap_or_default();
@@ -27,6 +35,7 @@ pub fn read(body: &Value, prices: Option<Prices>) -> Option<Response> {
         text,
         reasoning: (!thoughts.is_empty()).then(|| thoughts.join("\n\n")),
         truncated,
+        failure,
         ..tokens(&body["usage"], prices)
     })
 }

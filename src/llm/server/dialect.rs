@@ -1,4 +1,5 @@
-//! What a server accepts, learnt from its refusals. Every change is a step down, so learning ends.
+//! What a server accepts, learnt from its refusals. Every change is a step down, but for the room for
+//! reasoning, which grows until it is first refused or reaches its limit. So learning ends.
 
 use super::ServerSettings;
 use super::refusal::Objection;
@@ -7,12 +8,15 @@ use super::refusal::Objection;
 const SMALLEST_SIDE: u32 = 448;
 /// Room for reasoning that is given up only when the images can shrink no further.
 const MODEST_REASONING: u32 = 1024;
+const MOST_REASONING: u32 = 100_000;
 
 /// Ways to ask for JSON, weakest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub enum JsonMode {
     PromptOnly,
     Object,
+    /// A schema without bounds on numbers and lengths, which Anthropic refuses.
+    UnboundedSchema,
     Schema,
 }
 
@@ -25,19 +29,26 @@ pub struct Dialect {
     pub seed: Option<u64>,
     pub max_images: usize,
     pub max_image_side: u32,
+    /// With `max_output_tokens`, the reply's own room is part of it.
     pub reasoning_tokens: u32,
+    /// The server or the user allows no more room than that.
+    pub room_is_limited: bool,
+    pub sends_effort: bool,
 }
 
 impl Dialect {
     pub fn hoped_for(settings: &ServerSettings) -> Self {
+        let is_anthropic = settings.model.to_lowercase().contains("claude");
         Self {
-            json_mode: JsonMode::Schema,
+            json_mode: if is_anthropic { JsonMode::UnboundedSchema } else { JsonMode::Schema },
             limit_renamed: false,
             temperature: settings.temperature,
             seed: settings.seed,
             max_images: settings.max_images,
             max_image_side: settings.max_image_side,
-            reasoning_tokens: settings.reasoning_tokens,
+            reasoning_tokens: settings.max_output_tokens.unwrap_or(settings.reasoning_tokens),
+            room_is_limited: settings.max_output_tokens.is_some(),
+            sends_effort: settings.reasoning_effort.is_some(),
         }
     }
 
@@ -49,7 +60,21 @@ impl Dialect {
         self.seed = self.seed.and(worked.seed);
         self.max_images = self.max_images.min(worked.max_images);
         self.max_image_side = self.max_image_side.min(worked.max_image_side);
-        self.reasoning_tokens = self.reasoning_tokens.min(worked.reasoning_tokens);
+        self.sends_effort &= worked.sends_effort;
+        self.reasoning_tokens = match (self.room_is_limited, worked.room_is_limited) {
+            (true, true) => self.reasoning_tokens.min(worked.reasoning_tokens),
+            (true, false) => self.reasoning_tokens,
+            (false, true) => worked.reasoning_tokens,
+            (false, false) => self.reasoning_tokens.max(worked.reasoning_tokens),
+        };
+        self.room_is_limited |= worked.room_is_limited;
+    }
+
+    /// Twice the room for reasoning, if more can be had.
+    pub fn with_more_reasoning(self) -> Option<Self> {
+        let doubled = self.reasoning_tokens.saturating_mul(2).clamp(MODEST_REASONING, MOST_REASONING);
+        (!self.room_is_limited && doubled > self.reasoning_tokens)
+            .then_some(Self { reasoning_tokens: doubled, ..self })
     }
 
     /// The next dialect to try, if any step would meet the objection.
@@ -57,9 +82,10 @@ impl Dialect {
         match objection {
             Objection::Temperature => self.temperature.map(|_| Self { temperature: None, ..self }),
             Objection::Seed => self.seed.map(|_| Self { seed: None, ..self }),
+            Objection::Effort => self.sends_effort.then_some(Self { sends_effort: false, ..self }),
             Objection::LimitName => (!self.limit_renamed).then_some(Self { limit_renamed: true, ..self }),
             Objection::LimitValue => self.with_less_reasoning(0),
-            Objection::JsonMode => self.with_weaker_json().filter(|_| sent.asks_for_json),
+            Objection::JsonMode => self.with_weaker_json(sent).filter(|_| sent.asks_for_json),
             Objection::ImageCount(Some(limit)) if (1..sent.images.len()).contains(&limit) => {
                 Some(Self { max_images: limit, ..self })
             }
@@ -73,9 +99,10 @@ impl Dialect {
         }
     }
 
-    fn with_weaker_json(self) -> Option<Self> {
+    fn with_weaker_json(self, sent: &Sent) -> Option<Self> {
         let json_mode = match self.json_mode {
-            JsonMode::Schema => JsonMode::Object,
+            JsonMode::Schema if sent.has_bounds => JsonMode::UnboundedSchema,
+            JsonMode::Schema | JsonMode::UnboundedSchema => JsonMode::Object,
             JsonMode::Object => JsonMode::PromptOnly,
             JsonMode::PromptOnly => return None,
         };
@@ -84,7 +111,11 @@ impl Dialect {
 
     fn with_less_reasoning(self, least: u32) -> Option<Self> {
         let halved = if self.reasoning_tokens > 256 { self.reasoning_tokens / 2 } else { 0 };
-        (self.reasoning_tokens > least).then_some(Self { reasoning_tokens: halved.max(least), ..self })
+        (self.reasoning_tokens > least).then_some(Self {
+            reasoning_tokens: halved.max(least),
+            room_is_limited: true,
+            ..self
+        })
     }
 
     fn with_lighter_images(self, sent: &Sent) -> Option<Self> {
@@ -108,6 +139,10 @@ pub struct Sent {
     pub images_left_out: usize,
     pub text_bytes: usize,
     pub asks_for_json: bool,
+    /// Its schema bounds a number or a length.
+    pub has_bounds: bool,
+    /// The most tokens that the model may write.
+    pub room: u32,
 }
 
 impl Sent {

@@ -6,7 +6,9 @@ mod call;
 mod completion;
 mod dialect;
 mod key;
+mod local;
 mod refusal;
+mod room;
 mod settings;
 #[cfg(test)]
 mod tests;
@@ -23,6 +25,7 @@ pub(super) use self::body::portable;
 use self::dialect::Dialect;
 pub use self::key::ApiKey;
 use self::key::Secrets;
+pub use self::local::{LocalServer, RECOMMENDED};
 pub use self::settings::{Prices, ServerSettings};
 pub use self::text::json_in;
 pub(super) use self::text::split_thoughts;
@@ -102,6 +105,10 @@ impl Model for Server {
     }
 
     async fn reply_async(&self, request: &Prompt) -> Result<Response> {
+        if let Some(local) = self.settings.local.clone() {
+            let progress = self.progress.clone();
+            self.progress.aside(move || local.start(&progress)).await?;
+        }
         self.progress.unless_cancelled(self.call(request)).await
     }
 }

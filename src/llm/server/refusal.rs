@@ -24,6 +24,7 @@ pub enum Objection {
     LimitValue,
     Temperature,
     Seed,
+    Effort,
     JsonMode,
 }
 
@@ -70,6 +71,8 @@ impl Refusal {
         let unpaid = ["insufficient_quota", "credit balance", "billing_hard_limit", "billing_not_active"];
         if self.status == 402 || self.mentions(&unpaid) {
             Some("add credit to the account, or use another server")
+        } else if self.mentions(&["content_filter", "content_policy", "content management policy"]) {
+            Some("its content filter blocked the request, so use another server")
         } else if matches!(self.status, 401 | 403) || self.mentions(&["api key not valid", "api_key_invalid"])
         {
             Some("set REFERENT_API_KEY to a key that may use this model")
@@ -113,6 +116,7 @@ impl Refusal {
         let too_high = self.mentions(&["too large", "at most", "maximum", "less than", "range", "exceed"]);
         [
             (names_format, Objection::JsonMode),
+            (self.mentions(&["reasoning_effort", "reasoning effort", "support thinking"]), Objection::Effort),
             (names_limit && too_high, Objection::LimitValue),
             (names_limit && !too_high, Objection::LimitName),
             (self.mentions(&["temperature"]), Objection::Temperature),

@@ -1,9 +1,10 @@
 //! What the user may choose about a server.
 
 use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use super::ApiKey;
+use super::{ApiKey, LocalServer};
 use crate::{Error, Result};
 
 /// US dollars per million tokens.
@@ -25,8 +26,13 @@ pub struct ServerSettings {
     pub max_images: usize,
     /// A larger image is scaled down to this many pixels on its longer side.
     pub max_image_side: u32,
-    /// Room added to each request's `max_tokens`.
+    /// Room added to each request's `max_tokens` at first.
     pub reasoning_tokens: u32,
+    /// Room for reasoning and reply together, which then never grows.
+    pub max_output_tokens: Option<u32>,
+    pub reasoning_effort: Option<String>,
+    /// The server at `base_url`, if it must be started before the first request.
+    pub local: Option<Arc<LocalServer>>,
     /// For one attempt.
     pub timeout: Duration,
     /// For one call, with all of its attempts.
@@ -49,9 +55,13 @@ impl ServerSettings {
             seed: None,
             max_images: 32,
             max_image_side: 1024,
-            reasoning_tokens: 4096,
-            timeout: Duration::from_secs(300),
-            deadline: Duration::from_secs(900),
+            // The least that OpenAI advises.
+            reasoning_tokens: 25_000,
+            max_output_tokens: None,
+            reasoning_effort: None,
+            local: None,
+            timeout: Duration::from_secs(600),
+            deadline: Duration::from_secs(1800),
             first_backoff: Duration::from_millis(500),
             prices: None,
             reply_form: include_str!("../../../prompts/reply_form.txt").to_owned(),
@@ -66,6 +76,8 @@ impl ServerSettings {
             "the temperature must be a number from 0 upwards"
         } else if self.max_images == 0 || self.max_image_side == 0 {
             "the limits on the number and size of images must be at least 1"
+        } else if self.max_output_tokens == Some(0) {
+            "--max-output-tokens must be at least 1"
         } else if self.timeout.is_zero() || self.deadline.is_zero() || self.first_backoff.is_zero() {
             "the model server's timeout, deadline and back-off must be longer than 0 s"
         } else if self.prices.is_some_and(|prices| !is_amount(prices.prompt) || !is_amount(prices.completion))

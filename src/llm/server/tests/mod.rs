@@ -1,6 +1,7 @@
 //! The client against mock servers on loopback.
 
 mod failures;
+mod reasoning;
 mod replies;
 mod requests;
 mod secrets;

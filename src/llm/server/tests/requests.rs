@@ -14,7 +14,7 @@ async fn a_request_is_portable() {
     let expected = json!({
         "model": "some-model",
         "messages": [{ "role": "system", "content": "A\n\nB" }, { "role": "user", "content": "Which?" }],
-        "max_tokens": 4196, "temperature": 0.2, "seed": 7,
+        "max_tokens": 25100, "temperature": 0.2, "seed": 7,
     });
     for form in [Form::YesNo, Form::OneOf(vec![("a".into(), 0.0)])] {
         fixture.server.reply_async(&Prompt { form, ..request.clone() }).await.unwrap();
@@ -55,6 +55,29 @@ async fn json_steps_down_and_stays_down() {
 }
 
 #[tokio::test]
+async fn a_server_that_refuses_bounds_still_gets_a_schema() {
+    let list = json!({ "type": "array", "minItems": 2, "items": { "type": "integer", "minimum": 0 } });
+    let request = Prompt { schema: Some(json!({ "properties": { "maximum": list } })), ..question() };
+    for (model, requests) in [("some-model", 2), ("anthropic/Claude-x", 1)] {
+        let fixture = Fixture::with(
+            |settings| settings.model = model.into(),
+            |body| match body["response_format"].to_string().contains("\"min") {
+                true => refuse(400, "schema: For 'array' type, property 'minItems' is not supported"),
+                false => yes(),
+            },
+        )
+        .await;
+        fixture.server.reply_async(&request).await.unwrap();
+        let bodies = fixture.bodies().await;
+        assert_eq!(bodies.len(), requests);
+        assert_eq!(
+            bodies[requests - 1]["response_format"]["json_schema"]["schema"]["properties"]["maximum"],
+            json!({ "type": "array", "items": { "type": "integer" } })
+        );
+    }
+}
+
+#[tokio::test]
 async fn simultaneous_refusals_step_down_only_once() {
     let is_schema = |body: &Value| body["response_format"]["type"] == "json_schema";
     let fixture = Arc::new(
@@ -87,27 +110,29 @@ async fn refused_fields_are_renamed_or_dropped() {
     }
     let bodies = fixture.bodies().await;
     assert_eq!(bodies.len(), 5);
-    assert_eq!(bodies[4]["max_completion_tokens"], 4196);
+    assert_eq!(bodies[4]["max_completion_tokens"], 25100);
     assert_eq!(bodies[4]["response_format"]["type"], "json_schema");
     assert_eq!(fixture.said().matches("refuses the").count(), 2);
 }
 
 #[test]
 fn openai_gets_its_own_name_for_the_limit_first() {
-    let (bytes, _) = body::write(&question(), "m", &Dialect::hoped_for(&quick_settings("")), true).unwrap();
-    assert_eq!(serde_json::from_slice::<Value>(&bytes).unwrap()["max_completion_tokens"], 4196);
+    let (bytes, _) =
+        body::write(&question(), &quick_settings(""), &Dialect::hoped_for(&quick_settings("")), true)
+            .unwrap();
+    assert_eq!(serde_json::from_slice::<Value>(&bytes).unwrap()["max_completion_tokens"], 25100);
 }
 
 #[tokio::test]
 async fn room_for_reasoning_gives_way_to_a_limit() {
     for message in [
-        "max_tokens is too large: 4196",
-        "This model's maximum context length is 3000 tokens. You requested 4206 (4196 in the completion)",
+        "max_tokens is too large: 25100",
+        "This model's maximum context length is 3000 tokens. You requested 25110 (25100 in the completion)",
     ] {
         let fixture = Fixture::new(once(refuse(400, message))).await;
         fixture.server.reply_async(&frames(2, 8, 8)).await.unwrap();
         let body = &fixture.bodies().await[1];
-        assert_eq!((body["max_tokens"].as_u64(), images_in(body).len()), (Some(2148), 2));
+        assert_eq!((body["max_tokens"].as_u64(), images_in(body).len()), (Some(12600), 2));
     }
 }
 
@@ -155,7 +180,7 @@ async fn count_errors_bring_fewer_images() {
 async fn a_request_that_never_fits_leaves_later_ones_whole() {
     let fixture =
         Fixture::new(
-            |body| if body["max_tokens"] == 4196 { refuse(400, "over the context size") } else { yes() },
+            |body| if body["max_tokens"] == 25100 { refuse(400, "over the context size") } else { yes() },
         )
         .await;
     assert!(failure(&fixture.server, &frames(3, 8, 8)).await.contains("cannot be made smaller"));

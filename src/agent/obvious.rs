@@ -1,0 +1,43 @@
+//! The steps that have one sensible outcome, and so are taken without asking a planner that costs a call.
+
+use serde_json::json;
+
+use super::Footage;
+use super::planner::{Action, Decision, History};
+use crate::Result;
+use crate::grounding::{VisionBackend, is_unsure};
+
+/// The next action with its stock reason, if the plan and the last observation leave no choice.
+pub fn obvious_step(footage: &Footage, History { input, plan, steps }: &History) -> Result<Option<Decision>> {
+    let (context, state) = (&footage.context, footage.state());
+    let last = match steps.last() {
+        Some(step) if step.is_mistake => return Ok(None),
+        last => last.and_then(|step| step.decision.as_ref()).map(|decision| decision.action.tool.as_str()),
+    };
+    let planned = plan.map_or(&[][..], |plan| &plan.tools);
+    let ahead =
+        &planned[planned.iter().position(|tool| Some(tool.as_str()) == last).map_or(0, |at| at + 1)..];
+    // A correction is planned only in case it is needed.
+    let next = ahead.iter().map(String::as_str).find(|tool| *tool != "correct" && !state.has_called(tool));
+    let is_sentence = input.question.is_none();
+    let was_seen = matches!(context.vision, VisionBackend::Strong(_));
+    let is_settled = state.verdict.as_ref().is_some_and(|verdict| !verdict.judged.iter().any(is_unsure));
+    let has_passed =
+        state.segmented.as_ref().is_some_and(|made| made.doubts.is_empty() && made.shows_anything());
+    let (tool, reason, arguments) = match (last, next, state.unsegmented()) {
+        (None, Some("audio"), _) if is_sentence => ("audio", "audio", json!({})),
+        (None, Some("identify"), _) if is_sentence => ("identify", "identify", json!({})),
+        (Some("identify"), None | Some("segment"), Some(picks)) if was_seen && is_settled => {
+            ("segment", "segment", json!({ "numbers": picks }))
+        }
+        (Some("correct"), _, Some(picks)) if state.only_picks_changed => {
+            ("segment", "segment", json!({ "numbers": picks }))
+        }
+        (Some("segment"), None, _) if is_sentence && has_passed => {
+            ("finish", "found", json!({ "status": "found" }))
+        }
+        _ => return Ok(None),
+    };
+    let thought = context.client.phrase("offers", reason, json!({}))?;
+    Ok(Some(Decision { thought, action: Action { tool: tool.into(), arguments } }))
+}
