@@ -433,12 +433,154 @@ pub mod candidates {
 }
 
 pub mod choose {
+    /// A pick is at least this likely to be of the kind, as a share of the best one's likelihood.
+    pub const LEAST_KIND: f32 = 0.05;
+    /// The most certainty that there can be in fewer picks than were asked for.
+    pub const TOO_FEW: f32 = 0.4;
+}
+
+pub mod reading {
+    /// So many readings are kept at each step, of those within so many logits of the best.
+    pub const WIDTH: usize = 16;
+    pub const REACH: f32 = 6.0;
+}
+
+pub mod measure {
+    /// With no common heading, the head of a line is the end nearest the camera: as if it came this much closer.
+    pub const STANDING_LINE: f32 = 0.05;
+    /// A movement of this many lengths has half a direction.
+    pub const SLIGHT: f32 = 0.15;
+}
+
+pub mod terms {
     /// The penalty for each place that an object is from the one asked for in a ranking.
     pub const A_PLACE: f32 = 3.0;
-    /// With no number given, every object this close to the best fit is wanted.
-    pub const PLURAL_MARGIN: f32 = 1.6;
+    /// An object belongs with the best if its fit is this close, and it is this likely of the kind, as a share.
+    pub const MARGIN: f32 = 1.6;
+    pub const LEAST_KIND: f32 = 0.33;
+    /// The log-odds for belonging that each logit beyond those limits gives.
+    pub const SHARPNESS: f32 = 3.0;
     /// An object this much smaller in area than another is background to it.
     pub const BACKGROUND: f32 = 0.03;
+    /// The chance that a contrast, such as a colour's, is mistaken.
+    pub const DOUBT: f32 = 0.03;
+    /// The largest penalty for words or a relation that suit another better.
+    pub const MOST_LAG: f32 = 6.0;
+    /// So many steps of a relation's measure are a logit.
+    pub const RELATION_STEPS: f32 = 7.0;
+    /// What prominence and the whole sentence count for, once a cue ranks the candidates.
+    pub const BESIDE_A_RANKING: f32 = 0.5;
+}
+
+/// What each sort of term counts for. `tools/bench/fit.py` writes these.
+pub mod weights {
+    /// Being of the kind.
+    pub const KIND: f32 = 1.0;
+    /// Being a woman, say, rather than a man or a child.
+    pub const SORT: f32 = 0.7;
+    /// What the words for its looks add to the bare noun.
+    pub const LOOKS: f32 = 0.5;
+    /// A colour against the other colours.
+    pub const CONTRAST: f32 = 0.7;
+    /// What the words for an action add.
+    pub const DOING: f32 = 0.4;
+    /// Moving, for an action; resting, for a pose.
+    pub const ACTIVITY: f32 = 0.5;
+    /// What the words for a place add.
+    pub const WHERE: f32 = 0.2;
+    /// A movement happens.
+    pub const HAPPENS: f32 = 1.0;
+    /// It is clearer than for the others.
+    pub const MOST: f32 = 0.8;
+    /// Being on a side of the picture.
+    pub const SIDE: f32 = 1.0;
+    /// Its rank by place.
+    pub const PLACE: f32 = 1.0;
+    /// Its rank by size.
+    pub const SIZE: f32 = 0.7;
+    /// Its rank by speed, distance or place in a line.
+    pub const PACE: f32 = 0.8;
+    /// Its rank by a relation to another thing.
+    pub const RELATION: f32 = 0.8;
+    /// Its rank by when a movement begins.
+    pub const ORDER: f32 = 1.0;
+    /// Its rank by when an action is first seen.
+    pub const SEEN_ORDER: f32 = 0.4;
+    /// Being large, central and long in view.
+    pub const PROMINENCE: f32 = 1.0;
+    /// Suiting the whole sentence.
+    pub const GIST: f32 = 0.15;
+}
+
+pub mod failures {
+    /// A thing plainly stays if it moves this many times less than counts as moving, and plainly moves if this many times more.
+    pub const STAYS: f32 = 2.0;
+    pub const MOVES: f32 = 5.0;
+    /// A track must be reliable for this share of its time to contradict a movement.
+    pub const LEAST_COVERAGE: f32 = 0.6;
+    /// The log-odds for each unit of the logarithm of a contradiction.
+    pub const SHARPNESS: f32 = 4.0;
+}
+
+pub mod looks {
+    /// Colours and clothes are judged on so many views.
+    pub const ISOLATED_VIEWS: usize = 3;
+    /// Someone is upright if their box is at least this many times as high as it is wide.
+    pub const UPRIGHT: f32 = 1.3;
+}
+
+pub mod measured {
+    /// The crops of each candidate: usually, for an action, and when it matters when something is seen.
+    pub const CROPS: usize = 3;
+    pub const ACTION_CROPS: usize = 5;
+    pub const TIMED_CROPS: usize = 8;
+    /// A candidate gets isolated views if it is this likely of the kind, as a share of the likeliest one's likelihood.
+    pub const WORTH_A_LOOK: f32 = 0.03;
+    /// A thing that a relation names must be at least this likely to be what it is called.
+    pub const LANDMARK: f32 = 0.2;
+    /// The likeliest candidate is the thing that is excepted if it is at least this likely.
+    pub const GRANTED: f32 = 0.25;
+    /// Relations are followed this far: "the cup near the man behind the sofa" has two.
+    pub const MOST_DEPTH: usize = 2;
+}
+
+pub mod presence {
+    /// What DETR's label and confidence count for beside SigLIP's log-odds for the kind, and the log-odds beforehand.
+    pub const DETECTED: f32 = 1.5;
+    pub const PRIOR: f32 = 2.2;
+    /// Words that add so many logits to the bare noun suit a candidate, and the language model is not asked.
+    pub const WORDS_SUIT: f32 = 1.5;
+    /// What those logits count for beside the language model's, and the log-odds beforehand.
+    pub const WORDS_TRUST: f32 = 0.5;
+    pub const WORDS_PRIOR: f32 = 1.0;
+    /// The log-odds beforehand that it lacks what the sentence denies.
+    pub const LACK_PRIOR: f32 = 1.0;
+    /// A colour fails if both models prefer a contrary one by this many logits.
+    pub const DOUBTED: f32 = 1.0;
+    /// The log-odds of presence for each logit of a check.
+    pub const SHARPNESS: f32 = 1.5;
+    /// A target that makes its sound with this probability is as likely present as absent.
+    pub const AUDIBLE: f32 = 0.15;
+}
+
+/// The log-odds that a result is right. `tools/bench/fit.py` writes these.
+pub mod confidence {
+    /// Beforehand.
+    pub const PRIOR: f32 = -0.5;
+    /// For each logit of the picks' lead over their rivals.
+    pub const CHOICE: f32 = 0.6;
+    /// For each logit of their being there at all.
+    pub const PRESENCE: f32 = 0.25;
+    /// For the logarithm of how much of the best one's track is reliable.
+    pub const TRACK: f32 = 1.0;
+    /// Against, for each cue that nothing could check.
+    pub const UNCHECKED: f32 = 0.3;
+}
+
+pub mod reader {
+    /// Besides the likeliest reading, up to so many are weighed, of those that are this probable.
+    pub const OTHER_READINGS: usize = 2;
+    pub const LIKELY: f32 = 0.12;
 }
 
 pub mod heard {
@@ -485,13 +627,13 @@ pub mod identify {
 }
 
 pub mod by_selector {
-    /// How many moments each candidate is looked at: more when it matters when something is seen.
-    pub const LOOKS: usize = 3;
-    pub const TIMED_LOOKS: usize = 8;
-    /// A thing that a relation names must be at least this likely to be what it is called.
-    pub const LANDMARK: f32 = 0.2;
-    /// A target that makes its sound with this probability is as likely present as absent.
-    pub const AUDIBLE: f32 = 0.15;
+    /// No sign counts for more log-odds than this.
+    pub const SUREST: f32 = 4.0;
+    /// An object may have been missed, so "absent" is never surer than this.
+    pub const SUREST_ABSENCE: f32 = 0.9;
+    /// A reading keeps this much support however badly it fits, and this share of it for each cue that goes unchecked.
+    pub const LEAST_SUPPORT: f32 = 0.1;
+    pub const UNCHECKED: f32 = 0.5;
 }
 
 pub mod sound_sources {
@@ -559,10 +701,8 @@ pub mod question_plan {
 }
 
 pub mod embedded_planner {
-    /// The reader is right more often than the model, so its log-odds count this many times.
-    pub const READER_TRUST: f32 = 2.5;
-    /// The head start, in logits, of the expected choice. The model overrules it where it is clear.
-    pub const NUDGE: f32 = 2.5;
+    /// A cue that the readings give less probability than this is reported as a guess.
+    pub const GUESSED: f32 = 0.6;
 }
 
 pub mod locate {
@@ -573,9 +713,16 @@ pub mod locate {
 pub mod networks {
     /// How far the surroundings are dimmed in the crop of a sure object, and of a doubtful one.
     pub const DIMMED: (f32, f32) = (0.4, 0.9);
+    /// The same for a view by which colours and clothes are judged.
+    pub const ISOLATED: f32 = 0.9;
 }
 
 pub mod nouns {
     /// The log-odds that a noun gains if it is not listed.
     pub const UNLISTED: f32 = 1.5;
+}
+
+pub mod agent_task {
+    /// A result with less confidence is a close call.
+    pub const CLOSE_CALL: f32 = 0.7;
 }

@@ -4,7 +4,7 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
-use crate::selectors::{Reader, Selector, Test, stem, words};
+use crate::selectors::{Selector, Test, stem, words};
 use crate::{Error, Result};
 
 /// How much a phrase still counts once a chosen example has covered it.
@@ -84,22 +84,8 @@ impl Examples {
         self.examples.push(Example { sentence: words(sentence).join(" "), selector, phrases });
     }
 
-    #[cfg(test)]
-    pub fn examples(&self) -> &[Example] {
-        &self.examples
-    }
-
     fn share(&self, word: &str, role: usize) -> Option<f32> {
         self.uses.get(word).map(|uses| uses[role] as f32 / uses[0] as f32)
-    }
-
-    /// Learns to read new sentences. `nouns` are more words that name things.
-    pub fn reader(&self, nouns: HashSet<String>) -> Reader {
-        let sentences: Vec<Vec<String>> =
-            self.examples.iter().map(|example| words(&example.sentence)).collect();
-        let examples =
-            sentences.iter().zip(&self.examples).map(|(words, example)| (&words[..], &example.selector));
-        Reader::train(&examples.collect::<Vec<_>>(), nouns)
     }
 
     /// The share of `words` that the examples know; it is low for other languages.
@@ -148,47 +134,5 @@ impl Examples {
         }
         chosen.reverse();
         chosen
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::prompts::Prompts;
-
-    fn likeliest(table: &str) -> Vec<(Selector, Selector)> {
-        let prompts = Prompts::load(None).unwrap();
-        let examples = Examples::parse(prompts.source("plan_examples.tsv")).unwrap();
-        let reader = examples.reader(crate::perception::head_words(prompts.source("nouns.txt")).unwrap());
-        let read = |example: Example| {
-            assert!(
-                examples.examples.iter().all(|known| known.sentence != example.sentence),
-                "{}",
-                example.sentence
-            );
-            (reader.readings(&words(&example.sentence)).swap_remove(0).0, example.selector)
-        };
-        Examples::parse(table).unwrap().examples.into_iter().map(read).collect()
-    }
-
-    #[test]
-    fn new_sentences_about_sound_are_mostly_read_rightly() {
-        let read = likeliest(include_str!("../../tests/data/held_out_sound_plans.tsv"));
-        let wrong: Vec<String> = read
-            .iter()
-            .filter(|(ours, truth)| ours != truth)
-            .map(|(ours, truth)| format!("{ours} for {truth}"))
-            .collect();
-        println!("{} of {} are wrong: {wrong:#?}", wrong.len(), read.len());
-        assert!(wrong.len() * 3 <= read.len());
-    }
-
-    #[test]
-    fn other_sentences_seldom_get_a_cue_about_sound() {
-        let read = likeliest(include_str!("../../tests/data/held_out_plans.tsv"));
-        let invented: Vec<_> =
-            read.iter().filter(|(ours, truth)| ours.speaks_of_sound() && !truth.speaks_of_sound()).collect();
-        // A rare verb, such as "yawning", may be taken for a sound.
-        assert!(invented.len() <= 1, "{invented:?}");
     }
 }

@@ -1,4 +1,4 @@
-//! The embedded route's policy: which plans and which next actions make sense. A small model chooses among them.
+//! The embedded route's policy: the plan for an input, and the next action.
 
 use serde_json::{Value, json};
 
@@ -6,7 +6,7 @@ use super::planner::History;
 use super::{PlannerInput, State};
 use crate::answering::{Approach, Question, QuestionState};
 use crate::grounding::Context;
-use crate::selectors::{Selector, Sight, Test};
+use crate::selectors::{Event, Selector, Sight, Test};
 
 /// Every plan that makes masks ends with these.
 const MASKING: [&str; 2] = ["identify", "segment"];
@@ -19,24 +19,33 @@ pub struct Offer {
     pub arguments: Value,
 }
 
-/// The plans for a sentence, each with whether it is the one to expect. [`listening`] goes before any of them.
-pub fn plans(input: &PlannerInput, selector: &Selector) -> Vec<(Vec<&'static str>, bool)> {
-    let searches =
-        Vec::from_iter(input.plannable().filter(|name| !MASKING.contains(name) && *name != "audio"));
-    // A dense search is for what comes and goes.
-    let is_fleeting = selector.cues().any(|cue| matches!(cue.test, Test::Sight(Sight::Doing, _)));
-    let plan = |subset: usize| {
-        let chosen = searches.iter().enumerate().filter(|(bit, _)| subset >> bit & 1 == 1);
-        let tools = Vec::from_iter(chosen.map(|(_, name)| *name).chain(MASKING));
-        let is_expected = tools.contains(&"fine_search") == is_fleeting;
-        (tools, is_expected)
+/// The plan for a sentence, with the case of `prompts/offers.txt` that says why. A category goes straight to all
+/// its instances, an attribute to `identify`, and a passing event to a temporal search first.
+pub fn sentence_plan(input: &PlannerInput, selector: &Selector) -> (&'static str, Vec<String>) {
+    let is_passing = selector.cues().any(|cue| {
+        !cue.negated
+            && matches!(
+                cue.test,
+                Test::Sight(Sight::Doing, _)
+                    | Test::Event(Event::Jumps | Event::Turns | Event::TurnsTo(_) | Event::Stops)
+            )
+    });
+    let shape = match (is_passing, selector.cues().next()) {
+        (true, _) => "plan_event",
+        (_, Some(_)) => "plan_attribute",
+        _ => "plan_category",
     };
-    (0..1 << searches.len()).map(plan).collect()
-}
-
-/// A plan begins with this exactly when its selector has a cue about sound.
-pub fn listening(input: &PlannerInput, selector: &Selector) -> Option<&'static str> {
-    input.plannable().find(|name| *name == "audio" && selector.speaks_of_sound())
+    // A search narrows the span, which is no use where every instance counts.
+    let narrows = input.has_parts && !selector.speaks_of_all();
+    let steps = [
+        ("audio", selector.speaks_of_sound()),
+        ("coarse_search", is_passing || narrows),
+        ("fine_search", is_passing && narrows),
+    ];
+    let steps = steps
+        .into_iter()
+        .filter(|(tool, is_wanted)| *is_wanted && input.plannable().any(|known| known == *tool));
+    (shape, steps.map(|(tool, _)| tool).chain(MASKING).map(str::to_owned).collect())
 }
 
 /// The plan for a question about `topic`.
@@ -155,11 +164,23 @@ fn offer(
     Some((tool, arguments))
 }
 
-/// Every call that makes sense now.
-pub fn offers(context: &Context, state: &State, history: &History) -> Vec<Offer> {
-    let each = history.input.tools.iter().filter_map(|tool| {
-        let (reason, arguments) = offer(tool.name, context, state, history)?;
-        Some(Offer { tool: tool.name, reason, arguments })
-    });
-    each.collect()
+/// The call to make now: the plan's next if that makes sense, and else the first that does.
+pub fn next(context: &Context, state: &State, history: &History) -> Option<Offer> {
+    let planned = history
+        .plan
+        .iter()
+        .flat_map(|plan| &plan.tools)
+        .map(String::as_str)
+        .filter(|tool| !state.has_called(tool));
+    // A coarse miss is no absence: its few frames may have passed over the moment.
+    let missed = history.input.has_parts && state.has_called("coarse_search") && state.best_match.is_none();
+    let tools = || history.input.tools.iter().map(|tool| tool.name);
+    let rest = Vec::from_iter(
+        tools().filter(|tool| !["coarse_search", "fine_search"].contains(tool) || state.question.is_some()),
+    );
+    let order = Vec::from_iter(missed.then_some("fine_search").into_iter().chain(planned));
+    order.into_iter().chain(rest).find_map(|wanted| {
+        let tool = tools().find(|tool| *tool == wanted)?;
+        offer(tool, context, state, history).map(|(reason, arguments)| Offer { tool, reason, arguments })
+    })
 }

@@ -10,6 +10,7 @@ use crate::Result;
 use crate::answering::{Approach, Question, Reading};
 use crate::calibration::question_plan::*;
 use crate::llm::{Form, Model, ModelClient, Prompt, Role, Turn};
+use crate::perception::MOST_WORDS;
 use crate::selectors::{Count, Selector, words};
 
 const MOST_OPTIONS_READ: usize = 8;
@@ -63,21 +64,19 @@ fn approach(
     Ok(votes.into_keys().find(|approach| approach.name() == reply.text).unwrap_or(Approach::Look))
 }
 
-/// The plan for a question, of which the words `asked` can be read. `translate` gives words their selector.
+/// The plan for a question. `translate` gives a text its selector.
 pub fn plan_answer(
     client: &ModelClient,
     model: &dyn Model,
     input: &PlannerInput,
-    (question, asked): (&Question, Vec<String>),
-    translate: impl Fn(&[String]) -> Result<Option<Selector>>,
+    question: &Question,
+    translate: impl Fn(&str) -> Result<Selector>,
 ) -> Result<Plan> {
     use Approach::{Direction, Place, Which};
     let (known, options) = (examples(client, "ask/questions.tsv")?, &question.options);
-    let read = |text: &str| -> Result<Selector> {
-        let words = words(text);
-        let translated = if words.is_empty() { None } else { translate(&words[..words.len().min(48)])? };
-        Ok(translated.unwrap_or_else(|| Selector::verbatim(if words.is_empty() { "object" } else { text })))
-    };
+    let read =
+        |text: &str| if words(text).is_empty() { Ok(Selector::verbatim("object")) } else { translate(text) };
+    let asked = Vec::from_iter(words(&question.text).into_iter().take(MOST_WORDS));
     let shown =
         options.iter().take(MOST_OPTIONS_READ).map(|option| words(option).into_iter().take(12).collect());
     let shown: Vec<String> =

@@ -1,98 +1,70 @@
-//! The embedded planner's translations, on its real weights.
+//! The embedded planner's readings, on its real weights.
 
-use std::sync::Arc;
+use std::collections::BTreeSet;
 
-use super::*;
-use crate::llm::{Budget, Embedded};
-use crate::progress::Progress;
-use crate::prompts::Prompts;
+use crate::perception::{Reader, head_words};
 use crate::runtime::Runtime;
 use crate::selectors::{Selector, words};
-use crate::store::Cache;
-use crate::trace::Trace;
 
-const HELD_OUT: &str = include_str!("../../tests/data/held_out_plans.tsv");
+fn reader() -> Reader {
+    Reader::new(&Runtime::for_tests(), head_words(include_str!("../../prompts/nouns.txt")).unwrap())
+}
 
-fn translations(sentences: &[&str]) -> Vec<Option<Selector>> {
-    let (prompts, folder) = (Arc::new(Prompts::load(None).unwrap()), tempfile::tempdir().unwrap());
-    let trace = Trace::create(folder.path(), &Progress::default()).unwrap();
-    let model = Arc::new(Embedded::new(&Runtime::for_tests(), &Cache::off(), 0.0, 0).unwrap());
-    let examples = Examples::parse(prompts.source("plan_examples.tsv")).unwrap();
-    let planner = EmbeddedPlanner::new(
-        model,
-        examples,
-        crate::perception::head_words(prompts.source("nouns.txt")).unwrap(),
-        Cache::off(),
-    );
-    let mut translations = Vec::new();
-    for sentence in sentences {
-        let client = ModelClient {
-            trace: trace.clone(),
-            prompts: prompts.clone(),
-            budget: Budget { max_calls: u64::MAX, ..Budget::default() },
-        };
-        translations.push(planner.translate(&client, &words(sentence)).unwrap());
+/// All of a selector but its articles and the order of its cues.
+fn meaning(selector: &Selector) -> Vec<BTreeSet<String>> {
+    let bare = |text: String| {
+        let kept = words(&text).into_iter().filter(|word| !["a", "an", "the"].contains(&word.as_str()));
+        Vec::from_iter(kept).join(" ")
+    };
+    let parts = |target: &crate::selectors::Target| {
+        target.to_string().split(" | ").map(|part| bare(part.into())).collect()
+    };
+    selector.0.iter().map(parts).collect()
+}
+
+/// The share of a table's lines that are read wholly right, quoted words included.
+fn share_right(table: &str) -> f32 {
+    let (reader, mut right) = (reader(), Vec::new());
+    for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
+        let (sentence, truth) = line.split_once('\t').unwrap();
+        let ours = reader.read(sentence).unwrap().swap_remove(0).selector;
+        right.push(f32::from(meaning(&ours) == meaning(&truth.parse().unwrap())));
+        println!("{}\t{line}\t{ours}", right[right.len() - 1]);
     }
-    translations
+    crate::geometry::mean(right.into_iter()).unwrap()
 }
 
 #[test]
-fn no_held_out_sentence_is_in_the_bank() {
-    let examples = Examples::parse(Prompts::load(None).unwrap().source("plan_examples.tsv")).unwrap();
-    let held_out = Examples::parse(HELD_OUT).unwrap();
-    assert!(examples.examples().len() > 1000 && held_out.examples().len() == 150);
-    assert!(
-        held_out
-            .examples()
-            .iter()
-            .all(|new| examples.examples().iter().all(|known| known.sentence != new.sentence))
-    );
+fn sentences_that_it_was_not_trained_on_are_mostly_read_wholly_right() {
+    assert!(share_right(include_str!("../../tests/data/held_out_plans.tsv")) > 0.8);
+    assert!(share_right(include_str!("../../tests/data/held_out_sound_plans.tsv")) > 0.7);
 }
 
 #[test]
-fn sentences_get_plans_of_their_own() {
-    let translated = translations(&["both weasels", "the leftmost gondola", "the wombat that jumps last"]);
-    let written: Vec<String> = translated.into_iter().map(|selector| selector.unwrap().to_string()).collect();
-    assert_eq!(written, ["two \"weasels\"", "one \"gondola\" | left", "one \"wombat\" | jumps last"]);
+#[ignore = "a measurement, of the table that the variable SENTENCES names"]
+fn a_table_of_sentences_is_read() {
+    let share = share_right(&std::fs::read_to_string(std::env::var("SENTENCES").unwrap()).unwrap());
+    println!("wholly right: {share:.3}");
+    assert!(share > 0.5);
 }
 
 #[test]
-#[ignore = "takes minutes; tools/full/planner runs it"]
-fn held_out_sentences_are_mostly_translated_rightly() {
-    let held_out = Examples::parse(HELD_OUT).unwrap();
-    let examples = held_out.examples();
-    let sentences: Vec<&str> = examples.iter().map(|example| example.sentence.as_str()).collect();
-    let [mut whole, mut subjects, mut counts, mut shared, mut written, mut wanted] = [0.0; 6];
-    for (example, ours) in examples.iter().zip(translations(&sentences)) {
-        let (truth, ours) =
-            (&example.selector, ours.unwrap_or_else(|| Selector::verbatim(&example.sentence)));
-        let heads = |selector: &Selector| {
-            selector.0.iter().map(|target| words(&target.subject).pop()).collect::<Vec<_>>()
-        };
-        let numbers = |selector: &Selector| selector.0.iter().map(|target| target.count).collect::<Vec<_>>();
-        let cues = |selector: &Selector| {
-            selector
-                .cues()
-                .map(|cue| format!("{:?}", (cue.negated, cue.test.keyword(), cue.order, cue.period)))
-                .collect::<std::collections::BTreeSet<_>>()
-        };
-        let right =
-            [heads(truth) == heads(&ours), numbers(truth) == numbers(&ours), cues(truth) == cues(&ours)];
-        if right.contains(&false) {
-            println!("{}\n    wanted {truth}\n    got    {ours}", example.sentence);
-        }
-        (whole, subjects, counts) = (
-            whole + f64::from(!right.contains(&false)),
-            subjects + f64::from(right[0]),
-            counts + f64::from(right[1]),
-        );
-        shared += cues(truth).intersection(&cues(&ours)).count() as f64;
-        (written, wanted) = (written + cues(&ours).len() as f64, wanted + cues(truth).len() as f64);
+fn each_way_of_putting_it_is_read() {
+    let reader = reader();
+    for (sentence, selector) in [
+        ("both weasels", r#"two "weasels""#),
+        ("the wombat that jumps last", r#"one "wombat" | jumps last"#),
+        ("gondola, heron", r#"one "gondola" + one "heron""#),
+        ("everybody except the postman", r#"all "everybody" | other than "postman""#),
+        ("the bird that is not a puffin", r#"one "bird" | other than "puffin""#),
+        ("the ostrich's neck", r#"one "neck" | part of "ostrich""#),
+        ("the monk without an umbrella", r#"one "monk" | not looks "an umbrella""#),
+        ("drifting to the right", r#"one "object" | goes right"#),
+        ("the eelphant", r#"one "elephant""#),
+    ] {
+        assert_eq!(reader.likely(sentence).unwrap()[0].selector.to_string(), selector);
     }
-    let [whole, subjects, counts] = [whole, subjects, counts].map(|right| right / examples.len() as f64);
-    let (precision, recall) = (shared / written, shared / wanted);
-    println!(
-        "all right {whole:.2}, subjects {subjects:.2}, counts {counts:.2}, cue precision {precision:.2}, cue recall {recall:.2}"
-    );
-    assert!(subjects > 0.8 && counts > 0.8 && precision > 0.65 && recall > 0.65);
+    for odd in [",", "'s", "\u{200b}é 视", &"goat ".repeat(300)] {
+        assert!(reader.likely(odd).unwrap()[0].selector.to_string().parse::<Selector>().is_ok(), "{odd}");
+    }
 }

@@ -85,6 +85,16 @@ pub fn answer(outcome: &Outcome, folder: &Path) -> Result<Printout> {
     }
     lines.extend(outcome.points.iter().map(|point| format!("  {point}")));
     lines.extend(outcome.stopped.iter().map(|reason| format!("stopped: {reason}")));
+    if let Some(reasoning) = outcome.reasoning.as_ref().filter(|reasoning| reasoning.close_call) {
+        let rival = reasoning.runners_up.first().map_or(String::new(), |other| {
+            format!(
+                "; the runner-up is candidate {} ({}), at {:?} on frame {}",
+                other.candidate, other.label, other.rect, other.frame
+            )
+        });
+        lines.push(format!("close call: {:.0}% sure{rival}", 100.0 * reasoning.confidence.unwrap_or(0.0)));
+        lines.push("  check it in report.html, or let a stronger model choose with --serve".into());
+    }
     let unchecked = outcome.reasoning.iter().filter(|reasoning| !reasoning.unchecked.is_empty());
     lines.extend(unchecked.map(|reasoning| format!("not checked: {}", reasoning.unchecked.join("; "))));
     lines.extend(outcome.warnings.iter().map(|warning| format!("warning: {warning}")));

@@ -84,6 +84,29 @@ impl Trajectory {
             * (whole_s + self.interval_s())
     }
 
+    /// How much ground it covers in a period, in shares of the picture: a large thing need not go further.
+    pub fn distance(&self, period: Period) -> f32 {
+        let points = self.through(period);
+        let stride = (points.len() / 6).max(1);
+        let corners = Vec::from_iter(points.iter().step_by(stride).chain(points.last()));
+        let units: f32 = corners.windows(2).map(|leg| self.apart(leg[0], leg[1])).sum();
+        units * self.unit() / (self.picture.pixels() as f32).sqrt()
+    }
+
+    /// Its movement over the ground around a time: across, down and towards the camera.
+    pub fn course(&self, time_s: f32) -> [f32; 3] {
+        let (at, reach) = (
+            self.points.partition_point(|point| point.time_s < time_s),
+            (self.times_s.len().min(A_SCENE) / 5).max(2),
+        );
+        let around = &self.points[at.saturating_sub(reach)..(at + reach + 1).min(self.points.len())];
+        let (Some(from), Some(to), unit) = (around.first(), around.last(), self.unit()) else {
+            return [0.0; 3];
+        };
+        let (across, down) = (to.travelled.0 - from.travelled.0, to.travelled.1 - from.travelled.1);
+        [across / unit, down / unit, DEPTH * (to.approached - from.approached)]
+    }
+
     fn reliable(&self) -> Vec<TrackPoint> {
         self.points.iter().copied().filter(|point| point.reliable).collect()
     }
@@ -144,7 +167,8 @@ impl Trajectory {
         Occurrence::over(samples)
     }
 
-    pub fn turning(&self) -> Occurrence {
+    /// A turn, to a `side` if one is given. People mean either the object's own side or the picture's.
+    pub fn turning(&self, side: Option<Heading>) -> Occurrence {
         let points = self.reliable();
         let (Some(first), Some(last)) = (points.first(), points.last()) else {
             return Occurrence::NEVER;
@@ -158,7 +182,12 @@ impl Trajectory {
             let (out, back) = (leg(first, corner), leg(corner, last));
             let (length_out, length_back) = (out.0.hypot(out.1), back.0.hypot(back.1));
             let cosine = (out.0 * back.0 + out.1 * back.1) / (length_out * length_back).max(1e-6);
-            (corner.time_s, length_out.min(length_back) * (1.0 - cosine) / 2.0 / A_LEG)
+            let sine = (out.0 * back.1 - out.1 * back.0) / (length_out * length_back).max(1e-6);
+            let suits = side.map_or(1.0, |side| {
+                let sign = if side == Heading::Left { -1.0 } else { 1.0 };
+                (0.2 + 2.0 * (sign * sine).max(sign * back.0 / length_back.max(1e-6))).clamp(0.2, 1.0)
+            });
+            (corner.time_s, suits * length_out.min(length_back) * (1.0 - cosine) / 2.0 / A_LEG)
         }))
     }
 

@@ -10,8 +10,8 @@ use crate::Result;
 use crate::audio::{Hearing, SoundTimeline};
 use crate::ids::FrameIndex;
 use crate::llm::{Model, ModelClient};
-use crate::perception::{Candidates, Clip, Kinds, Networks, VideoIndex};
-use crate::selectors::{Selector, Sight, Target, Test};
+use crate::perception::{Candidates, Clip, Kinds, Networks, Reader, VideoIndex};
+use crate::selectors::{Reading, Selector, Sight, Target, Test};
 use crate::vision::Embedding;
 
 /// The model that looks at pictures.
@@ -28,10 +28,13 @@ pub struct Context {
     pub clip: Clip,
     pub networks: Arc<Networks>,
     pub kinds: Arc<Kinds>,
+    pub reader: Arc<Reader>,
     pub hearing: Arc<Hearing>,
     pub client: ModelClient,
     pub vision: VisionBackend,
     pub sentence: String,
+    /// Its likely readings, likeliest first, if the embedded planner read it.
+    pub readings: Vec<Reading>,
     /// A folder for temporary files.
     pub scratch: PathBuf,
     /// The least presence score of a target that is there; `None` when the user says that it is.
@@ -73,7 +76,14 @@ impl Context {
             (Some(words_at), Some(subject_at)) => words_at < subject_at,
             _ => !words.contains(' '),
         };
-        if comes_first { format!("{words} {subject}") } else { format!("{subject} {words}") }
+        let is_a_thing = ["a ", "an ", "the ", "any "].iter().any(|article| words.starts_with(article));
+        if is_a_thing {
+            format!("{subject} with {words}")
+        } else if comes_first {
+            format!("{words} {subject}")
+        } else {
+            format!("{subject} {words}")
+        }
     }
 
     /// A `name` with all that can be seen of `target` in one picture.

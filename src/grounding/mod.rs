@@ -11,7 +11,6 @@ mod listening;
 mod mask_check;
 mod mask_jobs;
 mod masks;
-mod presence;
 mod sightings;
 mod sound_sources;
 mod spans;

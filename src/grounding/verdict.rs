@@ -22,6 +22,10 @@ pub struct Verdict {
     pub judged: Vec<Judged>,
     /// From 0 to 1: how sure it is that anything fits. A strong model gives none.
     pub presence: Option<f32>,
+    /// The probability that the picks, or their lack, are right. A strong model gives none.
+    pub confidence: Option<f32>,
+    /// The reading that it rests on, where it chose among some.
+    pub selector: Option<Selector>,
     /// Parts of the sentence that nothing could check.
     pub unchecked: Vec<String>,
     /// The span was the whole input.

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::looks::Looks;
 use super::nouns::Nouns;
 use super::part_names::{self, Part};
 use super::{Kind, Networks};
@@ -15,6 +16,7 @@ use crate::vision::Embedding;
 pub struct Kinds {
     networks: Arc<Networks>,
     prompts: Arc<Prompts>,
+    pub looks: Looks,
     nouns: Lazy<Nouns>,
     /// The parts, and a table of nouns with them and their rivals.
     parts: (Vec<Part>, String),
@@ -24,7 +26,8 @@ pub struct Kinds {
 impl Kinds {
     pub fn new(networks: Arc<Networks>, prompts: Arc<Prompts>) -> Result<Self> {
         let parts = part_names::parse(prompts.source("parts.txt"))?;
-        Ok(Self { networks, prompts, nouns: Lazy::default(), parts, part_nouns: Lazy::default() })
+        let looks = Looks::parse(prompts.source("looks.txt"))?;
+        Ok(Self { networks, prompts, looks, nouns: Lazy::default(), parts, part_nouns: Lazy::default() })
     }
 
     fn caption(&self, thing: &str) -> Result<String> {
@@ -65,6 +68,15 @@ impl Kinds {
         })?;
         kind.part = Some(part);
         Ok(kind)
+    }
+
+    /// The kind of a `subject` that belongs to a `whole`. A listed part is looked for within that whole.
+    pub fn kind_within(&self, subject: &str, whole: &str) -> Result<Kind> {
+        let (own, whole) = (self.kind(subject)?, self.kind(whole)?);
+        if own.part.is_none() || whole.is_anything() {
+            return Ok(own);
+        }
+        self.kind(&format!("{}'s {}", whole.name, own.name))
     }
 
     /// The embedding of several things of a `kind` together.

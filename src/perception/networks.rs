@@ -100,6 +100,12 @@ impl Networks {
         self.siglip.picture(&crop(&picture.image, mask, Siglip::SIDE, dim))
     }
 
+    /// The embedding of what is under `mask`, with nothing around it.
+    pub fn isolated_embedding(&self, picture: &Picture, mask: &Mask) -> Result<Embedding> {
+        self.progress().check()?;
+        self.siglip.picture(&crop(&picture.image, mask, Siglip::SIDE, ISOLATED))
+    }
+
     /// Like [`Models::follow`], but a short job is cached: sentences about one video often pick the same object.
     pub fn follow(
         &self,

@@ -17,6 +17,8 @@ const PERSON: usize = 1;
 struct Noun {
     /// The first is the one that is embedded.
     names: Vec<String>,
+    /// Those of them that only point at it.
+    pronouns: Vec<String>,
     parent: Option<usize>,
     class: Option<usize>,
     children_overlap: bool,
@@ -30,12 +32,11 @@ pub struct Nouns {
 fn parse(table: &str) -> Result<Vec<Noun>> {
     let mut nouns: Vec<Noun> = Vec::new();
     let noun = |entry: &str, parent| {
-        let names = entry
-            .split('/')
-            .map(|name| name.split('=').next().unwrap_or(name).trim().to_lowercase())
-            .collect();
+        let names = entry.split('/').map(|name| name.split('=').next().unwrap_or(name).trim().to_lowercase());
+        let pronouns = names.clone().filter_map(|name| Some(name.strip_prefix('*')?.to_owned())).collect();
+        let names = names.map(|name| name.trim_start_matches('*').to_owned()).collect();
         let class = entry.split(['=', '/']).find_map(|part| part.trim().parse().ok());
-        Noun { names, parent, class, children_overlap: false }
+        Noun { names, pronouns, parent, class, children_overlap: false }
     };
     for (number, line) in
         (1..).zip(table.lines()).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'))
@@ -124,6 +125,9 @@ impl Kind {
     ) -> Result<Self> {
         let (noun, name) =
             nouns.find(subject).map_or((None, subject.to_owned()), |(noun, name)| (Some(noun), name));
+        // Words such as "it" and "everyone" show SigLIP nothing.
+        let is_pronoun = |noun: &usize| nouns.nouns[*noun].pronouns.contains(&name);
+        let name = noun.filter(is_pronoun).map_or(name.clone(), |noun| nouns.nouns[noun].names[0].clone());
         Ok(Self::of(nouns, noun, describe(&name)?, name))
     }
 
@@ -203,6 +207,12 @@ impl Kind {
         self.noun == Some(0)
     }
 
+    pub fn is_person(&self) -> bool {
+        self.noun.is_some_and(|noun| {
+            self.nouns.line(noun).any(|above| self.nouns.nouns[above].class == Some(PERSON))
+        })
+    }
+
     pub fn is_listed(&self) -> bool {
         self.noun.is_some()
     }
@@ -223,9 +233,7 @@ impl Kind {
 
     /// Whether `class` settles that a thing is not of this kind. DETR is dependable only on what is a person.
     pub fn excludes(&self, class: usize) -> bool {
-        let Some(noun) = self.noun else { return false };
-        let is_person = self.nouns.line(noun).any(|above| self.nouns.nouns[above].class == Some(PERSON));
-        !self.includes(class) && (is_person || class == PERSON)
+        self.is_listed() && !self.includes(class) && (self.is_person() || class == PERSON)
     }
 }
 

@@ -77,15 +77,36 @@ impl Runtime {
         let graph = if self.cuda_graphs && prepare::exists(&variant) { &variant } else { graph };
         let environment = environment::get(self)?;
         let path = prepare::graph(graph, checkpoint, &self.prepared, &self.progress)?;
-        Network::load(environment, graph, &path, self.device, |cause| {
-            Error::failed(format!("{graph}: {cause}; `referent cache clear` has it prepared again"))
-        })
+        Network::load(
+            environment,
+            graph,
+            |builder| builder.commit_from_file(&path),
+            self.device,
+            |cause| Error::failed(format!("{graph}: {cause}; `referent cache clear` has it prepared again")),
+        )
+    }
+
+    /// Loads a small graph that holds its own weights, on the CPU.
+    pub fn load_fitted(&self, name: &str, graph: &[u8]) -> Result<Network> {
+        Network::load(
+            environment::get(self)?,
+            name,
+            |builder| builder.commit_from_memory(graph),
+            Device::Cpu,
+            Error::failed,
+        )
     }
 
     /// Loads a user's own ONNX file.
     pub fn load_own(&self, path: &Path) -> Result<Network> {
         let name = path.display().to_string();
-        Network::load(environment::get(self)?, &name, path, self.device, |cause| Error::in_file(path, cause))
+        Network::load(
+            environment::get(self)?,
+            &name,
+            |builder| builder.commit_from_file(path),
+            self.device,
+            |cause| Error::in_file(path, cause),
+        )
     }
 }
 

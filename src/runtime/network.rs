@@ -3,12 +3,11 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 use std::fmt::{Debug, Display};
-use std::path::Path;
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Instant;
 
 use ort::environment::Environment;
-use ort::session::builder::GraphOptimizationLevel;
+use ort::session::builder::{GraphOptimizationLevel, SessionBuilder};
 use ort::session::{Session, SessionInputValue};
 use ort::value::{PrimitiveTensorElementType, TensorRef};
 
@@ -32,7 +31,7 @@ impl Network {
     pub(super) fn load(
         environment: Arc<Environment>,
         name: &str,
-        path: &Path,
+        commit: impl FnOnce(&mut SessionBuilder) -> ort::Result<Session>,
         device: Device,
         unreadable: impl FnOnce(String) -> Error,
     ) -> Result<Self> {
@@ -48,7 +47,7 @@ impl Network {
                     failure("CUDA cannot be used; it needs an NVIDIA GPU, CUDA 13 and cuDNN 9", cause)
                 })?;
         }
-        let session = builder.commit_from_file(path).map_err(|cause| unreadable(one_line(cause)))?;
+        let session = commit(&mut builder).map_err(|cause| unreadable(one_line(cause)))?;
         tracing::debug!(target: "referent::timing", stage = "load", graph = name, seconds = started.elapsed().as_secs_f64());
         Ok(Self { name: name.to_owned(), session: Mutex::new(session) })
     }

@@ -85,6 +85,8 @@ pub enum Rank {
     Tall,
     Fast,
     Slow,
+    /// Covers the most ground.
+    Travels,
     Leads,
     Trails,
 }
@@ -96,6 +98,7 @@ pub enum Event {
     Goes(Heading),
     Jumps,
     Turns,
+    TurnsTo(Heading),
     Stops,
     Enters,
     Leaves,
@@ -114,6 +117,14 @@ pub enum Relation {
     Behind,
     Toward,
     AwayFrom,
+    Follows,
+    FollowedBy,
+    Rides,
+    RiddenBy,
+    CarriedBy,
+    GoesWith,
+    GoesAgainst,
+    PartOf,
     /// It is not that thing, with which the sentence compares it.
     OtherThan,
 }
@@ -151,11 +162,13 @@ pub(super) const ORDERS: Words<Order> = &[
 ];
 pub(super) const PERIODS: Words<Period> = &[("at start", Period::Start), ("at end", Period::End)];
 
-/// Every test, without any quoted words.
+/// Every test, without any quoted words. The reader's outputs follow this order, as in `tools/reader/language.py`.
 pub(super) const TESTS: Words<Test> = &[
     ("looks", Test::Sight(Sight::Looks, String::new())),
     ("doing", Test::Sight(Sight::Doing, String::new())),
     ("where", Test::Sight(Sight::Where, String::new())),
+    ("sound", Test::Sound(String::new())),
+    ("says", Test::Says(String::new())),
     ("near", Test::Relation(Relation::Near, String::new())),
     ("far from", Test::Relation(Relation::FarFrom, String::new())),
     ("left of", Test::Relation(Relation::LeftOf, String::new())),
@@ -166,7 +179,15 @@ pub(super) const TESTS: Words<Test> = &[
     ("behind", Test::Relation(Relation::Behind, String::new())),
     ("toward", Test::Relation(Relation::Toward, String::new())),
     ("away from", Test::Relation(Relation::AwayFrom, String::new())),
-    ("sound", Test::Sound(String::new())),
+    ("follows", Test::Relation(Relation::Follows, String::new())),
+    ("followed by", Test::Relation(Relation::FollowedBy, String::new())),
+    ("rides", Test::Relation(Relation::Rides, String::new())),
+    ("ridden by", Test::Relation(Relation::RiddenBy, String::new())),
+    ("carried by", Test::Relation(Relation::CarriedBy, String::new())),
+    ("goes with", Test::Relation(Relation::GoesWith, String::new())),
+    ("goes against", Test::Relation(Relation::GoesAgainst, String::new())),
+    ("other than", Test::Relation(Relation::OtherThan, String::new())),
+    ("part of", Test::Relation(Relation::PartOf, String::new())),
     ("left", Test::Rank(Rank::Left)),
     ("right", Test::Rank(Rank::Right)),
     ("top", Test::Rank(Rank::Top)),
@@ -179,6 +200,7 @@ pub(super) const TESTS: Words<Test> = &[
     ("tall", Test::Rank(Rank::Tall)),
     ("fast", Test::Rank(Rank::Fast)),
     ("slow", Test::Rank(Rank::Slow)),
+    ("travels", Test::Rank(Rank::Travels)),
     ("leads", Test::Rank(Rank::Leads)),
     ("trails", Test::Rank(Rank::Trails)),
     ("moving", Test::Event(Event::Moving)),
@@ -191,12 +213,14 @@ pub(super) const TESTS: Words<Test> = &[
     ("goes away", Test::Event(Event::Goes(Heading::Away))),
     ("jumps", Test::Event(Event::Jumps)),
     ("turns", Test::Event(Event::Turns)),
+    ("turns left", Test::Event(Event::TurnsTo(Heading::Left))),
+    ("turns right", Test::Event(Event::TurnsTo(Heading::Right))),
     ("stops", Test::Event(Event::Stops)),
     ("enters", Test::Event(Event::Enters)),
     ("leaves", Test::Event(Event::Leaves)),
     ("followed", Test::Event(Event::Followed)),
-    ("other than", Test::Relation(Relation::OtherThan, String::new())),
-    ("says", Test::Says(String::new())),
+    ("sounds", Test::Sounds(None)),
+    ("silent", Test::Silent),
     ("sounds loud", Test::Sounds(Some(Manner::Loud))),
     ("sounds quiet", Test::Sounds(Some(Manner::Quiet))),
     ("sounds long", Test::Sounds(Some(Manner::Long))),
@@ -207,8 +231,6 @@ pub(super) const TESTS: Words<Test> = &[
     ("sounds low", Test::Sounds(Some(Manner::Low))),
     ("sounds left", Test::Sounds(Some(Manner::Left))),
     ("sounds right", Test::Sounds(Some(Manner::Right))),
-    ("sounds", Test::Sounds(None)),
-    ("silent", Test::Silent),
 ];
 
 fn word_for<T: PartialEq>(table: Words<T>, value: &T) -> Option<&'static str> {
@@ -245,6 +267,13 @@ impl Test {
     }
 }
 
+impl Target {
+    /// The name that one of its cues gives for the whole that it is a part of.
+    pub fn whole(&self) -> Option<&str> {
+        self.cues.iter().find(|cue| matches!(cue.test, Test::Relation(Relation::PartOf, _)))?.test.quoted()
+    }
+}
+
 impl Cue {
     /// Whether only something that makes a sound can satisfy it.
     pub fn needs_sound(&self) -> bool {
@@ -274,7 +303,7 @@ impl Selector {
     /// Whether it takes every object of a kind to tell which are meant: several are wanted, or one by its order.
     pub fn speaks_of_all(&self) -> bool {
         self.0.iter().any(|target| target.count != Count::Exactly(1))
-            || self.cues().any(|cue| cue.order.is_some())
+            || self.cues().any(|cue| cue.order.is_some() || cue.test == Test::Rank(Rank::Travels))
     }
 
     pub fn speaks_of_sound(&self) -> bool {

@@ -1,6 +1,7 @@
 //! What each test measures on a trajectory. Larger is always more so.
 
 use super::language::{Event, Rank, Relation, TESTS, Test};
+use crate::calibration::measure::*;
 use crate::geometry::{Heading, Occurrence, Period, TrackPoint, Trajectory, distance, mean, sigmoid};
 
 /// A measure at each moment of a period when it could be taken, in units of a just noticeable difference.
@@ -33,6 +34,24 @@ fn nearness(path: &Trajectory, point: &TrackPoint) -> f32 {
     point.length().ln() + 3.0 * point.rect.y2 / path.picture.height as f32
 }
 
+/// Across, down and towards the camera, as [`Trajectory::course`] measures movement.
+fn position(path: &Trajectory, point: &TrackPoint, unit: f32) -> [f32; 3] {
+    [point.centre.0 / unit, point.centre.1 / unit, 2.0 * nearness(path, point)]
+}
+
+fn dot(a: [f32; 3], b: [f32; 3]) -> f32 {
+    a.iter().zip(b).map(|(a, b)| a * b).sum()
+}
+
+fn length(vector: [f32; 3]) -> f32 {
+    dot(vector, vector).sqrt()
+}
+
+/// The cosine of two movements, which counts for less where either is slight.
+fn alignment(a: [f32; 3], b: [f32; 3]) -> f32 {
+    dot(a, b) / ((length(a) + SLIGHT) * (length(b) + SLIGHT))
+}
+
 /// `peers` are the trajectories being ranked, each with how surely it belongs among them.
 pub fn rank(rank: Rank, path: &Trajectory, period: Period, peers: &[(&Trajectory, f32)]) -> Series {
     let (width, height) = (path.picture.width as f32, path.picture.height as f32);
@@ -52,6 +71,7 @@ pub fn rank(rank: Rank, path: &Trajectory, period: Period, peers: &[(&Trajectory
         Rank::Large | Rank::Small => series(0.05 * sign, &|point| point.length().ln()),
         Rank::Tall => series(0.04, &|point| point.rect.height().ln()),
         Rank::Fast | Rank::Slow => series(0.1 * sign, &|_| (path.pace(period) + 0.2).ln()),
+        Rank::Travels => series(0.1, &|_| (path.distance(period) + 0.02).ln()),
         Rank::Middle => series(-0.02, &|point| {
             // Between the others if it is among them; the picture's own middle settles the rest.
             let sides =
@@ -64,18 +84,14 @@ pub fn rank(rank: Rank, path: &Trajectory, period: Period, peers: &[(&Trajectory
             off_centre + if (1.5..4.5).contains(&all) { 0.3 * (balance / all).abs() } else { 0.0 }
         }),
         Rank::Leads | Rank::Trails => {
-            let along = |heading| {
-                peers.iter().map(|(peer, belongs)| belongs * peer.net(heading, period)).sum::<f32>()
-            };
-            let (right, down, closer) = (along(Heading::Right), along(Heading::Down), along(Heading::Closer));
-            // With no common heading, the head of a line is the end nearest the camera.
-            let closer = closer + 0.05;
-            let norm = (right * right + down * down + closer * closer).sqrt().max(1e-3);
             let unit = mean(peers.iter().map(|(peer, _)| peer.unit())).unwrap_or(1.0);
             series(0.1 * sign, &|point| {
-                ((right * point.centre.0 + down * point.centre.1) / unit
-                    + 2.0 * closer * nearness(path, point))
-                    / norm
+                let seen = peers.iter().filter(|(peer, _)| peer.at(point.time_s).is_some());
+                let mut course = [0.0, 0.0, STANDING_LINE];
+                for (theirs, belongs) in seen.map(|(peer, belongs)| (peer.course(point.time_s), belongs)) {
+                    course = std::array::from_fn(|axis| course[axis] + belongs * theirs[axis]);
+                }
+                dot(course, position(path, point, unit)) / length(course).max(1e-3)
             })
         }
     }
@@ -93,7 +109,36 @@ pub fn relation(relation: Relation, path: &Trajectory, other: &Trajectory, perio
         let apart = apart(point, theirs);
         // Of those on the named side, the nearest is meant.
         let beside = |offset: f32| 3.0 * (3.0 * offset / unit).tanh() - 0.5 * apart;
+        let inside = |own: &TrackPoint, other: &TrackPoint| {
+            own.rect.intersection(other.rect.grown(0.1 * other.length())).area() / own.rect.area()
+        };
+        let contact = inside(point, theirs).max(inside(theirs, point));
+        let (course, their_course) = (path.course(point.time_s), other.course(point.time_s));
+        let to_them = {
+            let (ours, theirs) = (position(path, point, unit), position(other, theirs, unit));
+            std::array::from_fn(|axis| theirs[axis] - ours[axis])
+        };
+        let astride = |height: f32| {
+            4.0 * contact.sqrt() + 2.0 * (4.0 * height / unit).tanh() + alignment(course, their_course)
+                - apart
+        };
         let measure = match relation {
+            Relation::Follows => {
+                3.0 * alignment(course, to_them) + alignment(course, their_course) - 0.3 * apart
+            }
+            Relation::FollowedBy => {
+                alignment(course, their_course) - 3.0 * alignment(their_course, to_them) - 0.3 * apart
+            }
+            Relation::Rides => astride(theirs.centre.1 - point.centre.1),
+            Relation::RiddenBy => astride(point.centre.1 - theirs.centre.1),
+            // What lies behind someone is within their box too, but it does not move.
+            Relation::CarriedBy => {
+                let is_smaller = (theirs.length() / point.length()).ln().min(0.0);
+                inside(point, theirs) * (3.0 + 2.0 * length(course).tanh()) + 3.0 * is_smaller - 0.5 * apart
+            }
+            Relation::GoesWith => 4.0 * alignment(course, their_course),
+            Relation::GoesAgainst => -4.0 * alignment(course, their_course),
+            Relation::PartOf => 5.0 * inside(point, theirs) - 0.2 * apart,
             Relation::Near => -apart,
             Relation::FarFrom => apart,
             Relation::LeftOf => beside(theirs.centre.0 - point.centre.0),
@@ -118,6 +163,9 @@ pub fn relation(relation: Relation, path: &Trajectory, other: &Trajectory, perio
 pub fn events(path: &Trajectory) -> Vec<(&'static str, Option<f32>)> {
     let happened = |(keyword, test): &(&'static str, Test)| {
         let Test::Event(which) = test else { return None };
+        if matches!(which, Event::TurnsTo(_)) {
+            return None;
+        }
         let occurrence = event(*which, path, Period::Whole);
         occurrence.happened().then_some((*keyword, occurrence.time_s))
     };
@@ -132,7 +180,8 @@ pub fn event(event: Event, path: &Trajectory, period: Period) -> Occurrence {
         Event::Still => path.still(period),
         Event::Goes(heading) => path.going(heading, period),
         Event::Jumps => path.jumping(period),
-        Event::Turns => path.turning(),
+        Event::Turns => path.turning(None),
+        Event::TurnsTo(side) => path.turning(Some(side)),
         Event::Stops => path.stopping(),
         Event::Enters => path.entering(),
         Event::Leaves => path.leaving(),

@@ -5,19 +5,21 @@
 mod choose;
 mod claims;
 mod facts;
+mod failures;
 mod language;
 mod measure;
 mod parse;
-mod reader;
+mod reading;
 mod sound;
+mod terms;
 #[cfg(test)]
 mod tests;
 mod words;
 
-pub use choose::choose;
-pub use facts::{CandidateFacts, Heard};
-pub use language::{Count, Cue, SOUNDING, Selector, Sight, Target, Test};
+pub use choose::{Choice, choose};
+pub use facts::{CandidateFacts, Heard, Landmarks, Sighting};
+pub use language::{Count, Cue, Event, Relation, Selector, Sight, Target, Test};
 pub use measure::events;
-pub use reader::Reader;
+pub use reading::{Reading, readings};
 pub use sound::audibility;
-pub use words::{stem, words};
+pub use words::{stem, tokens, words};

@@ -14,9 +14,9 @@ pub struct ParseError {
     rest: String,
 }
 
-struct Reader<'a>(&'a str);
+struct Parser<'a>(&'a str);
 
-impl Reader<'_> {
+impl Parser<'_> {
     fn fault(&self, expected: &'static str) -> ParseError {
         let rest = if self.0.is_empty() { "the end".to_owned() } else { self.0.chars().take(40).collect() };
         ParseError { expected, rest }
@@ -32,7 +32,9 @@ impl Reader<'_> {
     }
 
     fn one_of<T: Clone>(&mut self, table: Words<T>) -> Option<T> {
-        table.iter().find(|(word, _)| self.take(word)).map(|(_, value)| value.clone())
+        let mut fitting = Vec::from_iter(table.iter().filter(|(word, _)| self.0.starts_with(word)));
+        fitting.sort_by_key(|(word, _)| std::cmp::Reverse(word.len()));
+        fitting.into_iter().find(|(word, _)| self.take(word)).map(|(_, value)| value.clone())
     }
 
     fn quoted(&mut self) -> Result<String, ParseError> {
@@ -84,14 +86,14 @@ impl FromStr for Selector {
 
     fn from_str(text: &str) -> Result<Self, ParseError> {
         let text = text.to_lowercase();
-        let mut reader = Reader(text.trim());
-        let mut targets = vec![reader.target()?];
-        while reader.take("+") {
-            let target = reader.target()?;
+        let mut parser = Parser(text.trim());
+        let mut targets = vec![parser.target()?];
+        while parser.take("+") {
+            let target = parser.target()?;
             if !targets.contains(&target) {
                 targets.push(target);
             }
         }
-        if reader.0.is_empty() { Ok(Self(targets)) } else { Err(reader.fault("| or +")) }
+        if parser.0.is_empty() { Ok(Self(targets)) } else { Err(parser.fault("| or +")) }
     }
 }

@@ -34,22 +34,26 @@ fn judged<'a>(
     tree: Option<&Trajectory>,
 ) -> (Vec<usize>, Vec<Option<String>>, Vec<String>) {
     let selector: Selector = selector.parse().unwrap();
-    let (standings, unchecked) =
+    let Choice { standings, unchecked, .. } =
         choose(&selector.0[0], contenders, &HashMap::from([("tree", Vec::from_iter(tree))]));
     let mut picks: Vec<usize> =
-        standings.iter().filter(|standing| standing.picked).map(|standing| standing.contender).collect();
+        standings.iter().filter(|standing| standing.picked).map(|standing| standing.position).collect();
     picks.sort_unstable();
-    (
-        picks,
-        standings.into_iter().map(|standing| standing.lost_on).collect(),
-        unchecked.iter().map(ToString::to_string).collect(),
-    )
+    (picks, standings.into_iter().map(|standing| standing.lost_on).collect(), unchecked)
 }
 
 fn alike(paths: &[Trajectory]) -> Vec<CandidateFacts<'_>> {
     paths
         .iter()
-        .map(|path| CandidateFacts { path, kind: 1.0, gist: 0.0, sights: HashMap::new(), sounds: None })
+        .map(|path| CandidateFacts {
+            path,
+            kind: 1.0,
+            sort: None,
+            gist: 0.0,
+            sights: HashMap::new(),
+            named: HashMap::new(),
+            sounds: None,
+        })
         .collect()
 }
 
@@ -181,7 +185,7 @@ fn rankings_compare_only_those_that_pass_the_filters_and_losers_say_why() {
     let row = [60.0, 200.0, 340.0].map(standing);
     let mut hens = alike(&row);
     for (hen, logits) in hens.iter_mut().zip([-4.0, 2.0, 2.0]) {
-        hen.sights.insert("red", vec![(0.5, logits)]);
+        hen.sights.insert("red", Sighting { added: vec![(0.5, logits)], ..Sighting::default() });
     }
     let (picks, reasons, _) = judged("one \"hen\" | left | looks \"red\"", &hens, None);
     assert_eq!(picks, [1]);
@@ -197,6 +201,56 @@ fn a_relation_needs_its_other_thing_and_says_so_when_it_is_missing() {
         judged("one \"hen\" | near \"tree\" | sound \"clucking\"", &alike(&row), None).2,
         ["near \"tree\"", "sound \"clucking\""]
     );
+}
+
+fn choice(selector: &str, candidates: &[CandidateFacts], other: Option<&Trajectory>) -> Choice {
+    choose(&selector.parse::<Selector>().unwrap().0[0], candidates, &HashMap::from([("cart", Vec::from_iter(other))]))
+}
+
+#[test]
+fn movement_is_compared_with_that_of_another_thing() {
+    let going = |x: f32, y: f32, by: f32| filmed(0.0, move |time| (x + by * time, y, 30.0));
+    let cart = going(150.0, 150.0, 120.0);
+    let hens = [going(70.0, 150.0, 120.0), going(230.0, 150.0, 120.0), going(150.0, 125.0, 120.0), going(330.0, 60.0, -200.0)];
+    for (hen, relation) in ["follows", "followed by", "rides", "goes against"].into_iter().enumerate() {
+        let standings = choice(&format!("one \"hen\" | {relation} \"cart\""), &alike(&hens), Some(&cart)).standings;
+        assert_eq!(standings[0].position, hen, "{relation}");
+    }
+    assert_eq!(picks("one \"hen\" | travels", &hens), [3]);
+    assert_eq!(picks("one \"hen\" | leads", &hens[..3]), [1]);
+    assert_eq!(picks("one \"hen\" | leads 2nd", &hens[..3]), [2]);
+    assert_eq!(picks("all \"hens\" | not left", &hens[..3]), [1, 2]);
+}
+
+#[test]
+fn the_leader_is_the_far_one_when_both_go_away() {
+    let leaving = |side: f32, x: f32| filmed(0.0, move |time| (x, 100.0 + side * (1.0 - 0.4 * time), side * (1.0 - 0.4 * time)));
+    assert_eq!(picks("one \"hen\" | leads", &[leaving(80.0, 180.0), leaving(45.0, 260.0)]), [1]);
+}
+
+#[test]
+fn twins_are_a_close_call_until_a_cue_parts_them() {
+    let twins = [120.0, 280.0].map(standing);
+    let (vague, clear) = (choice("one \"hen\"", &alike(&twins), None), choice("one \"hen\" | left", &alike(&twins), None));
+    assert!((vague.certainty - 0.5).abs() < 0.05 && clear.certainty > 0.9);
+    let sum: f32 = clear.standings[1].terms.iter().map(|(_, value)| value).sum();
+    assert!((sum - clear.standings[1].total).abs() < 1e-4);
+}
+
+#[test]
+fn only_a_plain_contradiction_fails_a_cue() {
+    let (parked, walking) = ([standing(200.0)], [filmed(0.0, |time| (80.0 + 240.0 * time, 150.0, 40.0))]);
+    let holds = |cue: &str, paths| choice(&format!("one \"hen\" | {cue}"), &alike(paths), None).weakest.unwrap().1 > 0.5;
+    assert_eq!(["goes right", "jumps", "left 2nd", "still", "left"].map(|cue| holds(cue, &parked)), [false, false, false, true, true]);
+    assert_eq!(["goes left", "still", "goes right", "jumps"].map(|cue| holds(cue, &walking)), [false, false, true, true]);
+}
+
+#[test]
+fn a_doubtful_shape_is_not_one_of_all() {
+    let row = [60.0, 200.0, 340.0].map(standing);
+    let mut things = alike(&row);
+    (things[1].kind, things[2].kind) = (0.6, 0.2);
+    assert_eq!(judged("all \"hens\"", &things, None).0, [0, 1]);
 }
 
 #[test]
@@ -260,10 +314,9 @@ fn each_cue_about_sound_picks_its_maker_and_not_the_most_prominent() {
     }
     assert_eq!(judged("all \"hens\" | sounds", &clucking(&row), None).0, [0, 1]);
     assert_eq!(judged("all \"hens\" | silent at end", &clucking(&row), None).0, [0, 2]);
-    assert_eq!(
-        judged("one \"hen\" | sounds loud | other than \"tree\"", &clucking(&row), Some(&row[1])).0,
-        [0]
-    );
+    let mut hens = clucking(&row);
+    hens[1].named.insert("cock", 1.0);
+    assert_eq!(judged("one \"hen\" | sounds loud | other than \"cock\"", &hens, None).0, [0]);
 }
 
 #[test]

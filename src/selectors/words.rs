@@ -15,3 +15,12 @@ pub fn stem(word: &str) -> &str {
     let cut = endings.iter().find_map(|ending| word.strip_suffix(ending).filter(|stem| stem.len() > 2));
     cut.unwrap_or(word).trim_end_matches(['e', '-'])
 }
+
+/// The same, with commas and a possessive's ending as words of their own.
+pub fn tokens(text: &str) -> Vec<String> {
+    let parted = |word: String| {
+        word.strip_suffix("'s").map_or(vec![word.clone()], |owner| vec![owner.into(), "'s".into()])
+    };
+    let parts = text.split([',', ';']).map(|part| words(part).into_iter().flat_map(parted).collect());
+    parts.collect::<Vec<Vec<_>>>().join(&",".to_owned())
+}

@@ -4,6 +4,7 @@ use super::Engine;
 use super::outcome::{Object, Reasoning, RunnerUp, Status, TaskResult, corners};
 use crate::agent::{Agent, Footage, Plan, PlannerInput, State};
 use crate::answering::{Approach, Question, QuestionState};
+use crate::calibration::agent_task::CLOSE_CALL;
 use crate::grounding::{Context, Judged, make_masks};
 use crate::ids::CandidateId;
 use crate::instances::{MOST_OBJECTS, Masks};
@@ -54,6 +55,9 @@ pub(super) fn run_agent(
     let reading = plan.as_ref().and_then(|plan| plan.reading.clone());
     if let Some(reading) = reading.as_ref().filter(|reading| reading.approach != Approach::Look) {
         context.sentence.clone_from(&reading.topic);
+    }
+    if question.is_none() && plan.is_some() && engine.settings.model == super::EMBEDDED {
+        context.readings = context.reader.likely(&context.sentence)?;
     }
     let selector =
         plan.as_ref().map_or_else(|| Selector::verbatim(&context.sentence), |plan| plan.selector.clone());
@@ -114,14 +118,17 @@ fn result(
         RunnerUp { candidate: candidate.0, label, score: *score, reason, frame, rect: corners(rect) }
     };
     let objects = (1..).zip(picks).map(object).collect();
-    let runners_up =
+    let runners_up: Vec<_> =
         verdict.judged.iter().filter(|judged| !picks.contains(&judged.candidate)).map(runner_up).collect();
-    let unchecked = [verdict.unchecked, dropped].concat();
+    let confidence = verdict.confidence.filter(|_| status != Status::Undecided);
     let reasoning = Some(Reasoning {
-        selector: state.selector.to_string(),
+        selector: verdict.selector.as_ref().unwrap_or(&state.selector).to_string(),
         presence: verdict.presence,
+        confidence,
+        close_call: confidence.is_some_and(|confidence| confidence < CLOSE_CALL),
+        runner_up: runners_up.first().map(|other| other.candidate),
         runners_up,
-        unchecked,
+        unchecked: [verdict.unchecked, dropped].concat(),
     });
     let masks = segmented.map_or_else(
         || Masks::new(context.clip.video.size(), &context.scratch),

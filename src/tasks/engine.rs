@@ -11,7 +11,7 @@ use crate::agent::{EmbeddedPlanner, Examples, JsonPlanner, Planner, Tool, detach
 use crate::audio::Hearing;
 use crate::grounding::{Context, VisionBackend};
 use crate::llm::{Embedded, Model, ModelClient, Own, Server};
-use crate::perception::{Clip, Kinds, Networks, head_words};
+use crate::perception::{Clip, Kinds, Networks, Reader, head_words};
 use crate::progress::Progress;
 use crate::prompts::Prompts;
 use crate::runtime::fetch::ModelStore;
@@ -30,6 +30,7 @@ pub struct Engine {
     pub(crate) prompts: Arc<Prompts>,
     pub(super) networks: Arc<Networks>,
     kinds: Arc<Kinds>,
+    reader: Arc<Reader>,
     pub(super) hearing: Arc<Hearing>,
     pub(super) planner: Box<dyn Planner>,
     pub(crate) progress: Progress,
@@ -140,13 +141,9 @@ impl Engine {
             models(ModelParts { runtime: &runtime, cache: &cache, prompts: &prompts, settings: &settings })?;
         let (planner_name, examples) =
             (model.name().to_owned(), Examples::parse(prompts.source("plan_examples.tsv"))?);
+        let reader = Arc::new(Reader::new(&runtime, head_words(prompts.source("nouns.txt"))?));
         let planner: Box<dyn Planner> = if settings.model == EMBEDDED {
-            Box::new(EmbeddedPlanner::new(
-                model,
-                examples,
-                head_words(prompts.source("nouns.txt"))?,
-                runtime.lasting(),
-            ))
+            Box::new(EmbeddedPlanner { model, reader: reader.clone(), examples })
         } else {
             Box::new(JsonPlanner { model, examples })
         };
@@ -162,6 +159,7 @@ impl Engine {
             prompts,
             networks,
             kinds,
+            reader,
             hearing,
             planner,
             progress,
@@ -195,6 +193,8 @@ impl Engine {
             clip: task.trace.timed("shots", || self.clip(task))?,
             networks: self.networks.clone(),
             kinds: self.kinds.clone(),
+            reader: self.reader.clone(),
+            readings: Vec::new(),
             hearing: self.hearing.clone(),
             client: ModelClient {
                 trace: task.trace.clone(),
@@ -215,15 +215,16 @@ impl Engine {
     pub(crate) fn hashes(&self) -> Result<Value> {
         let [detector, embedder] = self.networks.identities()?;
         Ok(json!({
-                   "referent": env!("CARGO_PKG_VERSION"),
-                   "prompts": self.prompts.digest(),
-                   "graphs": GRAPHS_DIGEST,
-        "calibration": sha256_hex(include_str!("../calibration.rs")),
-                   "tracker": self.networks.tracker_identity()?,
-                   "detector": detector,
-                   "embedder": embedder,
-                   "planner": self.planner_name,
-                   "vision": self.vision.name(),
-               }))
+                          "referent": env!("CARGO_PKG_VERSION"),
+                          "prompts": self.prompts.digest(),
+                          "graphs": GRAPHS_DIGEST,
+               "calibration": sha256_hex(include_str!("../calibration.rs")),
+                          "tracker": self.networks.tracker_identity()?,
+                          "detector": detector,
+        "reader": Reader::identity(),
+                          "embedder": embedder,
+                          "planner": self.planner_name,
+                          "vision": self.vision.name(),
+                      }))
     }
 }

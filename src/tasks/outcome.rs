@@ -103,6 +103,13 @@ pub(crate) struct Part {
 pub(crate) struct Reasoning {
     pub selector: String,
     pub presence: Option<f32>,
+    #[serde(default)]
+    pub confidence: Option<f32>,
+    #[serde(default)]
+    pub close_call: bool,
+    /// The candidate that came nearest to being picked.
+    #[serde(default)]
+    pub runner_up: Option<usize>,
     pub runners_up: Vec<RunnerUp>,
     pub unchecked: Vec<String>,
 }
@@ -173,6 +180,16 @@ pub struct Outcome {
 }
 
 impl Outcome {
+    /// The probability that the result of a sentence is right. A server's vision model gives none.
+    pub fn confidence(&self) -> Option<f32> {
+        self.reasoning.as_ref()?.confidence
+    }
+
+    /// Whether the result is doubtful enough to be looked at.
+    pub fn is_close_call(&self) -> bool {
+        self.reasoning.as_ref().is_some_and(|reasoning| reasoning.close_call)
+    }
+
     pub(super) fn new(name: &str, query: Value, job: &Job, task: &TaskContext, result: TaskResult) -> Self {
         let TaskContext { video, range, trace, .. } = task;
         let TaskResult { status, stopped, warnings, objects, reasoning, answers, .. } = result;

@@ -6,6 +6,7 @@ from pathlib import Path
 
 import detr
 import dino
+import minilm
 import sam_decoder
 import sam_encoder
 import sam_memory
@@ -32,6 +33,7 @@ def graphs() -> Iterator[Graph]:
         yield sam_memory.memory_attention(f"sam-attention.{variant}", precision, side, sparse)
     yield detr.detector("detr", "f32")
     yield dino.encoder("dino", "f32")
+    yield minilm.encoder("minilm", "f32")
     yield siglip.image_encoder("siglip-image", "int8")
     yield siglip.image_encoder("siglip-image-cuda", "f16")
     yield siglip.patch_encoder("siglip-patches", "f32")
