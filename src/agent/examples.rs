@@ -102,7 +102,7 @@ impl Examples {
         sentence.iter().filter(is_dropped).cloned().collect()
     }
 
-    /// QuestionExamples that between them cover the sentence's phrases, the nearest last.
+    /// Examples that between them cover the sentence's phrases, the nearest last.
     pub fn nearest(&self, sentence: &[String], count: usize) -> Vec<&Example> {
         let blank = |word: &String| {
             if self.share(word, 1).is_none_or(|named| named > 0.6) { "_".into() } else { word.clone() }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use image::RgbImage;
 use serde_json::{Value, from_value};
 
-use super::Networks;
+use super::{Networks, Reader};
 use crate::geometry::{Mask, Rect, Rle, mean};
 use crate::instances::{Anchor, TrackJob};
 use crate::media::Video;
@@ -101,6 +101,15 @@ fn dino_gives_the_peers_embedding() {
     let seen = Dino::new(&Runtime::for_tests(), &Cache::off()).embed(&picture()).unwrap();
     let cosine = seen.cosine(&Embedding(Floats(from_value(reference("dino")).unwrap())));
     assert!(cosine > 0.995, "{cosine}");
+}
+
+#[test]
+fn minilm_gives_the_peers_states() {
+    let words = ["the", "drowsy", "wombat"].map(String::from);
+    let states = Reader::new(&Runtime::for_tests(), Default::default()).states(&words).unwrap();
+    let theirs: Vec<f32> = from_value(reference("minilm")).unwrap();
+    let error = mean(states.row(3).iter().zip(theirs).map(|(ours, theirs)| (ours - theirs).abs())).unwrap();
+    assert!(error < 0.002, "{error}");
 }
 
 fn check_siglip(runtime: &Runtime, least_cosine: f32) {

@@ -80,7 +80,7 @@ fn reversing_a_clip_reverses_first_and_last() {
                 is_left,
                 "{name}, {order}: {result}"
             );
-            assert_eq!(result["runners_up"][0]["reason"], format!("Lost on jumps {order}."));
+            assert_eq!(result["runners_up"][0]["reason"], format!("It fits this less well: jumps {order}."));
         }
     }
 }

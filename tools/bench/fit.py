@@ -56,16 +56,40 @@ def read(data: Path, variation: str) -> list[Item]:
             folder, truth = work / "run" / "items" / f"{clip.name}_{said.key}", clip.truth(said.objects)
             result = json.loads((folder / "result.json").read_text())
             j = mean_j(np.any([np.zeros_like(truth), *product.read_masks(folder)], axis=0), truth)
-            item = Item(data.name if variation == "plain" else variation, folder.name, footage(clip.name), j, result)
+            item = Item(
+                data.name if variation == "plain" else variation, folder.name, footage(clip.name), j, result
+            )
             events = map(json.loads, (folder / "trace.jsonl").read_text().splitlines())
-            evidence = [event["data"] for event in events if event.get("tool") == "identify" and "data" in event][-1]["evidence"]
+            evidence = [
+                event["data"] for event in events if event.get("tool") == "identify" and "data" in event
+            ][-1]["evidence"]
             if result["status"] == "found":
-                item.signs = np.min([[1, *(own["signs"][name] for name in list(PRIORS["confidence"])[1:])] for own in evidence], axis=0)
-            if result["status"] == "found" and said.objects and len(evidence) == 1 and result["selector"].startswith("one"):
+                item.signs = np.min(
+                    [
+                        [1, *(own["signs"][name] for name in list(PRIORS["confidence"])[1:])]
+                        for own in evidence
+                    ],
+                    axis=0,
+                )
+            if (
+                result["status"] == "found"
+                and said.objects
+                and len(evidence) == 1
+                and result["selector"].startswith("one")
+            ):
                 tracks, standings = picking.candidates(folder, truth), evidence[0]["standings"]
-                penalties = np.array([[own["penalties"].get(name, 0) for name in PRIORS["weights"]] for own in standings])
-                fixed = [sum(value for name, value in own["penalties"].items() if name.islower()) for own in standings]
-                item.choice = (penalties, np.array(fixed), np.array([mean_j(tracks[own["number"]], truth) for own in standings]))
+                penalties = np.array(
+                    [[own["penalties"].get(name, 0) for name in PRIORS["weights"]] for own in standings]
+                )
+                fixed = [
+                    sum(value for name, value in own["penalties"].items() if name.islower())
+                    for own in standings
+                ]
+                item.choice = (
+                    penalties,
+                    np.array(fixed),
+                    np.array([mean_j(tracks[own["number"]], truth) for own in standings]),
+                )
             items.append(item)
     return items
 
@@ -94,7 +118,9 @@ def fit_weights(items: list[Item]) -> Array:
         weights, total = np.exp(logarithms), (logarithms - prior) / SPREAD**2
         for penalties, fixed, js, name in choices:
             chances, worth = softmax(penalties @ weights + fixed), 0.02 + js / js.max()
-            total += 2 * shares[name] * weights * ((chances - chances * worth / (chances @ worth)) @ penalties)
+            total += (
+                2 * shares[name] * weights * ((chances - chances * worth / (chances @ worth)) @ penalties)
+            )
         return np.asarray(total)
 
     return np.asarray(np.exp(descend(gradient, prior)))
@@ -104,7 +130,9 @@ def fit_confidence(items: list[Item]) -> Array:
     prior = np.array(list(PRIORS["confidence"].values()))
     signs = np.array([item.signs for item in items if item.signs is not None])
     right = np.array([item.j >= RIGHT for item in items if item.signs is not None])
-    return descend(lambda at: (1 / (1 + np.exp(-signs @ at)) - right) @ signs + (at - prior) / SPREAD**2, prior)
+    return descend(
+        lambda at: (1 / (1 + np.exp(-signs @ at)) - right) @ signs + (at - prior) / SPREAD**2, prior
+    )
 
 
 def held_out(items: list[Item], close_call: float) -> None:
@@ -118,18 +146,30 @@ def held_out(items: list[Item], close_call: float) -> None:
             if item.choice and signs is not None:
                 chances = softmax(item.choice[0] @ weights + item.choice[1])
                 j = item.choice[2][chances.argmax()] if chances.argmax() else j
-                signs = np.array([1, np.clip(np.log(chances.max() / (1 + 1e-9 - chances.max())), -4, 4), *signs[2:]])
-            rows.append((item.set, item.j, j, sure if signs is None else 1 / (1 + np.exp(-signs @ confidence))))
+                signs = np.array(
+                    [1, np.clip(np.log(chances.max() / (1 + 1e-9 - chances.max())), -4, 4), *signs[2:]]
+                )
+            rows.append(
+                (item.set, item.j, j, sure if signs is None else 1 / (1 + np.exp(-signs @ confidence)))
+            )
     for name in dict.fromkeys(item.set for item in items):
         ran, held = np.mean([row[1:3] for row in rows if row[0] == name], axis=0)
         print(f"{name}: J {held:.3f} held out, {ran:.3f} as run")
-    plain = [row for row in rows if row[0] in {item.set for item in items if item.footage == item.name.rsplit("_", 1)[0]}]
+    plain = [
+        row
+        for row in rows
+        if row[0] in {item.set for item in items if item.footage == item.name.rsplit("_", 1)[0]}
+    ]
     right, sure = np.array([row[2] >= RIGHT for row in plain]), np.array([row[3] for row in plain])
-    print(f"close calls: {np.mean(sure < close_call):.0%}, {right[sure < close_call].mean():.0%} of them right")
+    print(
+        f"close calls: {np.mean(sure < close_call):.0%}, {right[sure < close_call].mean():.0%} of them right"
+    )
     print(f"the others: {right[sure >= close_call].mean():.0%} right")
     for low, high in [(0, 0.5), (0.5, 0.7), (0.7, 0.9), (0.9, 1)]:
         if (inside := (low <= sure) & (sure < high)).any():
-            print(f"confidence {low} to {high}: {inside.sum()} results, mean {sure[inside].mean():.2f}, {right[inside].mean():.2f} right")
+            print(
+                f"confidence {low} to {high}: {inside.sum()} results, mean {sure[inside].mean():.2f}, {right[inside].mean():.2f} right"
+            )
 
 
 def write(module: str, values: Array) -> None:

@@ -10,6 +10,7 @@ import json
 import shutil
 import subprocess
 import wave
+from collections import Counter
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -19,6 +20,7 @@ import product
 from clips import DEV, WORK, Array, iou, read_clips
 
 SOUNDS = DEV.parent / "audio"
+REF_AVS = DEV.parents[1] / "sentences" / "ref-avs-test_s.tsv"
 RATE, FRAMES = 22050, 10
 WIDTH, HEIGHT = 480, 270
 # The share of a sound's amplitude that reaches the far channel.
@@ -40,15 +42,16 @@ CUES: dict[str, tuple[Placing | None, Placing | None]] = {
     "longest": ((4, 5, -4), (0.5, 1.5, 0)),
 }
 # Split, the clips from left to right, cue, whether it is in stereo, and the sentence.
+# A single word stands for the commonest of Ref-AVS's own sentences that has it.
 PAIRS = [
-    ("test_s", ("dog", "cows"), "first", False, "The animal that makes a sound first."),
+    ("test_s", ("dog", "cows"), "first", False, "first"),
     ("test_s", ("dog", "cows"), "silent", False, "The animal that keeps silent."),
-    ("test_s", ("dog", "cows"), "loudest", False, "The object making the loudest sound."),
-    ("test_s", ("cows", "car-roundabout"), "any", False, "The source of the sound."),
-    ("test_s", ("cows", "car-roundabout"), "longest", False, "The object that sounds for the longest time."),
-    ("test_s", ("cows", "car-roundabout"), "last", True, "The last object to make a sound."),
+    ("test_s", ("dog", "cows"), "loudest", False, "loudest"),
+    ("test_s", ("cows", "car-roundabout"), "any", False, "sounding"),
+    ("test_s", ("cows", "car-roundabout"), "longest", False, "longest"),
+    ("test_s", ("cows", "car-roundabout"), "last", True, "last"),
     ("test_u", ("bus", "dog"), "last", False, "The thing that is heard last."),
-    ("test_u", ("bus", "dog"), "quietest", True, "The object with the lowest volume."),
+    ("test_u", ("bus", "dog"), "quietest", True, "lowest"),
     ("test_u", ("bus", "dog"), "any", True, "The object that is making a noise."),
     ("test_u", ("dog", "dog"), "first", True, "The dog that barks first."),
     ("test_u", ("dog", "dog"), "silent", True, "The silent dog."),
@@ -71,6 +74,14 @@ class Item:
     sentence: str
     # 0 for the left clip's object and 1 for the right's.
     target: int | None
+
+
+def worded(sentence: str) -> str:
+    if " " in sentence:
+        return sentence
+    with REF_AVS.open(newline="") as file:
+        written = (row["sentence"] for row in csv.DictReader(file, delimiter="\t", quoting=csv.QUOTE_NONE))
+        return Counter(text for text in written if sentence in text.split()).most_common(1)[0][0]
 
 
 def recording(category: str, take: int, placing: Placing) -> Array:
@@ -127,7 +138,7 @@ def build(root: Path, take: int) -> list[Item]:
                 recording(VOICES[name], take + number + side, placing) if placing else silence
                 for side, (name, placing) in enumerate(zip(names, placings, strict=True))
             ]
-            items.append(Item(f"pair{number}{'ab'[target]}_thing_1", split, stereo, sentence, target))
+            items.append(Item(f"pair{number}{'ab'[target]}_thing_1", split, stereo, worded(sentence), target))
             write_item(root, items[-1], names, sides)
     for number, (names, category, stereo, sentence) in enumerate(NULLS):
         items.append(Item(f"null{number}_thing_1", "test_n", stereo, sentence, None))

@@ -135,6 +135,9 @@ def report(rows: Sequence[Row]) -> None:
     for name, wanted in (("with no target", False), ("with a target", True)):
         group = [row for row in rows if bool(row.said.objects) == wanted]
         print(f"absent: {sum(row.absent for row in group)} of {len(group)} sentences {name}")
+    for name, marked in (("close calls", True), ("other results", False)):
+        group = [row for row in rows if row.result["close_call"] == marked]
+        print(f"right: {sum(row.score.j >= MISS for row in group)} of {len(group)} {name}")
     print("\nMisses, and the stage that lost each:")
     for row in (row for row in rows if row.score.j < MISS):
         print(

@@ -69,6 +69,14 @@ def dino(picture: Image.Image) -> Any:
     return rounded(features / features.norm())
 
 
+def minilm() -> Any:
+    """For each layer that the reader takes, the mean over the pieces of the last word."""
+    inputs = load(transformers.AutoTokenizer, "minilm")("the drowsy wombat", return_tensors="pt")
+    layers = load(transformers.AutoModel, "minilm")(**inputs, output_hidden_states=True).hidden_states
+    pieces = [at for at, word in enumerate(inputs.word_ids()) if word == 2]
+    return rounded(torch.cat(layers[::2], -1)[0, pieces].mean(0))
+
+
 def siglip(picture: Image.Image) -> Any:
     processor = load(transformers.AutoProcessor, "siglip2")
     texts = [text.lower() for text in TEXTS]
@@ -141,6 +149,7 @@ def main() -> None:
             "sam": sam,
             "detr": detr(picture),
             "dino": dino(picture),
+            "minilm": minilm(),
             "siglip": siglip(picture),
             "smolvlm": smolvlm(picture),
             "ast": sound_references.tagger(speech),

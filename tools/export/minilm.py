@@ -18,7 +18,10 @@ def encoder(name: str, precision: Precision) -> Graph:
     states = [layer_norm(x, "embeddings.LayerNorm", WIDTH, EPSILON).reshape(1, -1, WIDTH)]
     for layer in range(6):
         x, block = states[-1], f"encoder.layer.{layer}"
-        q, k, v = (graph.linear(x, f"{block}.attention.self.{part}", WIDTH, WIDTH) for part in ("query", "key", "value"))
+        q, k, v = (
+            graph.linear(x, f"{block}.attention.self.{part}", WIDTH, WIDTH)
+            for part in ("query", "key", "value")
+        )
         x = x + graph.linear(attend(q, k, v, HEADS), f"{block}.attention.output.dense", WIDTH, WIDTH)
         x = layer_norm(x, f"{block}.attention.output.LayerNorm", WIDTH, EPSILON)
         hidden = graph.linear(x, f"{block}.intermediate.dense", WIDTH, 4 * WIDTH).op("Gelu")

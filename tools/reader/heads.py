@@ -11,7 +11,14 @@ from torch import Tensor, nn
 
 ROLES = ["", "subject", *QUOTING]
 # What is said of each word, in the order of the output's columns.
-COLUMNS = {"roles": len(ROLES), "tests": len(PLAIN), "count": len(COUNTS), "negated": 2, "order": len(ORDERS), "period": len(PERIODS)}
+COLUMNS = {
+    "roles": len(ROLES),
+    "tests": len(PLAIN),
+    "count": len(COUNTS),
+    "negated": 2,
+    "order": len(ORDERS),
+    "period": len(PERIODS),
+}
 STATES, WIDTH, HIDDEN = 4 * 384, 208, 128
 
 
@@ -37,10 +44,15 @@ class Heads(nn.Module):
 
     def save(self, path: Path) -> None:
         """Gives `scores` [words, columns] and `transitions` for `states` [words, STATES]. Weights have 16 bits."""
-        nodes, weights = [], []
+        nodes: list[onnx.NodeProto] = []
+        weights: list[TensorProto] = []
 
         def node(kind: str, inputs: list[str], name: str = "", **attributes: object) -> str:
-            nodes.append(helper.make_node(kind, inputs, [name or f"v{len(nodes)}"], None, None, None, None, **attributes))
+            nodes.append(
+                helper.make_node(
+                    kind, inputs, [name or f"v{len(nodes)}"], None, None, None, None, **attributes
+                )
+            )
             return str(nodes[-1].output[0])
 
         def stored(array: np.ndarray) -> str:
@@ -61,7 +73,9 @@ class Heads(nn.Module):
 
             given = [both("weight_ih"), both("weight_hh"), torch.cat([both("bias_ih"), both("bias_hh")], 1)]
             x = node("Unsqueeze", [x, stored(np.array([1]))])
-            x = node("LSTM", [x, *map(weight, given)], direction="bidirectional", hidden_size=layer.hidden_size)
+            x = node(
+                "LSTM", [x, *map(weight, given)], direction="bidirectional", hidden_size=layer.hidden_size
+            )
             return node("Flatten", [x], axis=1)
 
         words = node("Relu", [linear("states", self.project)])
@@ -69,6 +83,8 @@ class Heads(nn.Module):
         linear(node("Concat", [words, context, recurrent(context, self.further)], axis=1), self.out, "scores")
         weight(self.transitions, "transitions")
         inputs = [helper.make_tensor_value_info("states", TensorProto.FLOAT, ["words", STATES])]
-        outputs = [helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("scores", "transitions")]
+        outputs = [
+            helper.make_tensor_value_info(name, TensorProto.FLOAT, None) for name in ("scores", "transitions")
+        ]
         graph = helper.make_graph(nodes, "reader", inputs, outputs, weights)
         onnx.save(helper.make_model(graph, opset_imports=[helper.make_opsetid("", 21)], ir_version=10), path)

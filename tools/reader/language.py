@@ -7,20 +7,83 @@ from pathlib import Path
 COUNTS = ["one", "two", "three", "four", "five", "six", "all"]
 ORDERS = ["", "first", "2nd", "3rd", "4th", "5th", "last"]
 PERIODS = ["", "at start", "at end"]
-QUOTING = (
-    "looks,doing,where,sound,says,near,far from,left of,right of,above,below,before,behind,toward,away from,"
-    "follows,followed by,rides,ridden by,carried by,goes with,goes against,other than,part of"
-).split(",")
-PLAIN = (
-    "left,right,top,bottom,middle,front,back,large,small,tall,fast,slow,travels,leads,trails,moving,still,"
-    "goes left,goes right,goes up,goes down,goes closer,goes away,jumps,turns,turns left,turns right,stops,enters,"
-    "leaves,followed,sounds,silent,sounds loud,sounds quiet,sounds long,sounds brief,sounds fast,sounds slow,"
-    "sounds high,sounds low,sounds left,sounds right"
-).split(",")
+QUOTING = [
+    "looks",
+    "doing",
+    "where",
+    "sound",
+    "says",
+    "near",
+    "far from",
+    "left of",
+    "right of",
+    "above",
+    "below",
+    "before",
+    "behind",
+    "toward",
+    "away from",
+    "follows",
+    "followed by",
+    "rides",
+    "ridden by",
+    "carried by",
+    "goes with",
+    "goes against",
+    "other than",
+    "part of",
+]
+PLAIN = [
+    "left",
+    "right",
+    "top",
+    "bottom",
+    "middle",
+    "front",
+    "back",
+    "large",
+    "small",
+    "tall",
+    "fast",
+    "slow",
+    "travels",
+    "leads",
+    "trails",
+    "moving",
+    "still",
+    "goes left",
+    "goes right",
+    "goes up",
+    "goes down",
+    "goes closer",
+    "goes away",
+    "jumps",
+    "turns",
+    "turns left",
+    "turns right",
+    "stops",
+    "enters",
+    "leaves",
+    "followed",
+    "sounds",
+    "silent",
+    "sounds loud",
+    "sounds quiet",
+    "sounds long",
+    "sounds brief",
+    "sounds fast",
+    "sounds slow",
+    "sounds high",
+    "sounds low",
+    "sounds left",
+    "sounds right",
+]
 # The subject of a sentence that has no word for a thing.
 UNNAMED = "object"
 
-_CUE = re.compile(rf'(not )?(.+?)(?: "([^"]+)")?(?: ({"|".join(ORDERS[1:])}))?(?: ({"|".join(PERIODS[1:])}))?')
+_CUE = re.compile(
+    rf'(not )?(.+?)(?: "([^"]+)")?(?: ({"|".join(ORDERS[1:])}))?(?: ({"|".join(PERIODS[1:])}))?'
+)
 
 
 @dataclass(frozen=True)
@@ -64,7 +127,10 @@ def parse(selector: str) -> list[Target]:
 
 def find(words: list[str], quoted: str, taken: set[int], start: int = 0) -> list[int]:
     """The positions of the first free run of `quoted` from `start` on, or else before it. It may hold commas."""
-    wanted, places = [word for word in tokens(quoted) if word != ","], [at for at, word in enumerate(words) if word != ","]
+    wanted, places = (
+        [word for word in tokens(quoted) if word != ","],
+        [at for at, word in enumerate(words) if word != ","],
+    )
     runs = [places[at : at + len(wanted)] for at in range(len(places))]
     free = [run for run in runs if [words[at] for at in run] == wanted and not taken.intersection(run)]
     if not free:

@@ -5,6 +5,7 @@ so each word has a score for each cue, and a cue's modifiers are read where that
 """
 
 import argparse
+import itertools
 import json
 import random
 from collections import defaultdict
@@ -41,15 +42,23 @@ class Example:
         words = ["", *words]
         aligned, roles = align(words, targets), [0] * len(words)
         for target, (subject, quotes) in zip(targets, aligned, strict=True):
-            for role, places in [("subject", subject), *zip((cue.test for cue in target.cues), quotes, strict=True)]:
+            for role, places in [
+                ("subject", subject),
+                *zip((cue.test for cue in target.cues), quotes, strict=True),
+            ]:
                 for at in places:
                     roles[at] = ROLES.index(role)
         edges = [0]
-        for (before, _), (after, _) in zip(aligned, aligned[1:], strict=False):
+        for (before, _), (after, _) in itertools.pairwise(aligned):
             between = range(max(before, default=0) + 1, min(after, default=0))
-            edges.append(max((at for at in between if words[at] in JOINTS and not roles[at]), default=between.start))
+            edges.append(
+                max((at for at in between if words[at] in JOINTS and not roles[at]), default=between.start)
+            )
         spans = map(range, edges, [*edges[1:], len(words)])
-        clauses = [(span, max(subject, default=0), quotes) for span, (subject, quotes) in zip(spans, aligned, strict=True)]
+        clauses = [
+            (span, max(subject, default=0), quotes)
+            for span, (subject, quotes) in zip(spans, aligned, strict=True)
+        ]
         if not all(span for span, _, _ in clauses):
             raise ValueError("the targets are out of order")
         return Example(words, targets, roles, clauses)
@@ -72,16 +81,29 @@ def recombined(examples: list[Example], count: int) -> list[Example]:
     """Examples with other examples' quoted words in the place of their own, and some without articles or misspelt."""
 
     def slots(example: Example) -> Iterator[tuple[object, int, int, list[int]]]:
-        for number, (target, (_, last, quotes)) in enumerate(zip(example.targets, example.clauses, strict=True)):
-            if last and len(target.subject) > 4 and target.subject not in ("everyone", "everybody", "someone"):
+        for number, (target, (_, last, quotes)) in enumerate(
+            zip(example.targets, example.clauses, strict=True)
+        ):
+            if (
+                last
+                and len(target.subject) > 4
+                and target.subject not in ("everyone", "everybody", "someone")
+            ):
                 places = list(range(last + 1 - len(tokens(target.subject)), last + 1))
                 yield ("subject", target.count == "one", target.subject.endswith("s")), number, -1, places
             for at, (cue, places) in enumerate(zip(target.cues, quotes, strict=True)):
                 if places:
                     first = example.words[places[0]]
-                    form = "ing" if first.endswith("ing") else "ed" if first.endswith("ed") else first[-1] == "s"
+                    form = (
+                        "ing" if first.endswith("ing") else "ed" if first.endswith("ed") else first[-1] == "s"
+                    )
                     is_own = cue.test in ("looks", "doing", "where", "sound", "says")
-                    yield (cue.test, form, places[0] < last, cue.negated) if is_own else cue.test == "part of", number, at, places
+                    yield (
+                        (cue.test, form, places[0] < last, cue.negated) if is_own else cue.test == "part of",
+                        number,
+                        at,
+                        places,
+                    )
 
     stock = defaultdict(list)
     for example in examples:
@@ -92,10 +114,20 @@ def recombined(examples: list[Example], count: int) -> list[Example]:
         words, targets = list(example.words), list(example.targets)
         for kind, number, at, places in sorted(slots(example), key=lambda slot: -slot[3][0]):
             if random.random() < 0.7:
-                new = [misspelt(word) if word.isalpha() and len(word) > 5 and random.random() < 0.03 else word for word in random.choice(stock[kind])]
+                new = [
+                    misspelt(word) if word.isalpha() and len(word) > 5 and random.random() < 0.03 else word
+                    for word in random.choice(stock[kind])
+                ]
                 words[places[0] : places[-1] + 1] = new
-                cues = [replace(cue, quoted=" ".join(new).replace(" 's", "'s")) if own == at else cue for own, cue in enumerate(targets[number].cues)]
-                targets[number] = replace(targets[number], cues=tuple(cues), subject=" ".join(new) if at < 0 else targets[number].subject)
+                cues = [
+                    replace(cue, quoted=" ".join(new).replace(" 's", "'s")) if own == at else cue
+                    for own, cue in enumerate(targets[number].cues)
+                ]
+                targets[number] = replace(
+                    targets[number],
+                    cues=tuple(cues),
+                    subject=" ".join(new) if at < 0 else targets[number].subject,
+                )
         if words[1] in ("the", "a", "an") and random.random() < 0.3:
             words[1:2] = random.choice([[], ["the"]])
         made.append((words[1:], targets))
@@ -112,10 +144,16 @@ def encoded(examples: list[Example], kept: Path) -> list[Tensor]:
     due = sorted({" ".join(example.words[1:]) for example in examples} - known.keys(), key=len)
     for start in range(0, len(due), 64):
         texts = due[start : start + 64]
-        batch = tokenizer([text.split(" ") for text in texts], is_split_into_words=True, padding=True, return_tensors="pt")
+        batch = tokenizer(
+            [text.split(" ") for text in texts], is_split_into_words=True, padding=True, return_tensors="pt"
+        )
         layers = encoder(**batch, output_hidden_states=True).hidden_states
-        for row, (text, states) in enumerate(zip(texts, torch.cat([layers[at] for at in LAYERS], -1), strict=True)):
-            owners = torch.tensor([0] + [-1 if word is None else word + 1 for word in batch.word_ids(row)[1:]])
+        for row, (text, states) in enumerate(
+            zip(texts, torch.cat([layers[at] for at in LAYERS], -1), strict=True)
+        ):
+            owners = torch.tensor(
+                [0] + [-1 if word is None else word + 1 for word in batch.word_ids(row)[1:]]
+            )
             shares = (owners == torch.arange(text.count(" ") + 2)[:, None]).float()
             known[text] = (shares / shares.sum(1, keepdim=True).clamp(min=1) @ states).half()
     if due:
@@ -136,27 +174,49 @@ def tagging_loss(scores: Tensor, transitions: Tensor, roles: Tensor) -> Tensor:
 def loss(heads: Heads, examples: list[Example], states: Tensor) -> Tensor:
     """Of examples of one length."""
     out, length = heads(states), states.shape[1]
-    clauses = [(row, target, *clause) for row, example in enumerate(examples) for target, clause in zip(example.targets, example.clauses, strict=True)]
+    clauses = [
+        (row, target, *clause)
+        for row, example in enumerate(examples)
+        for target, clause in zip(example.targets, example.clauses, strict=True)
+    ]
     rows = torch.tensor([clause[0] for clause in clauses])
-    outside = torch.tensor([[0.0 if at in span else -1e4 for at in range(length)] for _, _, span, _, _ in clauses])
+    outside = torch.tensor(
+        [[0.0 if at in span else -1e4 for at in range(length)] for _, _, span, _, _ in clauses]
+    )
     tests = out["tests"][rows] + outside[..., None]
     has = torch.zeros(len(clauses), len(PLAIN))
-    cues: list[tuple[int, Cue, list[int]]] = [(at, cue, places) for at, (_, target, _, _, quotes) in enumerate(clauses) for cue, places in zip(target.cues, quotes, strict=True)]
+    cues: list[tuple[int, Cue, list[int]]] = [
+        (at, cue, places)
+        for at, (_, target, _, _, quotes) in enumerate(clauses)
+        for cue, places in zip(target.cues, quotes, strict=True)
+    ]
     for at, cue, _ in cues:
         if not cue.quoted:
             has[at, PLAIN.index(cue.test)] = 1
-    total = tagging_loss(out["roles"], heads.transitions, torch.tensor([example.roles for example in examples]))
+    total = tagging_loss(
+        out["roles"], heads.transitions, torch.tensor([example.roles for example in examples])
+    )
     total = total + binary_cross_entropy_with_logits(tests.logsumexp(1), has, reduction="sum")
     counts = out["count"][rows, torch.tensor([clause[3] for clause in clauses])]
-    total = total + cross_entropy(counts, torch.tensor([COUNTS.index(clause[1].count) for clause in clauses]), reduction="sum")
+    total = total + cross_entropy(
+        counts, torch.tensor([COUNTS.index(clause[1].count) for clause in clauses]), reduction="sum"
+    )
     if cues:
         owners = torch.tensor([at for at, _, _ in cues])
-        plain = tests[owners, :, torch.tensor([0 if cue.quoted else PLAIN.index(cue.test) for _, cue, _ in cues])]
-        quoted = torch.tensor([[(at in places) / max(len(places), 1) for at in range(length)] for _, _, places in cues])
+        plain = tests[
+            owners, :, torch.tensor([0 if cue.quoted else PLAIN.index(cue.test) for _, cue, _ in cues])
+        ]
+        quoted = torch.tensor(
+            [[(at in places) / max(len(places), 1) for at in range(length)] for _, _, places in cues]
+        )
         shares = torch.where(quoted.sum(1, keepdim=True) > 0, quoted, plain.softmax(1))
-        wanted = [(int(cue.negated), ORDERS.index(cue.order), PERIODS.index(cue.period)) for _, cue, _ in cues]
+        wanted = [
+            (int(cue.negated), ORDERS.index(cue.order), PERIODS.index(cue.period)) for _, cue, _ in cues
+        ]
         for name, classes in zip(("negated", "order", "period"), torch.tensor(wanted).T, strict=True):
-            total = total + cross_entropy((shares[..., None] * out[name][rows[owners]]).sum(1), classes, reduction="sum")
+            total = total + cross_entropy(
+                (shares[..., None] * out[name][rows[owners]]).sum(1), classes, reduction="sum"
+            )
     return total / BATCH
 
 
@@ -169,7 +229,11 @@ def train(examples: list[Example], states: list[Tensor], originals: int, epochs:
         chosen = [*range(originals), *random.sample(range(originals, len(examples)), originals // 2)]
         for at in random.sample(chosen, len(chosen)):
             by_length[len(examples[at].words)].append(at)
-        batches = [alike[start : start + BATCH] for alike in by_length.values() for start in range(0, len(alike), BATCH)]
+        batches = [
+            alike[start : start + BATCH]
+            for alike in by_length.values()
+            for start in range(0, len(alike), BATCH)
+        ]
         total = 0.0
         for step, batch in enumerate(random.sample(batches, len(batches))):
             done = (epoch + step / len(batches)) / epochs
@@ -184,7 +248,8 @@ def train(examples: list[Example], states: list[Tensor], originals: int, epochs:
             optimiser.step()
             total += error.item()
         print(f"epoch {epoch + 1}: loss {total / len(batches):.3f}", flush=True)
-    return heads.eval()
+    heads.eval()
+    return heads
 
 
 def main() -> None:
@@ -193,7 +258,10 @@ def main() -> None:
     parser.add_argument("--output", type=Path, default=ROOT / "models" / "reader.onnx")
     arguments = parser.parse_args()
     torch.manual_seed(1)
-    files = [ROOT / "prompts" / "plan_examples.tsv", *sorted((Path(__file__).parent / "examples").glob("*.tsv"))]
+    files = [
+        ROOT / "prompts" / "plan_examples.tsv",
+        *sorted((Path(__file__).parent / "examples").glob("*.tsv")),
+    ]
     originals, made = [], []
     for file in files:
         random.seed(file.name)
