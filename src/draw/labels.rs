@@ -51,11 +51,20 @@ pub fn label(image: &mut RgbImage, caption: &str, objects: &[(String, &Mask, [u8
         let plate = plate(image, text, *colour);
         let step = plate.height() as f32 / 2.0;
         let is_on = |rect: &Rect| piece.contains(rect.centre().0 as u32, rect.centre().1 as u32);
-        // In order of harm: hiding a label, hiding a small object, leaving its own, and standing far off.
+        // In order of harm: hiding a label or a small object, leaving its own, lying on another, and standing far off.
         let harm = |rect: &Rect| {
             let hides_label = placed.iter().any(|(other, _)| other.grown(1.0).meets(*rect));
             let hides_object = small.iter().any(|bounds| bounds.meets(*rect));
-            (hides_label, hides_object, !is_on(rect), distance(rect.centre(), inner) as u32)
+            let points = [
+                rect.centre(),
+                (rect.x1, rect.y1),
+                (rect.x2, rect.y1),
+                (rect.x1, rect.y2),
+                (rect.x2, rect.y2),
+            ];
+            let lies_on = |mask: &Mask| points.iter().any(|&(x, y)| mask.contains(x as u32, y as u32));
+            let misleads = !is_on(rect) && objects.iter().any(|(_, mask, _)| lies_on(mask));
+            (hides_label, hides_object, !is_on(rect), misleads, distance(rect.centre(), inner) as u32)
         };
         let offsets = (-REACH..=REACH).flat_map(|down| (-REACH..=REACH).map(move |across| (across, down)));
         let places =

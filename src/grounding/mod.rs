@@ -16,7 +16,6 @@ mod mask_check;
 mod mask_frames;
 mod mask_jobs;
 mod masks;
-mod presence;
 mod search_by_sight;
 mod sightings;
 mod sound_sources;
