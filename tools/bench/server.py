@@ -1,16 +1,15 @@
-"""Runs `segment` through a real llama-server on loopback, serving SmolVLM2 converted to GGUF.
+"""Runs `segment --serve` with the llama-server on the PATH, and SmolVLM2 as planner and vision model.
 
 The model is far too small for this route, so this checks the exchange and no score.
 """
 
-import argparse
 import json
+import os
 import re
 import shutil
-import socket
+import signal
 import subprocess
 import time
-import urllib.request
 from pathlib import Path
 from typing import Any
 
@@ -128,74 +127,72 @@ def convert(folder: Path) -> None:
     }
     (partial := folder.with_suffix(".partial")).mkdir(parents=True, exist_ok=True)
     write_text(partial / "text.gguf", tensors, json.loads((source / "tokenizer.json").read_text()))
-    write_vision(partial / "vision.gguf", vision)
+    write_vision(partial / "mmproj.gguf", vision)
     partial.rename(folder)
 
 
-def wait_until_ready(url: str, server: subprocess.Popen[bytes]) -> None:
-    for _ in range(240):
-        try:
-            urllib.request.urlopen(f"{url}/health", timeout=5).close()
+def command(models: Path, out: Path) -> list[str]:
+    frames = ROOT / "tests" / "data" / "references" / "frames"
+    task = ["segment", frames, "the stop sign", "--to", 0.08, "-o", out, "--serve", models / "text.gguf"]
+    # So small a model rambles, and cannot tell that something is there.
+    limits = ["--temperature", 0, "--assume-present", "--max-images", 1, "--max-output-tokens", 300]
+    return [str(word) for word in task + limits]
+
+
+def servers_of(models: Path) -> list[str]:
+    """The living processes that have the models on their command line."""
+    listing = subprocess.run(["ps", "-Aww", "-o", "args="], capture_output=True, text=True, check=True).stdout
+    return [line for line in listing.splitlines() if f"-m {models}" in line]
+
+
+def check_none_left(models: Path, after: str) -> None:
+    for _ in range(100):
+        if not servers_of(models):
+            print(f"no process is left after {after}")
             return
-        except OSError:
-            if server.poll() is not None:
-                break
-            time.sleep(0.5)
-    raise SystemExit(f"llama-server did not start: see {WORK / 'llama-server.log'}")
+        time.sleep(0.1)
+    raise SystemExit(f"left after {after}: {servers_of(models)}")
 
 
-def check(url: str) -> None:
-    frames, out = ROOT / "tests" / "data" / "references" / "frames", WORK / "server"
-    shutil.rmtree(out, ignore_errors=True)
-    flags = [
-        "--model",
-        "embedded",
-        "--vision-model",
-        "smolvlm2",
-        "--base-url",
-        url,
-        "--temperature",
-        0,
-        "--assume-present",
-        "--max-images",
-        2,
-    ]
-    result = product.referent(
-        "segment", frames, "the stop sign", "--to", 0.08, "-o", out / "first", *flags
-    ).json()
+def check_segment(models: Path, out: Path) -> None:
+    result = product.referent(*command(models, out / "first")).json()
+    check_none_left(models, "the task")
     events = map(json.loads, (out / "first" / "trace.jsonl").read_text().splitlines())
-    served = [event for event in events if event["type"] == "model_call" and event["model"] == "smolvlm2"]
-    for call in served:
-        pictures = sum("image" in part for part in call["request"])
-        print(
-            f"{call['purpose']}: {pictures} pictures, {call['usage']['prompt_tokens']} tokens: {call['reply']['text']!r}"
-        )
-    with_pictures = {call["purpose"] for call in served if any("image" in part for part in call["request"])}
-    if result["status"] != "found" or "stopped" in result or with_pictures != {"identify", "verify"}:
+    calls = [event for event in events if event["type"] == "model_call"]
+    for call in calls:
+        print(f"{call['purpose']}: {call['usage']['prompt_tokens']} tokens: {call['reply']['text'][:200]!r}")
+    with_pictures = {call["purpose"] for call in calls if any("image" in part for part in call["request"])}
+    is_served = all(call["model"] == "text" for call in calls) and with_pictures >= {
+        "plan",
+        "identify",
+        "verify",
+    }
+    if result["status"] != "found" or "stopped" in result or not is_served:
         raise SystemExit(f"segment did not complete through the server: see {out / 'first'}")
     product.referent("replay", out / "first", "-o", out / "again")
     print("segment completed through llama-server, and replays without it")
 
 
+def check_signal(models: Path, out: Path, number: signal.Signals) -> None:
+    words = [str(product.BINARY), *command(models, out / number.name)]
+    with subprocess.Popen(words, stderr=subprocess.PIPE, text=True, start_new_session=True) as task:
+        if not (any("is ready" in line for line in task.stderr or []) and servers_of(models)):
+            raise SystemExit("llama-server did not start")
+        # A terminal sends Ctrl-C to the whole group.
+        (os.killpg if number == signal.SIGINT else os.kill)(task.pid, number)
+        task.communicate()
+    check_none_left(models, number.name)
+
+
 def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("program", help="llama-server")
-    program, models = parser.parse_args().program, WORK / "gguf"
+    models, out = WORK / "served", WORK / "server"
     if not models.exists():
         convert(models)
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
-    command = [program, "-m", models / "text.gguf", "--mmproj", models / "vision.gguf", "-c", 8192, "--jinja"]
-    with (WORK / "llama-server.log").open("w") as log:
-        server = subprocess.Popen(
-            [*map(str, command), "--host", "127.0.0.1", "--port", str(port)], stdout=log, stderr=log
-        )
-    try:
-        wait_until_ready(f"http://127.0.0.1:{port}", server)
-        check(f"http://127.0.0.1:{port}")
-    finally:
-        server.terminate()
-        server.wait()
+    shutil.rmtree(out, ignore_errors=True)
+    os.environ["LLAMA_ARG_CTX_SIZE"] = "8192"
+    for number in (signal.SIGINT, signal.SIGKILL):
+        check_signal(models, out, number)
+    check_segment(models, out)
 
 
 if __name__ == "__main__":
