@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 
 #[cfg(target_os = "linux")]
 mod memory;
-mod sight;
 mod sound;
 
 use super::*;
@@ -281,4 +280,18 @@ fn ablations_change_what_the_model_is_told_and_are_recorded() {
 
     run(&job, Settings { plan: Planning::None, ..stop }, vec![search()]).unwrap();
     assert!(!trace::read(&job.folder).unwrap().iter().any(|line| matches!(line.event, Event::Plan { .. })));
+}
+
+#[test]
+fn arguments_keep_their_descriptions_in_the_schema() {
+    for question in [None, Some(crate::Question::new("Why?"))] {
+        for tool in
+            crate::tools::toolbox(&crate::prompts::Prompts::load(None).unwrap(), question.as_ref(), &[])
+                .unwrap()
+        {
+            for (name, property) in tool.schema()["properties"].as_object().unwrap() {
+                assert!(property["description"].is_string(), "{} has no words for {name}", tool.name());
+            }
+        }
+    }
 }

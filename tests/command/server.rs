@@ -1,5 +1,7 @@
 //! What reaches a model server, and what a failing one does to a task.
 
+mod sight;
+
 use serde_json::json;
 use wiremock::matchers::any;
 use wiremock::{Mock, MockServer, ResponseTemplate};
