@@ -69,7 +69,7 @@ fn judging(votes: &[(usize, &str)], mut rest: Value) -> Value {
 
 /// The outcome of a script that must be used up, and the steps that the console showed.
 async fn run(job: &Path, script: Vec<Value>) -> (Outcome, String) {
-    let (calls, server) = (script.len() as u64, serving(script.into_iter().map(says)).await);
+    let (calls, server) = (script.len(), serving(script.into_iter().map(says)).await);
     let mut command = referent();
     command.args([
         "segment",
@@ -87,7 +87,7 @@ async fn run(job: &Path, script: Vec<Value>) -> (Outcome, String) {
         command.args(["--model", "remote", "--base-url", &server.uri()]).current_dir(job).output().unwrap();
     assert!(output.status.success(), "{}", stderr(&output));
     let outcome: Outcome = serde_json::from_slice(&output.stdout).unwrap();
-    assert_eq!((outcome.usage.calls, &outcome.stopped), (calls, &None), "{}", stderr(&output));
+    assert_eq!((events(job, "model_call").len(), &outcome.stopped), (calls, &None), "{}", stderr(&output));
     (outcome, stderr(&output))
 }
 
@@ -165,7 +165,7 @@ async fn a_merged_candidate_is_split() {
         json!({ "splits": [{ "number": 1, "frame": 5, "boxes": [around(80, 80), around(186, 186)] }] });
     let start = vec![planning(&[]), act("correct", both), act("segment", json!({ "numbers": [1] }))];
     let (merged, _) = run(job, [start.clone(), vec![rules(1, "accept")]].concat()).await;
-    assert!(matches!(edges(&merged, 0), [..60, 156..]), "{:?}", merged.objects);
+    assert!(matches!(edges(&merged, 0), [0..60, 156..=320]), "{:?}", merged.objects);
 
     let looks = [judging(&[(1, "reject")], split), judging(&[(2, "reject"), (3, "accept")], json!({}))];
     let (outcome, _) = replayed(job, [start, looks.into()].concat()).await;

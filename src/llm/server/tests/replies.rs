@@ -15,8 +15,10 @@ async fn the_answer_is_told_from_the_reasoning() {
         (Value::Null, "length", "", None),
     ] {
         let body = json!({ "error": null, "choices": [{ "message": message, "finish_reason": finish }] });
-        let reply =
-            Fixture::new(once(http(200, body))).await.server.reply_async(&json_question()).await.unwrap();
+        // With no limit, a cut-off reply would be asked for again.
+        let fixture =
+            Fixture::with(|settings| settings.max_output_tokens = Some(9), once(http(200, body))).await;
+        let reply = fixture.server.reply_async(&json_question()).await.unwrap();
         assert_eq!(
             (&*reply.text, reply.reasoning.as_deref(), reply.truncated),
             (text, reasoning, finish == "length")
