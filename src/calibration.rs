@@ -169,6 +169,14 @@ pub mod discovery {
     pub const OTHERS_HOLD: f32 = 0.1;
 }
 
+pub mod halves {
+    /// A box fits a track at this IoU, and tells it from another if it is this confident.
+    pub const FITS: f32 = 0.75;
+    pub const BOXED: f32 = 0.8;
+    /// The share of key samples on which a box must fit both together.
+    pub const MOSTLY: f32 = 0.5;
+}
+
 pub mod review {
     /// A detection that fits a track this well confirms it.
     pub const CONFIRMS: f32 = 0.5;
@@ -525,6 +533,9 @@ pub mod failures {
 pub mod looks {
     /// Colours and clothes are judged on so many views.
     pub const ISOLATED_VIEWS: usize = 3;
+    /// What SigLIP's logits count for in a contrast, and the credit for a colour that light could turn into the meant one.
+    pub const CONTRAST_TRUST: f32 = 0.7;
+    pub const ALIKE: f32 = 0.2;
     /// Someone is upright if their box is at least this many times as high as it is wide.
     pub const UPRIGHT: f32 = 1.3;
 }
@@ -555,6 +566,8 @@ pub mod presence {
     pub const WORDS_PRIOR: f32 = 1.0;
     /// The log-odds beforehand that it lacks what the sentence denies.
     pub const LACK_PRIOR: f32 = 1.0;
+    /// Even true words may lower SigLIP's match, so a fall counts for no more than this many logits.
+    pub const WORDS_COST: f32 = 1.0;
     /// A colour fails if both models prefer a contrary one by this many logits.
     pub const DOUBTED: f32 = 1.0;
     /// The log-odds of presence for each logit of a check.

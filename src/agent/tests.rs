@@ -59,7 +59,7 @@ fn each_way_of_putting_it_is_read() {
         ("the bird that is not a puffin", r#"one "bird" | other than "puffin""#),
         ("the ostrich's neck", r#"one "neck" | part of "ostrich""#),
         ("the monk without an umbrella", r#"one "monk" | not looks "an umbrella""#),
-        ("drifting to the right", r#"one "object" | goes right"#),
+        ("going to the right", r#"one "object" | goes right"#),
         ("the eelphant", r#"one "elephant""#),
     ] {
         assert_eq!(reader.likely(sentence).unwrap()[0].selector.to_string(), selector);

@@ -10,6 +10,7 @@ mod continuity;
 mod correct;
 mod discovery;
 mod follow;
+mod halves;
 mod job;
 mod linking;
 mod masks;
@@ -31,6 +32,7 @@ use image::RgbImage;
 
 pub use appearance::crop;
 pub use correct::Correction;
+pub use halves::join_halves;
 pub use job::{Anchor, TrackJob, Tracked};
 pub use linking::{Piece, link};
 pub use masks::{MOST_OBJECTS, Masks};

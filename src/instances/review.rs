@@ -68,7 +68,7 @@ fn confirmation<'a>(mask: &Mask, proposals: &'a [Proposal]) -> Option<&'a Propos
     best.filter(|(fit, _)| *fit >= CONFIRMS).map(|(_, proposal)| proposal)
 }
 
-fn touch(a: &Mask, b: &Mask) -> bool {
+pub(super) fn touch(a: &Mask, b: &Mask) -> bool {
     let step = 0.01 * a.size().rect().length();
     [(step, 0.0), (-step, 0.0), (0.0, step), (0.0, -step)].into_iter().any(|by| a.shifted(by).overlap(b) > 0)
 }

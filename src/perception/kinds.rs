@@ -20,14 +20,13 @@ pub struct Kinds {
     nouns: Lazy<Nouns>,
     /// The parts, and a table of nouns with them and their rivals.
     parts: (Vec<Part>, String),
-    part_nouns: Lazy<Nouns>,
 }
 
 impl Kinds {
     pub fn new(networks: Arc<Networks>, prompts: Arc<Prompts>) -> Result<Self> {
         let parts = part_names::parse(prompts.source("parts.txt"))?;
         let looks = Looks::parse(prompts.source("looks.txt"))?;
-        Ok(Self { networks, prompts, looks, nouns: Lazy::default(), parts, part_nouns: Lazy::default() })
+        Ok(Self { networks, prompts, looks, nouns: Lazy::default(), parts })
     }
 
     fn caption(&self, thing: &str) -> Result<String> {
@@ -63,9 +62,11 @@ impl Kinds {
         if let Some((_, whole)) = nouns.find(before.trim_end_matches("'s").trim_end_matches('\'')) {
             part.wholes = vec![whole];
         }
-        let mut kind = Kind::new(self.part_nouns.get(|| self.embedded_nouns(table))?, subject, |name| {
-            self.describe(name)
+        // Its rivals get those words too, or any piece of the goat would look most like the goat's head.
+        let rivals = Nouns::new(table, |names| {
+            names.iter().map(|name| self.describe(format!("{before} {name}").trim_start())).collect()
         })?;
+        let mut kind = Kind::new(Arc::new(rivals), subject, |name| self.describe(name))?;
         kind.part = Some(part);
         Ok(kind)
     }

@@ -35,7 +35,7 @@ pub struct Choice {
     pub standings: Vec<Standing>,
     /// The probability that just these picks are meant, if any are.
     pub certainty: f32,
-    /// The cue that the best candidate's track fails most plainly, and the probability that it holds all the same.
+    /// The cue that the likely candidates' tracks fail most plainly, and the probability that it holds all the same.
     pub weakest: Option<(String, f32)>,
     /// The cues that nothing could check.
     pub unchecked: Vec<String>,
@@ -102,7 +102,14 @@ pub fn choose(target: &Target, candidates: &[CandidateFacts], landmarks: &Landma
             .exp(),
     };
     let peers = terms.belongs.iter().zip(candidates).map(|(belongs, one)| belongs.max(0.5 * one.kind)).sum();
-    let each = target.cues.iter().map(|cue| (cue.to_string(), tenable(cue, best, peers)));
+    // A cue fails only if it fails for whichever of them is meant.
+    let contenders = if target.count == Count::All { &all[..1] } else { &all[..] };
+    let holds = |cue| {
+        let own =
+            contenders.iter().map(|one| one.probability * tenable(cue, &candidates[one.position], peers));
+        own.sum::<f32>() / contenders.iter().map(|one| one.probability).sum::<f32>()
+    };
+    let each = target.cues.iter().map(|cue| (cue.to_string(), holds(cue)));
     Choice {
         weakest: each.min_by(|a, b| a.1.total_cmp(&b.1)),
         standings: all,

@@ -24,7 +24,7 @@ fn contradiction(event: Event, negated: bool, path: &Trajectory, period: Period)
     }
 }
 
-/// The probability that a cue is not plainly false of the best `candidate`, of whose sort there are `peers`.
+/// The probability that a cue is not plainly false of a `candidate`, of whose sort there are `peers`.
 pub(super) fn tenable(cue: &Cue, candidate: &CandidateFacts, peers: f32) -> f32 {
     let enough = match cue.order {
         Some(Order::Nth(nth)) if nth > 1 && !cue.negated => {

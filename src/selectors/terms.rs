@@ -309,7 +309,7 @@ fn side(cue: &Cue, others: &Landmarks) -> Option<Rank> {
     let is_missing = |name: &String| others.get(name.as_str()).is_none_or(Vec::is_empty);
     match &cue.test {
         _ if cue.negated => None,
-        Test::Rank(side @ (Rank::Left | Rank::Right)) => Some(*side),
+        Test::Rank(side @ (Rank::Left | Rank::Right | Rank::Top | Rank::Bottom)) => Some(*side),
         Test::Relation(Relation::LeftOf, name) if is_missing(name) => Some(Rank::Left),
         Test::Relation(Relation::RightOf, name) if is_missing(name) => Some(Rank::Right),
         _ => None,

@@ -7,77 +7,16 @@ from pathlib import Path
 COUNTS = ["one", "two", "three", "four", "five", "six", "all"]
 ORDERS = ["", "first", "2nd", "3rd", "4th", "5th", "last"]
 PERIODS = ["", "at start", "at end"]
-QUOTING = [
-    "looks",
-    "doing",
-    "where",
-    "sound",
-    "says",
-    "near",
-    "far from",
-    "left of",
-    "right of",
-    "above",
-    "below",
-    "before",
-    "behind",
-    "toward",
-    "away from",
-    "follows",
-    "followed by",
-    "rides",
-    "ridden by",
-    "carried by",
-    "goes with",
-    "goes against",
-    "other than",
-    "part of",
-]
-PLAIN = [
-    "left",
-    "right",
-    "top",
-    "bottom",
-    "middle",
-    "front",
-    "back",
-    "large",
-    "small",
-    "tall",
-    "fast",
-    "slow",
-    "travels",
-    "leads",
-    "trails",
-    "moving",
-    "still",
-    "goes left",
-    "goes right",
-    "goes up",
-    "goes down",
-    "goes closer",
-    "goes away",
-    "jumps",
-    "turns",
-    "turns left",
-    "turns right",
-    "stops",
-    "enters",
-    "leaves",
-    "followed",
-    "sounds",
-    "silent",
-    "sounds loud",
-    "sounds quiet",
-    "sounds long",
-    "sounds brief",
-    "sounds fast",
-    "sounds slow",
-    "sounds high",
-    "sounds low",
-    "sounds left",
-    "sounds right",
-]
+QUOTING = (  # noqa: SIM905
+    "looks,doing,where,sound,says,near,far from,left of,right of,above,below,before,behind,toward,away from,"
+    "follows,followed by,rides,ridden by,carried by,goes with,goes against,other than,part of"
+).split(",")
+PLAIN = (  # noqa: SIM905
+    "left,right,top,bottom,middle,front,back,large,small,tall,fast,slow,travels,leads,trails,moving,still,"
+    "goes left,goes right,goes up,goes down,goes closer,goes away,jumps,turns,turns left,turns right,stops,enters,"
+    "leaves,followed,sounds,silent,sounds loud,sounds quiet,sounds long,sounds brief,sounds fast,sounds slow,"
+    "sounds high,sounds low,sounds left,sounds right"
+).split(",")
 # The subject of a sentence that has no word for a thing.
 UNNAMED = "object"
 

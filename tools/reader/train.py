@@ -5,133 +5,23 @@ so each word has a score for each cue, and a cue's modifiers are read where that
 """
 
 import argparse
-import itertools
 import json
 import random
 from collections import defaultdict
-from collections.abc import Iterator
-from dataclasses import dataclass, replace
 from pathlib import Path
 
 import torch
-from heads import ROLES, Heads
-from language import COUNTS, ORDERS, PERIODS, PLAIN, Cue, Target, align, read, tokens
+from augment import joined, ordered, recombined
+from example import Example, usable
+from heads import Heads
+from language import COUNTS, ORDERS, PERIODS, PLAIN, Cue, read, tokens
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, cross_entropy
 from transformers import AutoModel, AutoTokenizer
 
 ROOT = Path(__file__).parents[2]
 LAYERS = [0, 2, 4, 6]
-# Two targets part at the last of these between their subjects.
-JOINTS = {",", "and", "plus", "with", "as", "or"}
 BATCH = 48
-
-
-@dataclass
-class Example:
-    """Position 0 stands before the first word."""
-
-    words: list[str]
-    targets: list[Target]
-    roles: list[int]
-    # For each target: its positions, the position that tells its count, and the positions of each cue's words.
-    clauses: list[tuple[range, int, list[list[int]]]]
-
-    @staticmethod
-    def of(words: list[str], targets: list[Target]) -> "Example":
-        words = ["", *words]
-        aligned, roles = align(words, targets), [0] * len(words)
-        for target, (subject, quotes) in zip(targets, aligned, strict=True):
-            for role, places in [
-                ("subject", subject),
-                *zip((cue.test for cue in target.cues), quotes, strict=True),
-            ]:
-                for at in places:
-                    roles[at] = ROLES.index(role)
-        edges = [0]
-        for (before, _), (after, _) in itertools.pairwise(aligned):
-            between = range(max(before, default=0) + 1, min(after, default=0))
-            edges.append(
-                max((at for at in between if words[at] in JOINTS and not roles[at]), default=between.start)
-            )
-        spans = map(range, edges, [*edges[1:], len(words)])
-        clauses = [
-            (span, max(subject, default=0), quotes)
-            for span, (subject, quotes) in zip(spans, aligned, strict=True)
-        ]
-        if not all(span for span, _, _ in clauses):
-            raise ValueError("the targets are out of order")
-        return Example(words, targets, roles, clauses)
-
-
-def usable(pairs: list[tuple[list[str], list[Target]]]) -> Iterator[Example]:
-    for words, targets in pairs:
-        try:
-            yield Example.of(words, targets)
-        except ValueError:
-            continue
-
-
-def misspelt(word: str) -> str:
-    at = random.randrange(1, len(word) - 1)
-    return random.choice([word[:at] + word[at + 1 :], word[:at] + word[at + 1] + word[at] + word[at + 2 :]])
-
-
-def recombined(examples: list[Example], count: int) -> list[Example]:
-    """Examples with other examples' quoted words in the place of their own, and some without articles or misspelt."""
-
-    def slots(example: Example) -> Iterator[tuple[object, int, int, list[int]]]:
-        for number, (target, (_, last, quotes)) in enumerate(
-            zip(example.targets, example.clauses, strict=True)
-        ):
-            if (
-                last
-                and len(target.subject) > 4
-                and target.subject not in ("everyone", "everybody", "someone")
-            ):
-                places = list(range(last + 1 - len(tokens(target.subject)), last + 1))
-                yield ("subject", target.count == "one", target.subject.endswith("s")), number, -1, places
-            for at, (cue, places) in enumerate(zip(target.cues, quotes, strict=True)):
-                if places:
-                    first = example.words[places[0]]
-                    form = (
-                        "ing" if first.endswith("ing") else "ed" if first.endswith("ed") else first[-1] == "s"
-                    )
-                    is_own = cue.test in ("looks", "doing", "where", "sound", "says")
-                    yield (
-                        (cue.test, form, places[0] < last, cue.negated) if is_own else cue.test == "part of",
-                        number,
-                        at,
-                        places,
-                    )
-
-    stock = defaultdict(list)
-    for example in examples:
-        for kind, _, _, places in slots(example):
-            stock[kind].append(example.words[places[0] : places[-1] + 1])
-    made = []
-    for example in random.choices(examples, [len(example.words) for example in examples], k=count):
-        words, targets = list(example.words), list(example.targets)
-        for kind, number, at, places in sorted(slots(example), key=lambda slot: -slot[3][0]):
-            if random.random() < 0.7:
-                new = [
-                    misspelt(word) if word.isalpha() and len(word) > 5 and random.random() < 0.03 else word
-                    for word in random.choice(stock[kind])
-                ]
-                words[places[0] : places[-1] + 1] = new
-                cues = [
-                    replace(cue, quoted=" ".join(new).replace(" 's", "'s")) if own == at else cue
-                    for own, cue in enumerate(targets[number].cues)
-                ]
-                targets[number] = replace(
-                    targets[number],
-                    cues=tuple(cues),
-                    subject=" ".join(new) if at < 0 else targets[number].subject,
-                )
-        if words[1] in ("the", "a", "an") and random.random() < 0.3:
-            words[1:2] = random.choice([[], ["the"]])
-        made.append((words[1:], targets))
-    return list(usable(made))
 
 
 @torch.no_grad()
@@ -221,12 +111,12 @@ def loss(heads: Heads, examples: list[Example], states: Tensor) -> Tensor:
 
 
 def train(examples: list[Example], states: list[Tensor], originals: int, epochs: int) -> Heads:
-    """Each epoch takes the first `originals` examples, and half as many of the others."""
+    """Each epoch takes the first `originals` examples, and two thirds as many of the others."""
     heads = Heads()
     optimiser = torch.optim.AdamW(heads.parameters(), lr=3e-3, weight_decay=0.05, fused=True)
     for epoch in range(epochs):
         by_length = defaultdict(list)
-        chosen = [*range(originals), *random.sample(range(originals, len(examples)), originals // 2)]
+        chosen = [*range(originals), *random.sample(range(originals, len(examples)), 2 * originals // 3)]
         for at in random.sample(chosen, len(chosen)):
             by_length[len(examples[at].words)].append(at)
         batches = [
@@ -254,7 +144,7 @@ def train(examples: list[Example], states: list[Tensor], originals: int, epochs:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--epochs", type=int, default=16)
+    parser.add_argument("--epochs", type=int, default=24)
     parser.add_argument("--output", type=Path, default=ROOT / "models" / "reader.onnx")
     arguments = parser.parse_args()
     torch.manual_seed(1)
@@ -268,7 +158,7 @@ def main() -> None:
         own = list(usable([(tokens(sentence), targets) for sentence, targets in read(file)]))
         originals += own
         made += recombined(own, len(own) if file == files[0] else 3 * len(own))
-    examples = originals + made
+    examples = originals + made + joined(originals, len(originals)) + ordered(originals)
     states = encoded(examples, ROOT / "target" / "reader" / "states.pt")
     train(examples, states, len(originals), arguments.epochs).save(arguments.output)
 

@@ -70,10 +70,13 @@ impl<'a> Views<'a> {
 
     fn probability(&mut self, contrast: &Contrast) -> Result<f32> {
         let logits = self.logits(contrast)?;
-        let meant = logits.iter().filter(|(option, _)| option.is_meant);
-        Ok((log_sum_exp(meant.map(|(_, logit)| *logit))
-            - log_sum_exp(logits.iter().map(|(_, logit)| *logit)))
-        .exp())
+        let all = log_sum_exp(logits.iter().map(|(_, logit)| CONTRAST_TRUST * logit));
+        let credit = |option: &Alternative| match (option.is_meant, option.is_contrary) {
+            (true, _) => 1.0,
+            (_, true) => 0.0,
+            _ => ALIKE,
+        };
+        Ok(logits.iter().map(|(option, logit)| credit(option) * (CONTRAST_TRUST * logit - all).exp()).sum())
     }
 
     /// The probability of the `subject` against the other words of its group, if it has one.

@@ -18,6 +18,9 @@ use crate::perception::{Candidates, Contrast, Kind, Sample};
 use crate::selectors::{Sight, Target, Test};
 
 const CROP_SIDE: u32 = 512;
+/// These come before the name of a thing that is had, or lacked.
+const HAVING: [&str; 5] = ["in", "with", "wearing", "holding", "carrying"];
+const LACKING: [&str; 2] = ["without", "no"];
 
 /// What is checked, as a case of `prompts/reasons.txt` and a cue, with the probability that it holds.
 pub struct Check {
@@ -104,13 +107,15 @@ impl Judge<'_> {
 
     /// The log-odds that it lacks what `words` name.
     fn lacks(&self, views: &mut Views, words: &str) -> Result<f32> {
-        let added =
-            mean(views.sighting(Sight::Looks, words, false)?.added.into_iter().map(|(_, logits)| logits))
-                .unwrap_or(0.0);
-        let name = words
-            .split(' ')
-            .skip_while(|word| ["in", "with", "wearing", "holding", "carrying"].contains(word));
-        let question = json!({ "thing": self.kind.name, "words": Vec::from_iter(name).join(" ") });
+        let name = Vec::from_iter(words.split(' ').skip_while(|word| HAVING.contains(word))).join(" ");
+        let sentence = self.context.sentence.to_lowercase();
+        // Only a thing can be asked about.
+        if name == words && !LACKING.iter().any(|word| sentence.contains(&format!("{word} {words}"))) {
+            return Ok(f32::INFINITY);
+        }
+        let seen = views.sighting(Sight::Looks, words, false)?.added;
+        let added = mean(seen.into_iter().map(|(_, logits)| logits)).unwrap_or(0.0).max(-WORDS_COST);
+        let question = json!({ "thing": self.kind.name, "words": name });
         let asked =
             self.prefers(None, self.context.client.phrase("which", "with", question)?, ["without", "with"])?;
         tracing::debug!(words, added, asked, "lack");
