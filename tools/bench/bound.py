@@ -90,17 +90,26 @@ class Judge:
                 self.boxed.append(index)
             elif best in numbers:
                 self.matched[best] = index
+                # One true mask may hold several things.
+                union = tracks[best][seen]
+                for at in (at for at in numbers if at in tracks and at not in self.matched):
+                    more = union | tracks[at][seen]
+                    if mean_j(more, truth[seen]) > mean_j(union, truth[seen]) + SAME_THING:
+                        self.matched[at], union = index, more
         return {"verdicts": votes(numbers, set(self.matched)), "corrections": corrections}
 
     def mend(self, masks: dict[int, Array]) -> bool:
         """Adds its reply to the look at which the run ended, if these masks call for changes."""
         if not masks or len(self.looks) == 2:
             return False
-        frames, corrections, absences = self.shown[-1], [], []
+        frames = self.shown[-1]
+        corrections: list[Reply] = []
+        absences: list[Reply] = []
         marked = {(mark["number"], mark["frame"]) for look in self.looks for mark in look["corrections"]}
         for number, own in masks.items():
             truth = self.truths[self.matched[number]]
-            if self.looks and mean_j(own[frames], truth[frames]) >= GOOD:
+            is_a_share = list(self.matched.values()).count(self.matched[number]) > 1
+            if is_a_share or (self.looks and mean_j(own[frames], truth[frames]) >= GOOD):
                 continue
             for at, frame in enumerate(frames):
                 if iou(own[frame], truth[frame]) >= GOOD or (number, frame) in marked:
@@ -114,9 +123,7 @@ class Judge:
                 else:
                     absences.append(edit)
         edits = {"corrections": corrections[:MOST_EDITS], "absences": absences[:MOST_EDITS]}
-        wrong = {edit["number"] for edit in corrections + absences}
-        # To reject an object of its own drawing, and not mend it, would take it back.
-        wrong &= {edit["number"] for listed in edits.values() for edit in listed}
+        wrong = {edit["number"] for listed in edits.values() for edit in listed}
         if wrong:
             self.looks.append(edits | {"verdicts": votes(list(masks), set(masks) - wrong)})
         return bool(wrong)
