@@ -7,16 +7,19 @@ use serde_json::json;
 
 use super::Printout;
 use super::tasks::{answer, parse_box, parse_mark};
-use crate::Result;
 use crate::progress::Progress;
-use crate::runs::update_run;
+use crate::runs::{RunFolder, update_run};
 use crate::runtime::Device;
 use crate::tasks::{Engine, Export, ExportFormat, Fix, Recording, Servers, Settings};
+use crate::{Error, Result};
 
 super::flags::enum_values! {
     ExportFormat {
         Coco "coco" "COCO-style JSON, with an image for each frame and masks as RLE",
+        Yolo "yolo" "A folder of images, polygon labels and data.yaml, for Ultralytics",
         Mot "mot" "MOTChallenge CSV of boxes",
+        Blur "blur" "The video with the objects blurred, as .mp4 (H.264) or .mov (ProRes)",
+        Pixelate "pixelate" "The same with large pixels",
         Matte "matte" "White on black, as .mp4 (H.264) or .mov (ProRes)",
         Rgba "rgba" "A folder of PNGs in which all but the objects is transparent",
         Prores "prores" "The same as one ProRes 4444 .mov",
@@ -64,6 +67,9 @@ pub struct Fixes {
     /// Take the region at a point from an object
     #[arg(long, group = "fixes", value_name = "OBJECT=FRAME:X,Y", value_parser = parse_click)]
     exclude: Vec<Click>,
+    /// Name an object; without OBJECT, those that this fix adds
+    #[arg(long, group = "fixes", value_name = "[OBJECT=]NAME")]
+    label: Vec<String>,
     /// Also replace files of the result that were changed by hand
     #[arg(long)]
     force: bool,
@@ -91,6 +97,11 @@ fn parse_boxed(text: &str) -> Result<Fix, &'static str> {
     parse_box(rest).map(|(frame, corners)| Fix::Box { object, frame, corners })
 }
 
+fn labelled(text: &str) -> Fix {
+    let (object, label) = numbered(text, '=').map_or((None, text), |(object, rest)| (Some(object), rest));
+    Fix::Label { object, label: label.to_owned() }
+}
+
 fn parse_click(text: &str) -> Result<Click, &'static str> {
     let parsed = numbered(text, '=')
         .and_then(|(object, rest)| parse_mark(rest).map(|(frame, point)| (object, frame, point)));
@@ -113,6 +124,7 @@ impl Fixes {
             frame,
             point,
         }));
+        fixes.extend(self.label.iter().map(|text| labelled(text)));
         let recording = self.earlier.read()?.forced(self.force);
         // The tracker is the task's own, and no language model is needed.
         let Settings { preset, tracker, every_frame, .. } = recording.settings.clone();
@@ -137,7 +149,7 @@ pub struct Exporting {
     /// What to write
     #[arg(long, value_enum, ignore_case = true)]
     format: ExportFormat,
-    /// The file to write; for rgba, the folder
+    /// The file to write; for rgba, yolo and coco with images, the folder
     #[arg(long, short, value_name = "PATH")]
     output: PathBuf,
     /// The ids of the objects to include [default: all]
@@ -146,6 +158,24 @@ pub struct Exporting {
     /// How soft edges are: the radius of their blur in pixels, 0 for hard ones
     #[arg(long, value_name = "PX", default_value_t = 1.5)]
     feather: f32,
+    /// Grow masks by this many pixels [default: 1% of the longer side where objects are hidden, else 0]
+    #[arg(long, value_name = "PX")]
+    grow: Option<u32>,
+    /// Fill gaps of up to this many frames in a mask [default: 5 where objects are hidden, else 0]
+    #[arg(long, value_name = "FRAMES")]
+    bridge: Option<usize>,
+    /// Take everything but the objects
+    #[arg(long)]
+    invert: bool,
+    /// Write coco as a folder that holds the images too
+    #[arg(long)]
+    images: bool,
+    /// Keep only every Nth frame in coco and yolo
+    #[arg(long, value_name = "N", default_value_t = 1)]
+    every: usize,
+    /// The folder to which a run's videos have moved
+    #[arg(long, value_name = "ROOT")]
+    root: Option<PathBuf>,
     /// Replace the file if there is one
     #[arg(long)]
     force: bool,
@@ -153,9 +183,33 @@ pub struct Exporting {
 
 impl Exporting {
     pub fn run(self, progress: Progress) -> Result<Printout> {
-        let Self { earlier, format, output, objects, feather, force } = self;
-        let export = Export { format, output, objects, feather, force };
-        let warnings = export.write(&earlier.read()?, &progress)?;
+        let Self {
+            earlier,
+            format,
+            output,
+            objects,
+            feather,
+            grow,
+            bridge,
+            invert,
+            images,
+            every,
+            root,
+            force,
+        } = self;
+        let export = Export { format, output, objects, feather, grow, bridge, invert, images, every, force };
+        let run = RunFolder::holding(&earlier.folder);
+        export.check(run.is_some())?;
+        let (recordings, left_out) = match run {
+            Some(_) if earlier.video.is_some() => {
+                return Err(Error::input("--video is for one task; a run takes --root"));
+            }
+            Some(run) => run.recordings(root.as_deref(), &progress)?,
+            None if earlier.video.is_some() => (vec![earlier.read()?], None),
+            None => (vec![earlier.read()?.under(root.as_deref())], None),
+        };
+        let mut warnings = export.write(&recordings, &progress)?;
+        warnings.extend(left_out);
         let (path, lines) =
             (export.output.to_string_lossy(), warnings.iter().map(|warning| format!("warning: {warning}\n")));
         Printout::new(

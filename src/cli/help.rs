@@ -22,6 +22,9 @@ referent replay out -o again
 referent fix out --pick 1=3
 referent fix out --drop 2 --box 40:400,90,520,310
 referent fix out --include 1=12:210,140 --exclude 1=12:250,300
+referent fix out --box 40:400,90,520,310 --label goat
+referent export out --format blur -o redacted.mp4
+referent export run --format yolo --every 5 -o dataset
 referent export out --format coco -o goat.json
 referent export out --format prores --objects 1 --feather 2 -o goat.mov
 referent probe farm.mp4 --frames 0,40 -o stills

@@ -9,6 +9,7 @@ mod folder;
 mod item;
 mod list;
 mod receipts;
+mod recordings;
 mod review;
 mod score;
 mod shard;

@@ -1,7 +1,7 @@
 //! One task's input and output.
 
 use std::ops::Range;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
@@ -98,6 +98,20 @@ impl Job {
         let mut job = self.clone();
         job.outputs.retain(|output| ![Output::Masks, Output::Rle, Output::Overlay].contains(output));
         job
+    }
+
+    /// With the inputs that have been moved under `root`, each found by the longest end of its path that is there.
+    pub(crate) fn under(mut self, root: Option<&Path>) -> Self {
+        for path in [&mut self.video].into_iter().chain(&mut self.audio) {
+            let names =
+                path.components().rev().take_while(|part| matches!(part, Component::Normal(_))).count();
+            let parts = Vec::from_iter(path.components());
+            let ends = (parts.len() - names..parts.len()).map(|from| PathBuf::from_iter(&parts[from..]));
+            if let Some(moved) = ends.filter_map(|end| Some(root?.join(end))).find(|moved| moved.exists()) {
+                *path = moved;
+            }
+        }
+        self
     }
 
     pub(crate) fn open(&self, progress: &Progress) -> Result<(Video, Range<usize>)> {

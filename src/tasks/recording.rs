@@ -15,8 +15,10 @@ use crate::ids::{FrameIndex, ObjectId};
 use crate::media::Video;
 use crate::progress::{Progress, Unit};
 use crate::store::RLE_FILE;
-use crate::trace::{self, Line};
+use crate::trace::{self, Event, Line};
 use crate::{Error, Result};
+
+type FrameMasks<'a> = (FrameIndex, Vec<(&'a Object, Mask)>);
 
 pub struct Recording {
     /// The task's job, with the outputs that its folder holds.
@@ -24,7 +26,7 @@ pub struct Recording {
     pub settings: Settings,
     pub(super) outcome: Outcome,
     pub(super) lines: Vec<Line>,
-    video_key: String,
+    pub(super) video_key: String,
 }
 
 impl Recording {
@@ -61,11 +63,24 @@ impl Recording {
         self
     }
 
+    /// Looks for the video under `root`, to which it has been moved.
+    pub fn under(mut self, root: Option<&Path>) -> Self {
+        self.job = self.job.under(root);
+        self
+    }
+
+    /// Keeps only the actions of the trace, since a run may have thousands of results.
+    pub fn without_steps(mut self) -> Self {
+        self.lines.retain(|line| matches!(line.event, Event::Action { .. }));
+        self.lines.shrink_to_fit();
+        self
+    }
+
     pub(super) fn open(&self, progress: &Progress) -> Result<(Video, Range<usize>)> {
         if !self.job.video.exists() {
             return Err(Error::in_file(
                 &self.job.video,
-                "the video is gone; say where it is now with --video",
+                "the video is gone; say where it is now with --video, or for a run with --root",
             ));
         }
         let mut opened = self.job.open(progress)?;
@@ -97,13 +112,8 @@ impl Recording {
         })
     }
 
-    /// Gives each frame's number to `take` in order, with a mask for each of the result's objects.
-    pub(super) fn each_frame(
-        &self,
-        stage: &str,
-        progress: &Progress,
-        mut take: impl FnMut(usize, Vec<(&Object, Mask)>) -> Result<()>,
-    ) -> Result<()> {
+    /// Each frame's number in order, with a mask for each of the result's objects.
+    pub(super) fn masks(&self) -> Result<impl Iterator<Item = Result<FrameMasks<'_>>>> {
         #[derive(Deserialize)]
         struct Row {
             frame: FrameIndex,
@@ -113,8 +123,7 @@ impl Recording {
         let path = self.job.folder.join(RLE_FILE);
         let file = File::open(&path).map_err(|cause| Error::in_file(&path, cause))?;
         let mut rows = serde_json::Deserializer::from_reader(BufReader::new(file)).into_iter::<Row>();
-        let mut stage = progress.stage(stage, Unit::Frames, self.frames().len() as u64);
-        for frame in self.frames() {
+        Ok(self.frames().map(move |frame| {
             let mut mask =
                 |id: ObjectId| match rows.next().transpose().map_err(|cause| Error::in_file(&path, cause))? {
                     Some(row) if (row.frame, row.id, row.rle.mask_size()) == (frame, id, self.size()) => {
@@ -125,9 +134,21 @@ impl Recording {
                     }
                 };
             let masks = self.outcome.objects.iter().map(|object| Ok((object, mask(object.id)?)));
-            take(frame, masks.collect::<Result<_>>()?)?;
-            stage.advance(1)?;
-        }
-        Ok(())
+            Ok((frame, masks.collect::<Result<_>>()?))
+        }))
+    }
+
+    /// Gives [`masks`](Self::masks) to `take`, as a stage of the work.
+    pub(super) fn each_frame(
+        &self,
+        stage: &str,
+        progress: &Progress,
+        mut take: impl FnMut(usize, Vec<(&Object, Mask)>) -> Result<()>,
+    ) -> Result<()> {
+        let mut stage = progress.stage(stage, Unit::Frames, self.frames().len() as u64);
+        self.masks()?.try_for_each(|row| {
+            let (frame, masks) = row?;
+            take(frame, masks).and_then(|()| stage.advance(1))
+        })
     }
 }

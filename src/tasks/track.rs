@@ -20,6 +20,7 @@ use crate::vision::points;
 use crate::{Error, Result};
 
 const MOST_POINTS: usize = 4096;
+const LONGEST_LABEL: usize = 100;
 
 // What is to be followed, as a trace records it and an MCP client gives it. A doc comment would enter the schema.
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -35,6 +36,8 @@ pub(super) struct BoxMark {
     pub frame: FrameIndex,
     #[serde(rename = "box")]
     pub corners: [f32; 4],
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub label: Option<String>,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -45,9 +48,18 @@ pub(super) struct PointMark {
 
 impl Marks {
     pub fn new(boxes: &[(usize, [f32; 4])], points: &[(usize, [f32; 2])]) -> Self {
-        let boxes = boxes.iter().map(|&(frame, corners)| BoxMark { frame, corners }).collect();
+        let boxes = boxes.iter().map(|&(frame, corners)| BoxMark { frame, corners, label: None }).collect();
         Self { boxes, points: points.iter().map(|&(frame, point)| PointMark { frame, point }).collect() }
     }
+}
+
+/// A person's name for an object, without the spaces around it.
+pub(super) fn checked_label(label: &str) -> Result<String> {
+    let label = label.trim();
+    if label.is_empty() || label.chars().count() > LONGEST_LABEL || label.contains(char::is_control) {
+        return Err(Error::input(format!("a label must be one line of 1 to {LONGEST_LABEL} characters")));
+    }
+    Ok(label.to_owned())
 }
 
 fn off(frames: &Range<FrameIndex>) -> String {
@@ -99,7 +111,28 @@ impl Engine {
         boxes: &[(usize, [f32; 4])],
         points: &[(usize, [f32; 2])],
     ) -> Result<Outcome> {
-        self.track_marks(job, &Marks::new(boxes, points))
+        self.track_labelled(job, boxes, &[], points)
+    }
+
+    /// Like [`Self::track_with_points`], and names the objects: one label for all boxes, or one for each.
+    pub fn track_labelled(
+        &self,
+        job: &Job,
+        boxes: &[(usize, [f32; 4])],
+        labels: &[String],
+        points: &[(usize, [f32; 2])],
+    ) -> Result<Outcome> {
+        if labels.len() > boxes.len() || (2..boxes.len()).contains(&labels.len()) {
+            let counts = format!("not {} for {}", labels.len(), boxes.len());
+            return Err(Error::input(format!("give one label for all boxes or one for each, {counts}")));
+        }
+        let mut marks = Marks::new(boxes, points);
+        marks
+            .boxes
+            .iter_mut()
+            .zip(labels.iter().cycle())
+            .for_each(|(mark, it)| mark.label = Some(it.clone()));
+        self.track_marks(job, &marks)
     }
 
     pub(crate) fn track_marks(&self, job: &Job, marks: &Marks) -> Result<Outcome> {
@@ -122,11 +155,13 @@ impl Engine {
             marks.boxes.iter().map(|mark| mark.seed(video.size(), &range)).collect::<Result<_>>()?;
         let starts: Vec<_> =
             marks.points.iter().map(|mark| mark.start(video.size(), &range)).collect::<Result<_>>()?;
+        let label = |mark: &BoxMark| checked_label(mark.label.as_deref().unwrap_or("object"));
+        let labels: Vec<_> = marks.boxes.iter().map(label).collect::<Result<_>>()?;
         let mut job = job.clone();
         job.outputs.retain(|output| boxes > 0 || ![Output::Masks, Output::Rle].contains(output));
         run_task(self, &job, (video, range), ("track", json!(marks)), |task| {
             task.trace.timed("tracking", || {
-                let mut result = self.follow(task, &seeds)?;
+                let mut result = self.follow(task, &seeds, &labels)?;
                 result.answers.points = self.follow_points(task, &starts)?;
                 Ok(result)
             })
@@ -158,7 +193,7 @@ impl Engine {
         Ok(found)
     }
 
-    fn follow(&self, task: &TaskContext, seeds: &[(usize, Rect)]) -> Result<TaskResult> {
+    fn follow(&self, task: &TaskContext, seeds: &[(usize, Rect)], labels: &[String]) -> Result<TaskResult> {
         let (mut masks, mut qualities) =
             (Masks::new(task.video.size(), task.folder)?, vec![(0.0, 0.0_f32); seeds.len()]);
         if !seeds.is_empty() {
@@ -182,7 +217,7 @@ impl Engine {
         }
         let object = |(id, (sum, count)): (usize, (f32, f32))| Object {
             id,
-            label: "object".into(),
+            label: labels[id - 1].clone(),
             score: sum / count.max(1.0),
             candidate: None,
             boxes: Default::default(),

@@ -198,3 +198,137 @@ fn exports_hold_the_masks_with_the_sources_size_and_timing() {
     refused(&mut export("mot --force", "mot.csv"), 2, "lacks the mask of object 1 on frame 0");
     assert_eq!(std::fs::read_to_string(at("mot.csv")).unwrap(), mot);
 }
+
+#[test]
+fn no_frame_of_a_redacted_video_keeps_the_objects_detail() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name: &str| folder.path().join(name);
+    let with_tone =
+        format!("-i {FRAMES}/%d.png -f lavfi -i sine=440:d=0.24:r=48000 -frames:v 6 -c:v png -c:a pcm_s16le");
+    ffmpeg("ffmpeg", &with_tone, &at("in.mov"), "");
+    let result = answer(referent().arg("track").arg(at("in.mov")).args(["--box", SIGN, "-o"]).arg(at("out")));
+    // As if the tracker had lost the sign for two frames.
+    let mut rows = lines(&at("out/masks.jsonl"));
+    (2..4).for_each(|frame| rows[frame]["rle"]["counts"] = json!([320 * 180]));
+    std::fs::write(at("out/masks.jsonl"), String::from_iter(rows.iter().map(|row| format!("{row}\n"))))
+        .unwrap();
+
+    let export = |flags: &str, name: &str| {
+        answer(on("export", &at("out"), &format!("--format {flags} -o")).arg(at(name)))
+    };
+    let grey = |name: &str| ffmpeg("ffmpeg", "-i", &at(name), "-vf format=gray -f rawvideo -");
+    let source = grey("in.mov");
+    // On each frame, how much of the source's fine detail is left around the sign's letters: the slope of
+    // the copy's second differences on the source's.
+    let detail = |name: &str| {
+        let copy = grey(name);
+        assert_eq!(copy.len(), source.len(), "{name}");
+        Vec::from_iter((0..6).map(|frame| {
+            let [x1, y1, x2, y2]: [usize; 4] =
+                serde_json::from_value(result["objects"][0]["boxes"][frame.to_string()].clone()).unwrap();
+            let inside =
+                (y1 + 12..y2 - 12).flat_map(|y| (x1 + 12..x2 - 12).map(move |x| (frame * 180 + y) * 320 + x));
+            let bend = |all: &[u8], at: usize| {
+                2.0 * f64::from(all[at]) - f64::from(all[at - 2]) - f64::from(all[at + 2])
+            };
+            let with =
+                |other: &[u8]| inside.clone().map(|at| bend(&source, at) * bend(other, at)).sum::<f64>();
+            with(&copy) / with(&source)
+        }))
+    };
+    for (flags, name, clear) in [
+        ("blur", "blur.mp4", 0..0),
+        ("pixelate", "pixels.mov", 0..0),
+        ("blur --bridge 0", "gaps.mp4", 2..4),
+        ("blur --invert --bridge 2", "inverse.mp4", 0..6),
+    ] {
+        export(flags, name);
+        let left = detail(name);
+        assert!(
+            (0..6).all(|at| if clear.contains(&at) { left[at] > 0.8 } else { left[at].abs() < 0.05 }),
+            "{name} {left:?}"
+        );
+    }
+    let change_at_ball = |name: &str| {
+        let (copy, row) = (grey(name), 128 * 320..128 * 320 + 80);
+        row.map(|at| copy[at].abs_diff(source[at])).max().unwrap()
+    };
+    assert!(change_at_ball("blur.mp4") < 16 && change_at_ball("inverse.mp4") > 16);
+
+    let times = |name: &str| {
+        ffmpeg(
+            "ffprobe",
+            "-of csv=p=0 -select_streams v -show_entries packet=pts_time,duration_time",
+            &at(name),
+            "",
+        )
+    };
+    assert_eq!(times("blur.mp4"), times("in.mov"));
+    let [ours, theirs] = ["blur.mp4", "in.mov"].map(|name| {
+        let bytes = ffmpeg("ffmpeg", "-i", &at(name), "-ac 1 -f f32le -");
+        Vec::from_iter(bytes.chunks(4).map(|sample| f32::from_le_bytes(sample.try_into().unwrap())))
+    });
+    let dot = |a: &[f32], b: &[f32]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+    // AAC is decoded in whole blocks.
+    assert!(ours.len().abs_diff(theirs.len()) < 1024, "{} {}", ours.len(), theirs.len());
+    assert!(dot(&ours, &theirs) > 0.98 * (dot(&ours, &ours) * dot(&theirs, &theirs)).sqrt());
+
+    let white = |flags: &str, name: &str| {
+        export(&format!("matte --feather 0{flags}"), name);
+        grey(name)[..320 * 180].iter().filter(|&&value| value > 128).count()
+    };
+    let (plain, grown) = (white("", "plain.mov"), white(" --grow 5", "grown.mov"));
+    assert!((plain + 1000..plain + 1600).contains(&grown), "{plain} {grown}");
+    assert_eq!(white(" --grow 5 --invert", "rest.mov"), 320 * 180 - grown);
+}
+
+#[test]
+fn named_objects_are_exported_as_datasets_with_their_images() {
+    let folder = tempfile::tempdir().unwrap();
+    let at = |name: &str| folder.path().join(name);
+    tracked(FRAMES, &[SIGN], &at("out"));
+    refused(&mut on("fix", &at("out"), "--label ball"), 2, "nothing is added");
+    refused(&mut on("fix", &at("out"), "--label 2=ball"), 2, "has no object 2");
+    refused(&mut on("fix", &at("out"), "--label 1="), 2, "one line");
+    answer(&mut on("fix", &at("out"), &format!("--box {BALL} --label balls --label 1=no:\"x\"")));
+    let export = |source: &str, flags: &str, name: &str| {
+        let mut command = on("export", &at(source), &format!("--format {flags} -o"));
+        command.arg(at(name));
+        command
+    };
+    let text = |name: &str| std::fs::read_to_string(at(name)).unwrap();
+    let classes = |name: &str| String::from_iter(text(name).lines().map(|line| &line[..1]));
+
+    answer(&mut export("out", "yolo --every 2", "yolo"));
+    assert!(text("yolo/data.yaml").contains(r#"names: ["balls", "no:\U00000022x\U00000022"]"#));
+    assert_eq!((files_under(&at("yolo")).len(), classes("yolo/labels/train/2.txt")), (5, "10".into()));
+    assert_eq!(image::image_dimensions(at("yolo/images/train/2.jpg")).unwrap(), (320, 180));
+    answer(&mut export("out", "coco --images --every 2", "coco"));
+    let coco: Value = serde_json::from_str(&text("coco/annotations/instances_default.json")).unwrap();
+    assert_eq!(
+        json!([coco["images"][1]["file_name"], coco["annotations"][3]["image_id"]]),
+        json!(["2.jpg", 2])
+    );
+    assert!(at("coco/images/default/2.jpg").exists());
+
+    // Two items of one video that both have the sign, and one that failed.
+    std::fs::create_dir_all(at("run/items/failed")).unwrap();
+    std::fs::write(at("run/run.json"), r#"{ "format": 1, "dataset": "list" }"#).unwrap();
+    tracked(FRAMES, &[SIGN], &at("run/items/a"));
+    std::fs::rename(at("out"), at("run/items/b")).unwrap();
+    let warnings = &answer(&mut export("run", "yolo", "all"))["warnings"];
+    assert!(warnings[0].as_str().unwrap().contains("such as failed"));
+    assert_eq!((files_under(&at("all")).len(), classes("all/labels/train/1-frames-1.txt")), (7, "20".into()));
+
+    for (source, flags, cause) in [
+        ("run", "coco", "with --images"),
+        ("run", "yolo --objects 1", "one result"),
+        ("run/items/a", "yolo --every 0", "at least 1"),
+        ("run/items/a", "yolo --grow 2", "for pictures"),
+        ("run/items/a", "blur --every 2", "for coco and yolo"),
+        ("run/items/a", "blur", ".mp4 or .mov"),
+    ] {
+        refused(&mut export(source, flags, "other"), 2, cause);
+    }
+    refused(&mut export("run", "yolo --force", "all"), 2, "new or empty folder");
+}

@@ -1,7 +1,11 @@
-//! `export`: a finished result, written for other programs.
+//! `export`: finished results, written for other programs.
 
-mod annotations;
+mod classes;
+mod dataset;
+mod mot;
 mod pictures;
+mod polygon;
+mod regions;
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,11 +19,16 @@ use crate::store::{self, Scratch};
 use crate::{Error, Result};
 
 const MOST_FEATHER: f32 = 50.0;
+const MOST_GROWTH: u32 = 500;
+const LONGEST_BRIDGE: usize = 100;
 
 #[derive(Clone, Copy, PartialEq)]
 pub enum ExportFormat {
     Coco,
+    Yolo,
     Mot,
+    Blur,
+    Pixelate,
     Matte,
     Rgba,
     Prores,
@@ -31,10 +40,15 @@ pub struct Export {
     pub output: PathBuf,
     pub objects: Vec<ObjectId>,
     pub feather: f32,
+    pub grow: Option<u32>,
+    pub bridge: Option<usize>,
+    pub invert: bool,
+    pub images: bool,
+    pub every: usize,
     pub force: bool,
 }
 
-/// An export under way.
+/// An export of one result under way.
 struct Source<'a> {
     export: &'a Export,
     recording: &'a Recording,
@@ -42,43 +56,79 @@ struct Source<'a> {
 }
 
 impl Source<'_> {
-    fn is_wanted(&self, object: &Object) -> bool {
-        self.export.objects.is_empty() || self.export.objects.contains(&object.id)
-    }
-
-    /// Each frame, with the wanted objects that are seen on it.
+    /// Each frame, with the masks of the wanted objects.
     fn each_frame(&self, mut take: impl FnMut(usize, Vec<(&Object, Mask)>) -> Result<()>) -> Result<()> {
         self.recording.each_frame("exporting", self.progress, |frame, mut masks| {
-            masks.retain(|(object, mask)| self.is_wanted(object) && !mask.is_empty());
+            masks.retain(|(object, _)| self.export.is_wanted(object));
             take(frame, masks)
         })
     }
 }
 
 impl Export {
+    fn is_wanted(&self, object: &Object) -> bool {
+        self.objects.is_empty() || self.objects.contains(&object.id)
+    }
+
+    fn objects_of<'a>(&'a self, recording: &'a Recording) -> impl Iterator<Item = &'a Object> {
+        recording.outcome.objects.iter().filter(|object| self.is_wanted(object))
+    }
+
+    fn has_images(&self) -> bool {
+        self.format == ExportFormat::Yolo || self.images
+    }
+
     fn coding(&self) -> Result<Coding> {
         match (self.format, self.output.extension().unwrap_or_default().to_ascii_lowercase().to_str()) {
             (_, Some("mov")) => Ok(Coding::ProRes),
-            (ExportFormat::Matte, Some("mp4")) => Ok(Coding::Mp4),
-            (ExportFormat::Matte, _) => {
-                Err(Error::in_file(&self.output, "a matte's name must end in .mp4 or .mov"))
+            (ExportFormat::Prores, _) => {
+                Err(Error::in_file(&self.output, "a ProRes file's name must end in .mov"))
             }
-            _ => Err(Error::in_file(&self.output, "a ProRes file's name must end in .mov")),
+            (_, Some("mp4")) => Ok(Coding::Mp4),
+            _ => Err(Error::in_file(&self.output, "a movie's name must end in .mp4 or .mov")),
         }
     }
 
+    /// Refuses flags that are out of range, or that would do nothing.
+    pub fn check(&self, is_run: bool) -> Result<()> {
+        let is_dataset = matches!(self.format, ExportFormat::Coco | ExportFormat::Yolo);
+        let reshapes = self.grow.is_some() || self.bridge.is_some() || self.invert;
+        Err(Error::input(if !(0.0..=MOST_FEATHER).contains(&self.feather) {
+            format!("--feather must be a number from 0 to {MOST_FEATHER}")
+        } else if self.grow > Some(MOST_GROWTH) {
+            format!("--grow must be at most {MOST_GROWTH}")
+        } else if self.bridge > Some(LONGEST_BRIDGE) {
+            format!("--bridge must be at most {LONGEST_BRIDGE}")
+        } else if self.every == 0 {
+            "--every must be at least 1".into()
+        } else if !is_dataset && (self.every > 1 || self.images) {
+            "--every and --images are for coco and yolo".into()
+        } else if reshapes && (is_dataset || self.format == ExportFormat::Mot) {
+            "--grow, --bridge and --invert are for pictures, not for labels".into()
+        } else if is_run && !self.has_images() {
+            "a run is exported as yolo, or as coco with --images; for the rest, name one of its items".into()
+        } else if is_run && !self.objects.is_empty() {
+            "--objects is for one result, not for a run".into()
+        } else {
+            return Ok(());
+        }))
+    }
+
     /// Where the output really goes, unless something would be lost there.
-    fn destination(&self, recording: &Recording) -> Result<PathBuf> {
-        let (path, real, job) = (&self.output, store::resolve(&self.output), &recording.job);
+    fn destination(&self, recordings: &[Recording]) -> Result<PathBuf> {
+        let (path, real) = (&self.output, store::resolve(&self.output));
         let holds = |input: &&PathBuf| input.canonicalize().is_ok_and(|input| real.starts_with(input));
-        if let Some(input) = [&job.folder, &job.video].into_iter().chain(&job.audio).find(holds) {
+        let jobs = recordings.iter().map(|recording| &recording.job);
+        if let Some(input) =
+            jobs.flat_map(|job| [&job.folder, &job.video].into_iter().chain(&job.audio)).find(holds)
+        {
             return Err(Error::in_file(
                 path,
                 format!("would change {}; export somewhere else", input.display()),
             ));
         }
         let is_empty_folder = real.read_dir().is_ok_and(|mut entries| entries.next().is_none());
-        if self.format != ExportFormat::Rgba {
+        if self.format != ExportFormat::Rgba && !self.has_images() {
             store::check_destination(path, self.force, |_| false)?;
         } else if real.symlink_metadata().is_ok() && !is_empty_folder {
             return Err(Error::in_file(path, "is not a new or empty folder"));
@@ -86,28 +136,31 @@ impl Export {
         Ok(real)
     }
 
-    /// The output appears whole or not at all. Gives what the user should know about it.
-    pub fn write(&self, recording: &Recording, progress: &Progress) -> Result<Vec<String>> {
-        if !(0.0..=MOST_FEATHER).contains(&self.feather) {
-            return Err(Error::input(format!("--feather must be a number from 0 to {MOST_FEATHER}")));
-        }
+    /// Writes one result, or the items of a run, once [`check`](Self::check) has passed. The output appears
+    /// whole or not at all. Gives what the user should know about it.
+    pub fn write(&self, recordings: &[Recording], progress: &Progress) -> Result<Vec<String>> {
+        let recording = recordings.first().ok_or_else(|| Error::input("there is no result to export"))?;
         self.objects.iter().try_for_each(|&id| recording.object(id).map(drop))?;
-        let parent = self.destination(recording)?.with_file_name("");
+        let parent = self.destination(recordings)?.with_file_name("");
         fs::create_dir_all(&parent).map_err(|cause| Error::in_file(&parent, cause))?;
         let scratch = Scratch::inside(&parent)?;
         let (draft, source): (&Path, _) =
             (&scratch.path().join("draft"), Source { export: self, recording, progress });
         let mut warnings = Vec::new();
         match self.format {
-            ExportFormat::Coco => source.coco(draft)?,
+            ExportFormat::Coco => self.coco(recordings, draft, progress)?,
+            ExportFormat::Yolo => self.yolo(recordings, draft, progress)?,
             ExportFormat::Mot => source.mot(draft)?,
             ExportFormat::Rgba => source.images(draft)?,
-            ExportFormat::Matte | ExportFormat::Prores => warnings = source.movie(draft, self.coding()?)?,
+            ExportFormat::Blur | ExportFormat::Pixelate | ExportFormat::Matte | ExportFormat::Prores => {
+                warnings = source.movie(draft, self.coding()?)?
+            }
         }
         // Asked again, since a long export leaves time to save something there.
-        store::install(draft, &self.destination(recording)?)?;
-        if recording.outcome.objects.is_empty() {
-            warnings.push("the result has no objects".into());
+        store::install(draft, &self.destination(recordings)?)?;
+        if recordings.iter().all(|recording| recording.outcome.objects.is_empty()) {
+            let effect = if source.hides() && !self.invert { ", so nothing is hidden" } else { "" };
+            warnings.push(format!("the result has no objects{effect}"));
         }
         Ok(warnings)
     }

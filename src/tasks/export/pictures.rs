@@ -1,4 +1,4 @@
-//! Mattes and cut-outs, for video editors.
+//! Mattes, cut-outs and redacted videos.
 
 use std::fs;
 use std::path::Path;
@@ -6,12 +6,19 @@ use std::path::Path;
 use image::buffer::ConvertBuffer;
 use image::{GrayImage, RgbImage, RgbaImage, imageops};
 
+use super::regions::{Bridge, extent, grown, inverted};
 use super::{ExportFormat, Source};
-use crate::geometry::Mask;
-use crate::media::{Coding, OverlayWriter, Video};
+use crate::geometry::{Mask, Size};
+use crate::media::{Coding, Filter, OverlayWriter, Video, resize};
 use crate::store::FileContext;
 use crate::tasks::outcome::corners;
 use crate::{Error, Result};
+
+/// What is hidden keeps this many colours along its longer side, so that a large face is as safe as a small one.
+const OBJECT_CELLS: u32 = 6;
+const BACKGROUND_CELLS: u32 = 24;
+const SMALLEST_CELL: u32 = 8;
+const BRIDGED_FRAMES: usize = 5;
 
 /// The opacity of each pixel: `mask`, blurred by a Gaussian of `feather` pixels.
 fn matte(mask: &Mask, feather: f32) -> GrayImage {
@@ -26,11 +33,41 @@ fn matte(mask: &Mask, feather: f32) -> GrayImage {
 }
 
 impl Source<'_> {
-    fn each_matte(&self, mut take: impl FnMut(usize, GrayImage) -> Result<()>) -> Result<()> {
-        self.each_frame(|frame, masks| {
-            let all = masks.iter().fold(Mask::empty(self.recording.size()), |all, (_, mask)| all.union(mask));
-            take(frame, matte(&all, self.export.feather))
-        })
+    pub(super) fn hides(&self) -> bool {
+        matches!(self.export.format, ExportFormat::Blur | ExportFormat::Pixelate)
+    }
+
+    /// How far masks grow, and the longest gap that is bridged. Around objects that stay clear, both would
+    /// show more, so there they are not the default.
+    fn margins(&self) -> (u32, usize) {
+        let Size { width, height } = self.recording.size();
+        let (grow, bridge) = match self.hides() && !self.export.invert {
+            true => ((width.max(height) / 100).max(4), BRIDGED_FRAMES),
+            false => (0, 0),
+        };
+        (self.export.grow.unwrap_or(grow), self.export.bridge.unwrap_or(bridge))
+    }
+
+    /// Each frame's regions in order: one for each object, or with `invert` one for all the rest.
+    fn each_region(&self, mut take: impl FnMut(Vec<Mask>) -> Result<()>) -> Result<()> {
+        let (grow, longest) = self.margins();
+        let mut give = |masks: Vec<Mask>| {
+            let masks = Vec::from_iter(masks.iter().map(|mask| grown(mask, grow)));
+            take(if self.export.invert { vec![inverted(&self.union(&masks))] } else { masks })
+        };
+        let mut bridge = Bridge::over(longest);
+        self.each_frame(|_, masks| {
+            bridge.push(masks.into_iter().map(|(_, mask)| mask).collect()).map_or(Ok(()), &mut give)
+        })?;
+        std::iter::from_fn(|| bridge.pop()).try_for_each(give)
+    }
+
+    fn union(&self, masks: &[Mask]) -> Mask {
+        masks.iter().fold(Mask::empty(self.recording.size()), |all, mask| all.union(mask))
+    }
+
+    fn each_matte(&self, mut take: impl FnMut(GrayImage) -> Result<()>) -> Result<()> {
+        self.each_region(|regions| take(matte(&self.union(&regions), self.export.feather)))
     }
 
     /// Each frame with its own alpha, if it has any, times its matte.
@@ -40,13 +77,66 @@ impl Source<'_> {
         mut take: impl FnMut(usize, RgbaImage) -> Result<()>,
     ) -> Result<()> {
         let mut frames = video.read_exact(self.recording.frames().collect());
-        self.each_matte(|frame, matte| {
-            let mut picture = frames.next().ok_or_else(|| Error::failed("no frame was decoded"))??.image;
-            for (pixel, &alpha) in picture.pixels_mut().zip(matte.iter()) {
+        self.each_matte(|matte| {
+            let mut frame = frames.next().ok_or_else(|| Error::failed("no frame was decoded"))??;
+            for (pixel, &alpha) in frame.image.pixels_mut().zip(matte.iter()) {
                 pixel[3] = ((u16::from(pixel[3]) * u16::from(alpha) + 127) / 255) as u8;
             }
-            take(frame, picture)
+            take(frame.index, frame.image)
         })
+    }
+
+    /// Replaces `region` with a few mean colours. Unlike a Gaussian blur, that leaves nothing to sharpen.
+    fn hide(&self, picture: &mut RgbImage, region: &Mask) {
+        // The soft edge lies outside the region, which is hidden fully.
+        let margin = (2.0 * self.export.feather).ceil() as u32;
+        let mut opacity = matte(&grown(region, margin), self.export.feather);
+        region.paint(&mut opacity, u8::MAX);
+        let Some(bounds) = region.bounds() else { return };
+        let window = bounds.grown(2.0 * margin as f32).intersection(region.size().rect());
+        let ([left, top, right, bottom], [.., across, down]) = (corners(window), extent(region));
+        let cells = if self.export.invert { BACKGROUND_CELLS } else { OBJECT_CELLS };
+        let cell = across.max(down).div_ceil(cells).max(SMALLEST_CELL);
+        let size = Size::new(right - left, bottom - top);
+        let grid = Size::new((size.width / cell).max(1), (size.height / cell).max(1));
+        let means = resize(picture, window, grid, Filter::Bilinear);
+        let cover = match self.export.format {
+            ExportFormat::Pixelate => RgbImage::from_fn(size.width, size.height, |x, y| {
+                means[(x * grid.width / size.width, y * grid.height / size.height)]
+            }),
+            _ => resize(&means, grid.rect(), size, Filter::Bicubic),
+        };
+        for (x, y, colour) in cover.enumerate_pixels() {
+            let alpha = u32::from(opacity[(left + x, top + y)][0]);
+            for (old, new) in picture[(left + x, top + y)].0.iter_mut().zip(colour.0) {
+                *old = ((u32::from(new) * alpha + u32::from(*old) * (255 - alpha) + 127) / 255) as u8;
+            }
+        }
+    }
+
+    fn each_redacted(&self, video: &Video, mut take: impl FnMut(RgbImage) -> Result<()>) -> Result<()> {
+        let mut frames = video.read(self.recording.frames().collect());
+        self.each_region(|regions| {
+            let mut picture = frames.next().ok_or_else(|| Error::failed("no frame was decoded"))??.image;
+            regions.iter().filter(|region| !region.is_empty()).for_each(|it| self.hide(&mut picture, it));
+            take(picture)
+        })
+    }
+
+    /// Where a redaction may have left something clear.
+    fn gaps(&self) -> Vec<String> {
+        let mut warnings = Vec::new();
+        for object in self.export.objects_of(self.recording) {
+            let pairs = object.boxes.keys().zip(object.boxes.keys().skip(1));
+            let long = pairs.filter(|(from, to)| *to - *from > self.margins().1 + 1);
+            let gaps = Vec::from_iter(long.map(|(from, to)| format!("{} to {}", from + 1, to - 1)));
+            if !gaps.is_empty() {
+                let (id, gaps) = (object.id, gaps.join(", "));
+                warnings
+                    .push(format!("object {id} has no mask on frames {gaps}; check that it is out of view"));
+            }
+        }
+        warnings
     }
 
     pub(super) fn images(&self, folder: &Path) -> Result<()> {
@@ -70,16 +160,20 @@ impl Source<'_> {
     pub(super) fn movie(&self, path: &Path, coding: Coding) -> Result<Vec<String>> {
         let (video, range) = self.recording.open(self.progress)?;
         let mut movie = OverlayWriter::coded(path, &video, range, coding)?;
-        match (self.export.format, coding) {
-            (ExportFormat::Matte, Coding::Mp4) => {
-                self.each_matte(|_, matte| movie.push(&ConvertBuffer::<RgbImage>::convert(&matte)))
-            }
-            (ExportFormat::Matte, _) => {
-                self.each_matte(|_, matte| movie.push(&ConvertBuffer::<RgbaImage>::convert(&matte)))
-            }
-            _ => self.each_cut_out(&video, |_, picture| movie.push(&picture)),
+        let mut push = |picture: RgbImage| match coding {
+            Coding::Mp4 => movie.push(&picture),
+            Coding::ProRes => movie.push(&ConvertBuffer::<RgbaImage>::convert(&picture)),
+        };
+        match self.export.format {
+            ExportFormat::Matte => self.each_matte(|matte| push(matte.convert())),
+            ExportFormat::Prores => self.each_cut_out(&video, |_, picture| movie.push(&picture)),
+            _ => self.each_redacted(&video, push),
         }?;
-        movie.finish()
+        let mut warnings = movie.finish()?;
+        if self.hides() && !self.export.invert {
+            warnings.extend(self.gaps());
+        }
+        Ok(warnings)
     }
 }
 

@@ -11,7 +11,7 @@ use crate::instances::Correction;
 use crate::instances::MOST_OBJECTS;
 use crate::store::is_sha256;
 use crate::tasks::outcome::{Reasoning, RunnerUp, corners};
-use crate::tasks::track::{BoxMark, PointMark};
+use crate::tasks::track::{BoxMark, PointMark, checked_label};
 use crate::tasks::{Object, Recording};
 use crate::trace::{BLOBS, CandidateTrack, Event, FixRecord, IdentifyRecord};
 use crate::{Error, Result};
@@ -19,7 +19,7 @@ use crate::{Error, Result};
 pub const TOOL: &str = "fix";
 
 /// One correction. Objects go by their id in the result, and candidates by their number in the trace.
-#[derive(Clone, Copy, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[serde(tag = "kind", rename_all = "lowercase")]
 pub enum Fix {
     Pick {
@@ -47,6 +47,11 @@ pub enum Fix {
         object: ObjectId,
         frame: FrameIndex,
         point: [f32; 2],
+    },
+    /// Without an object, of all that the same fixes add.
+    Label {
+        object: Option<ObjectId>,
+        label: String,
     },
 }
 
@@ -76,6 +81,20 @@ impl Recording {
             Event::Observation { tool: Some(used), data, .. } if used == tool => T::deserialize(data).ok(),
             _ => None,
         })
+    }
+
+    /// Whether the object's label is not one that was taken out of a sentence.
+    pub(in crate::tasks) fn is_named_by_user(&self, object: &Object) -> bool {
+        let fixes = self.lines.iter().filter_map(|line| match &line.event {
+            Event::Action { tool, arguments } if tool == TOOL => {
+                Vec::<Fix>::deserialize(&arguments["fixes"]).ok()
+            }
+            _ => None,
+        });
+        object.candidate.is_none()
+            || fixes
+                .flatten()
+                .any(|fix| matches!(fix, Fix::Label { label, .. } if label.trim() == object.label))
     }
 
     fn marked(&self, id: ObjectId) -> BTreeSet<usize> {
@@ -128,7 +147,7 @@ impl Recording {
     }
 
     fn rect(&self, frame: FrameIndex, corners: [f32; 4]) -> Result<Rect> {
-        Ok(BoxMark { frame, corners }.seed(self.size(), &self.frames())?.1)
+        Ok(BoxMark { frame, corners, label: None }.seed(self.size(), &self.frames())?.1)
     }
 
     fn click(&self, frame: FrameIndex, point: [f32; 2]) -> Result<Point> {
@@ -155,6 +174,27 @@ impl Edit {
     }
 }
 
+/// A label for one object outranks one for all that are added.
+fn name_objects(each: &mut BTreeMap<usize, Edit>, fixes: &[Fix], recording: &Recording) -> Result<()> {
+    let mut labels = Vec::from_iter(fixes.iter().filter_map(|fix| match fix {
+        Fix::Label { object, label } => Some((*object, label)),
+        _ => None,
+    }));
+    labels.sort_by_key(|(object, _)| object.is_some());
+    for (object, label) in labels {
+        let is_meant = |id: &usize| object.map_or_else(|| recording.object(*id).is_err(), |it| it == *id);
+        if !each.keys().any(is_meant) {
+            let nothing_added =
+                || Error::input("nothing is added for --label to name; give it as OBJECT=NAME");
+            recording.object(object.ok_or_else(nothing_added)?)?;
+        }
+        for (_, edit) in each.iter_mut().filter(|(id, _)| is_meant(id)) {
+            edit.object.label = checked_label(label)?;
+        }
+    }
+    Ok(())
+}
+
 impl Edits {
     pub fn new(recording: &Recording, fixes: &[Fix]) -> Result<Self> {
         let earlier = &recording.outcome;
@@ -172,8 +212,9 @@ impl Edits {
         let (mut dropped, mut fixes) = (BTreeSet::new(), fixes.to_vec());
         // Boxes and clicks apply to an object as its pick leaves it.
         fixes.sort_by_key(|fix| !matches!(fix, Fix::Pick { .. } | Fix::Drop { .. }));
-        for fix in fixes {
-            let id = match fix {
+        for fix in &fixes {
+            let id = match *fix {
+                Fix::Label { .. } => continue,
                 Fix::Add { .. } | Fix::Box { object: None, .. } => new_id()?,
                 Fix::Pick { object, .. }
                 | Fix::Drop { object }
@@ -182,7 +223,8 @@ impl Edits {
                 | Fix::Exclude { object, .. } => recording.object(object)?.id,
             };
             let edit = each.entry(id).or_insert_with(|| Edit::new(id, "object".into(), 0.0, None));
-            match fix {
+            match *fix {
+                Fix::Label { .. } => {}
                 Fix::Drop { .. } => drop(dropped.insert(id)),
                 Fix::Pick { candidate, .. } | Fix::Add { candidate } => {
                     *edit = Edit::of_candidate(id, candidate, recording)?
@@ -198,6 +240,7 @@ impl Edits {
                 }
             }
         }
+        name_objects(&mut each, &fixes, recording)?;
         let changes = |id: &usize| !each[id].corrections.is_empty();
         if let Some(id) = dropped.iter().find(|id| changes(id)) {
             return Err(Error::input(format!("object {id} cannot be both dropped and corrected")));

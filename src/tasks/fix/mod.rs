@@ -13,7 +13,7 @@ use self::edits::{Edit, Edits, TOOL};
 use super::folder::{fill_folder, written};
 use super::job::TaskContext;
 use super::outcome::TaskResult;
-use super::{Engine, Outcome, Recording, Status};
+use super::{Engine, Object, Outcome, Recording, Status};
 use crate::geometry::{Mask, mean};
 use crate::ids::FrameIndex;
 use crate::instances::Masks;
@@ -97,6 +97,10 @@ impl Engine {
         })?;
         let mut answers: Vec<String> = dropped.iter().map(|id| format!("Object {id} is dropped.")).collect();
         for (position, edit) in each.iter_mut().enumerate() {
+            let Object { id, label, .. } = &edit.object;
+            if !edit.is_new && recording.object(*id)?.label != *label {
+                answers.push(format!("Object {id} is now named {label}."));
+            }
             answers.extend(self.remask(edit, position, &mut masks, task)?);
         }
         let status = match recording.outcome.status {
