@@ -39,9 +39,12 @@ pub struct View {
     /// Where a task's video is now, if it has moved
     #[arg(long, value_name = "VIDEO")]
     video: Option<PathBuf>,
-    /// A run's dataset [default: the one around its videos]
+    /// Where a run's dataset or videos are now [default: where they were]
     #[arg(long, value_name = "ROOT")]
     root: Option<PathBuf>,
+    /// Leave the sound out of the pages
+    #[arg(long)]
+    no_audio: bool,
     /// Also write the pages of a run's N worst items
     #[arg(long, value_name = "N", default_value_t = 20)]
     pages: usize,
@@ -52,22 +55,6 @@ enum Shown {
     Page(PathBuf),
 }
 
-fn open_input(input: &Value, progress: &Progress) -> Result<Video> {
-    let job = Job::deserialize(input).map_err(|_| Error::input("the folder does not say where it is"))?;
-    Ok(job.open(progress)?.0)
-}
-
-/// The very video of a task, which is at `moved` if that is given.
-fn video_of(record: &Record, moved: Option<&Path>, progress: &Progress) -> Result<Video> {
-    let mut input = record.input();
-    if let Some(moved) = moved {
-        input["video"] = moved.to_string_lossy().into();
-    }
-    let video = record.open(&input, &|input| open_input(input, progress))?;
-    video.check_recorded(input["sha256"].as_str(), None)?;
-    Ok(video)
-}
-
 fn save(record: &Record, html: String, force: bool) -> Result<()> {
     match record.is_finished() {
         true => store::write_page(&record.page(), &html, force),
@@ -76,12 +63,34 @@ fn save(record: &Record, html: String, force: bool) -> Result<()> {
     }
 }
 
-/// A result is installed whole, so a page that lies beside it is its own.
-fn has_page(record: &Record) -> bool {
-    record.is_finished() && record.page().is_file()
-}
-
 impl View {
+    fn open_input(&self, input: &Value, progress: &Progress) -> Result<Video> {
+        let job = Job::deserialize(input).map_err(|_| Error::input("the folder does not say where it is"))?;
+        Ok(job.under(self.root.as_deref().filter(|_| self.video.is_none())).open(progress)?.0)
+    }
+
+    /// The very video of a task, wherever the flags say that it is.
+    fn video_of(&self, record: &Record, progress: &Progress) -> Result<Video> {
+        let mut input = record.input();
+        if let Some(moved) = &self.video {
+            input["video"] = moved.to_string_lossy().into();
+        }
+        let video = record.open(&input, &|input| self.open_input(input, progress))?;
+        video.check_recorded(input["sha256"].as_str(), None)?;
+        Ok(video)
+    }
+
+    fn record(&self, folder: &Path) -> Result<Record> {
+        Record::read(folder).map(|record| Record { is_silent: record.is_silent || self.no_audio, ..record })
+    }
+
+    /// A result is installed whole, so a page that lies beside it is its own. Flags may ask for another.
+    fn has_page(&self, record: &Record) -> bool {
+        let is_usual =
+            !self.no_audio && [&self.output, &self.video, &self.root].iter().all(|it| it.is_none());
+        is_usual && record.is_finished() && record.page().is_file()
+    }
+
     fn expected(&self) -> Result<Option<Expected>> {
         let Some((folder, id)) = RunFolder::around(&self.dir) else { return Ok(None) };
         let Ok(run) = folder.review() else { return Ok(None) };
@@ -89,16 +98,16 @@ impl View {
     }
 
     fn task(&self, progress: &Progress) -> Result<Shown> {
-        let (record, partial) = (Record::read(&self.dir)?, self.dir.join(store::PARTIAL));
+        let (record, partial) = (self.record(&self.dir)?, self.dir.join(store::PARTIAL));
         if record.is_finished() && Record::read(&partial).is_ok() {
             progress.say(&format!("a later attempt has not finished; to see it, view {}", partial.display()));
         }
         if self.text {
             return Ok(Shown::Text(report::task_text(&record)));
-        } else if has_page(&record) && [&self.output, &self.video, &self.root].iter().all(|it| it.is_none()) {
+        } else if self.has_page(&record) {
             return Ok(Shown::Page(record.page()));
         }
-        let video = video_of(&record, self.video.as_deref(), progress);
+        let video = self.video_of(&record, progress);
         let video = if self.video.is_some() { Ok(video?) } else { video };
         let html = report::task_page(&record, video, self.expected()?.as_ref())?;
         match &self.output {
@@ -125,15 +134,25 @@ impl View {
     }
 
     fn write_worst(&self, table: &Table, progress: &Progress) -> Result<()> {
-        let records =
-            table.worst().filter_map(|(folder, expected)| Some((Record::read(folder).ok()?, expected)));
-        let mut worst: Vec<_> = records.filter(|(record, _)| record.is_finished()).take(self.pages).collect();
-        worst.retain(|(record, _)| !has_page(record));
-        let mut stage = progress.stage("writing the worst items' pages", Unit::Items, worst.len() as u64);
-        for (record, expected) in worst {
-            // Without its video, the page is left for a later call to make whole.
-            if let Ok(video) = video_of(&record, None, progress) {
-                save(&record, report::task_page(&record, Ok(video), expected)?, self.force)?;
+        let (mut room, mut due) = (self.pages, Vec::new());
+        for (folder, has_failed, expected) in table.worst() {
+            let record = (has_failed || room > 0).then(|| self.record(folder).ok()).flatten();
+            if let Some(record) = record.filter(|record| has_failed || record.is_finished()) {
+                due.extend((!self.has_page(&record)).then_some((folder, room > 0, expected)));
+                room = room.saturating_sub(1);
+            }
+        }
+        let mut stage = progress.stage("writing the worst items' pages", Unit::Items, due.len() as u64);
+        for (folder, is_among_worst, expected) in due {
+            let record = self.record(folder)?;
+            // Every failure gets a page for its trace, but thousands of them cannot each hold a video.
+            let video = match is_among_worst {
+                true => self.video_of(&record, progress),
+                false => Err(Error::input("it is beyond --pages")),
+            };
+            // Without its video, a result's page is left for a later call to make whole.
+            if video.is_ok() || !record.is_finished() {
+                save(&record, report::task_page(&record, video, expected)?, self.force)?;
             }
             stage.advance(1)?;
         }
@@ -163,7 +182,7 @@ impl View {
         }
         let name = if self.other.is_some() { report::COMPARISON } else { report::PAGE };
         let path = self.output.clone().unwrap_or_else(|| runs[0].folder.join(name));
-        let html = table.page(&path, &|input| open_input(input, progress), progress)?;
+        let html = table.page(&path, &|input| self.open_input(input, progress), progress)?;
         store::write_page(&path, &html, self.force)?;
         Ok(Shown::Page(path))
     }
@@ -177,6 +196,9 @@ impl View {
         self.output
             .iter()
             .try_for_each(|path| store::check_destination(path, self.force, store::is_own_page))?;
+        self.root
+            .iter()
+            .try_for_each(|root| root.read_dir().map(drop).map_err(|cause| Error::in_file(root, cause)))?;
         let is_run = self.other.is_some() || RunFolder::holding(&self.dir).is_some();
         match if is_run { self.table(&progress)? } else { self.task(&progress)? } {
             Shown::Text(text) => Printout::new(text.clone(), json!({ "text": text })),

@@ -9,6 +9,7 @@ pub const TASK: [&str; 2] = [
     include_str!("page/task.css"),
     concat!(
         include_str!("page/story.js"),
+        include_str!("page/choice.js"),
         include_str!("page/player.js"),
         include_str!("page/timeline.js"),
         include_str!("page/fix.js"),

@@ -1,6 +1,6 @@
 //! What a task's folder holds, however far the task got.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader};
 use std::ops::Range;
@@ -26,6 +26,8 @@ pub struct Record {
     pub events: Vec<Value>,
     /// What a reader should know about the record itself.
     pub notices: Vec<String>,
+    /// Its page is to hold no sound.
+    pub is_silent: bool,
 }
 
 pub fn read_json(path: &Path) -> Result<Value> {
@@ -65,7 +67,14 @@ impl Record {
         let (events, damaged) =
             if is_traced(&folder) { trace::salvage(&folder)? } else { Default::default() };
         let notice = |line| format!("Line {line} of the trace is cut short or damaged, and is left out.");
-        Ok(Self { folder, result, events, notices: damaged.into_iter().take(3).map(notice).collect() })
+        let is_silent = events.first().is_some_and(|start| start["settings"]["no_audio"] == true);
+        Ok(Self {
+            folder,
+            result,
+            events,
+            notices: damaged.into_iter().take(3).map(notice).collect(),
+            is_silent,
+        })
     }
 
     pub fn is_finished(&self) -> bool {
@@ -193,6 +202,25 @@ impl Record {
             masks.entry(id).or_insert_with(|| frames.iter().filter_map(boxed).collect());
         }
         masks
+    }
+
+    /// The mean IoU of all that it and `other` mask, over the frames on which either masks something.
+    pub(super) fn overlap(&self, other: &Self) -> Option<f64> {
+        let both = [self, other];
+        let has_masks = |record: &&Self| record.folder.join(RLE_FILE).is_file();
+        let (size, _) =
+            self.shape().filter(|&shape| other.shape() == Some(shape) && both.iter().all(has_masks))?;
+        let seen = both.iter().flat_map(|record| record.sightings()).flat_map(|(_, frames)| frames);
+        let frames = Vec::from_iter(BTreeSet::from_iter(seen));
+        let masks = both.map(|record| record.masks(&frames, size));
+        let iou = |frame: &usize| {
+            let [first, second] = masks.each_ref().map(|objects| {
+                let own = objects.values().filter_map(|masks| masks.get(frame)?.decode().ok());
+                own.fold(Mask::empty(size), |all, mask| all.union(&mask))
+            });
+            first.iou(&second)
+        };
+        Some(if frames.is_empty() { 1.0 } else { frames.iter().map(iou).sum::<f64>() / frames.len() as f64 })
     }
 
     /// Only a hash can name a blob, so a trace cannot lead to any other file.

@@ -9,10 +9,11 @@ use serde_json::{Value, json};
 
 use super::paths::hide_folders;
 use super::record::read_json;
-use super::{Expected, Opener, PAGE, Record, list, page, stills};
+use super::{Expected, Opener, Record, list, page, stills};
 use crate::Result;
 use crate::progress::Progress;
 use crate::selectors::{Selector, Sight, Test};
+use crate::store::PARTIAL;
 
 /// An item is judged by the first of these that it has. Only for `S` is less better.
 const MEASURES: [&str; 8] = ["J&F", "HOTA", "top1", "IoU", "AJ", "mAP", "mIoU", "S"];
@@ -34,6 +35,9 @@ pub struct Run {
 pub(super) struct Attempt {
     #[serde(skip)]
     pub folder: PathBuf,
+    /// Where its page belongs, if it has a result or a trace.
+    #[serde(skip)]
+    page: Option<PathBuf>,
     #[serde(skip)]
     pub video: String,
     #[serde(skip)]
@@ -75,6 +79,7 @@ impl Attempt {
         let tokens = usage["prompt_tokens"].as_u64().zip(usage["completion_tokens"].as_u64());
         Self {
             video: record.input()["video"].to_string(),
+            page: Some(record.page()),
             question: record.question(),
             cues: cues.iter().flat_map(Selector::cues).map(|cue| kind_of(&cue.test)).collect(),
             status: record.status().to_owned(),
@@ -92,6 +97,9 @@ impl Attempt {
 
     fn read((folder, failures): &(PathBuf, PathBuf), scores: &[&Value]) -> Self {
         let failure = read_json(failures).ok().map(|it| it["error"].clone()).filter(Value::is_string);
+        // A failed attempt may lie beside an earlier result.
+        let partial = Some(folder.join(PARTIAL)).filter(|it| failure.is_some() && Record::read(it).is_ok());
+        let folder = partial.as_ref().unwrap_or(folder);
         let mut attempt = Record::read(folder).map(|record| Self::of(&record)).unwrap_or_else(|error| Self {
             status: "unreadable".into(),
             notes: Vec::from_iter(failure.is_none().then(|| error.to_string().into())),
@@ -112,6 +120,13 @@ impl Attempt {
         attempt
     }
 
+    fn overlap(&self, other: &Self) -> Option<f64> {
+        if !(self.is_done() && other.is_done()) || self.score.and(other.score).is_some() {
+            return None;
+        }
+        Record::read(&self.folder).ok()?.overlap(&Record::read(&other.folder).ok()?)
+    }
+
     fn is_done(&self) -> bool {
         ["found", "absent", "answered"].contains(&self.status.as_str())
     }
@@ -125,6 +140,8 @@ pub(super) struct Row<'a> {
     pub expected: Option<&'a Expected>,
     /// One for each run; `None` where that run has not begun the item.
     pub attempts: Vec<Option<Attempt>>,
+    /// Of two runs' masks, where there is no score to compare them by.
+    pub overlap: Option<f64>,
 }
 
 impl Row<'_> {
@@ -137,10 +154,10 @@ impl Row<'_> {
         Some(self.score(1)? - self.score(0)?)
     }
 
-    /// Lower is worse: for one run its score, for two what the second lost. Failures lead.
+    /// Lower is worse: for one run its score, for two what the second lost or else their overlap. Failures lead.
     fn merit(&self) -> f64 {
-        let is_failed = self.attempts.last().and_then(Option::as_ref).is_some_and(|last| !last.is_done());
-        let measure = if self.attempts.len() > 1 { self.change() } else { self.score(0) };
+        let is_failed = self.attempts.iter().flatten().any(|attempt| !attempt.is_done());
+        let measure = if self.attempts.len() > 1 { self.change().or(self.overlap) } else { self.score(0) };
         if is_failed { -2.0 } else { measure.unwrap_or(2.0) }
     }
 }
@@ -170,7 +187,18 @@ impl<'a> Table<'a> {
             let text = expected.and_then(|it| it.text.clone()).or_else(|| Some(told?.question.clone()));
             let cues = told.map(|told| Vec::from_iter(told.cues.iter().copied()).join(" + "));
             let kind = expected.and_then(|it| it.kind.clone()).or(cues);
-            Row { id, text: text.unwrap_or_default(), kind: kind.unwrap_or_default(), expected, attempts }
+            let overlap = match &attempts[..] {
+                [Some(first), Some(second)] => first.overlap(second),
+                _ => None,
+            };
+            Row {
+                id,
+                text: text.unwrap_or_default(),
+                kind: kind.unwrap_or_default(),
+                expected,
+                attempts,
+                overlap,
+            }
         };
         let ids: BTreeSet<&String> = runs.iter().flat_map(|run| run.items.keys()).collect();
         let mut rows: Vec<_> = ids.into_par_iter().map(row).collect();
@@ -178,9 +206,11 @@ impl<'a> Table<'a> {
         Self { runs, rows, notices: Vec::new() }
     }
 
-    /// The folders of the items, worst first, with what is expected of each.
-    pub fn worst(&self) -> impl Iterator<Item = (&Path, Option<&Expected>)> {
-        self.rows.iter().flat_map(|row| row.attempts.iter().flatten().map(|it| (&*it.folder, row.expected)))
+    /// The folders of the items, worst first, with whether each has failed and what is expected of it.
+    pub fn worst(&self) -> impl Iterator<Item = (&Path, bool, Option<&Expected>)> {
+        self.rows.iter().flat_map(|row| {
+            row.attempts.iter().flatten().map(|it| (&*it.folder, it.status == "failed", row.expected))
+        })
     }
 
     /// The page, to be saved as `path`, from where it links to the items' own pages.
@@ -198,10 +228,12 @@ impl<'a> Table<'a> {
             json!({ "name": name.to_string_lossy(), "way": way_to(&run.folder), "header": run.header, "totals": totals })
         };
         let row = |(row, stills): (&Row, Vec<Value>)| {
-            let has_page =
-                |it: &Option<Attempt>| it.as_ref().is_some_and(|it| it.folder.join(PAGE).is_file());
+            let link = |it: &Option<Attempt>| {
+                Some(way_to(it.as_ref()?.page.as_ref().filter(|page| page.is_file())?))
+            };
             let mut entry = json!(row);
-            (entry["stills"], entry["pages"]) = (stills.into(), row.attempts.iter().map(has_page).collect());
+            (entry["stills"], entry["pages"]) =
+                (stills.into(), json!(Vec::from_iter(row.attempts.iter().map(link))));
             entry
         };
         let mut data = json!({

@@ -33,8 +33,11 @@ struct Still {
 }
 
 impl Still {
-    /// How much there is to see: above all, pixels that are wrong.
+    /// How much there is to see: above all, pixels that are wrong or that two runs differ on.
     fn interest(&self) -> usize {
+        if let (None, [Some(first), Some(second)]) = (&self.truth, &self.predicted[..]) {
+            return 8 * (first.area() + second.area() - 2 * first.overlap(second)) + first.area();
+        }
         let each = self.predicted.iter().flatten().map(|mask| match &self.truth {
             Some(truth) => 8 * (mask.area() + truth.area() - 2 * mask.overlap(truth)) + truth.area(),
             None => mask.area(),

@@ -185,7 +185,7 @@ pub fn task_page(record: &Record, video: Result<Video>, expected: Option<&Expect
     if let Some(reel) = FrameTimes::of(record, video.as_ref()) {
         let frames = reel.chosen(record, &tracks, expected);
         player = reel.player(record, &frames, expected);
-        match reel.video.map(|video| preview(video, &frames, reel.range.end)) {
+        match reel.video.map(|video| preview(video, &frames, reel.range.end, !record.is_silent)) {
             Some(Ok(clip)) => {
                 let mp4 = BASE64_STANDARD.encode(clip.mp4);
                 player["clip"] = json!({ "times": clip.times_s, "has_sound": clip.has_sound, "mp4": mp4 });

@@ -185,7 +185,7 @@ proptest! {
     fn any_folder_gives_a_page(range in anything(), objects in anything(), points in anything(), event in anything(), frames in any::<u32>()) {
         let video = json!({ "frames": frames, "width": 8, "height": 8 });
         let result = json!({ "video": video, "range": range, "objects": objects, "points": points });
-        let record = Record { folder: PathBuf::new(), result, events: vec![event], notices: Vec::new() };
+        let record = Record { folder: PathBuf::new(), result, events: vec![event], notices: Vec::new(), is_silent: false };
         prop_assert!(task_text(&record).contains("unfinished"));
         prop_assert!(list(&data_of(&task_page(&record, lost(), None).unwrap())["player"]["frames"]).len() <= 400);
     }

@@ -42,6 +42,13 @@ pub fn task_text(record: &Record) -> String {
     let (result, task) = (&record.result, record.fact("task", "start").as_str().unwrap_or("task"));
     let mut lines = vec![labelled(task, &record.question()), labelled("status", record.status())];
     lines.extend(record.answer().map(|answer| labelled("answer", &answer)));
+    if record.events("observation").any(|event| event["tool"] == "fix") {
+        lines.push(labelled("notice", "corrected by the user"));
+    } else if result["close_call"] == true {
+        let other =
+            result["runner_up"].as_u64().map(|number| format!("; the runner-up is candidate {number}"));
+        lines.push(labelled("notice", &format!("a close call{}", other.unwrap_or_default())));
+    }
     for object in list(&result["objects"]) {
         let frames = object["boxes"].as_object().map_or(0, |boxes| boxes.len());
         lines.push(labelled(
@@ -80,6 +87,7 @@ pub fn run_text(table: &Table) -> String {
     }
     lines.extend(table.notices.iter().cloned().chain([String::new()]));
     let is_pair = table.runs.len() > 1;
+    let has_overlaps = table.rows.iter().any(|row| row.overlap.is_some());
     let cells = |row: &Row| {
         let attempts = row.attempts.iter().map(Option::as_ref).flat_map(|attempt| {
             let status = attempt.map_or("-".into(), |attempt| attempt.status.clone());
@@ -87,10 +95,20 @@ pub fn run_text(table: &Table) -> String {
         });
         let change = is_pair.then(|| row.change().map_or("-".into(), |change| format!("{change:+.3}")));
         let words = [&row.kind, row.id, &row.text].map(|text| text.replace('\n', " "));
-        change.into_iter().chain(attempts).chain(words).collect::<Vec<_>>()
+        change
+            .into_iter()
+            .chain(has_overlaps.then(|| figure(row.overlap, 3)))
+            .chain(attempts)
+            .chain(words)
+            .collect::<Vec<_>>()
     };
     let each = ["score", "status", "seconds"].repeat(table.runs.len());
-    let headings = is_pair.then_some("change").into_iter().chain(each).chain(["kind", "item", "text"]);
+    let headings = is_pair
+        .then_some("change")
+        .into_iter()
+        .chain(has_overlaps.then_some("overlap"))
+        .chain(each)
+        .chain(["kind", "item", "text"]);
     let mut rows = vec![headings.map(str::to_owned).collect::<Vec<_>>()];
     rows.extend(table.rows.iter().map(cells));
     // Not wider, lest one long cell pad every row.

@@ -81,9 +81,7 @@ impl Key {
             (Ok(dataset), Some(root)) => return Self::at(run, dataset, root).map(Some),
             (Ok(dataset), None) => dataset,
             (Err(_), None) => return Ok(None),
-            (Err(_), Some(_)) if name == List::NAME => {
-                return Err(Error::input("a list has no truth; leave out --root"));
-            }
+            (Err(_), Some(_)) if name == List::NAME => return Ok(None),
             (Err(unknown), Some(_)) => return Err(unknown),
         };
         let input = run.items.values().find_map(|(folder, _)| Record::read(folder).ok()).map(|it| it.input());

@@ -7,11 +7,12 @@ import subprocess
 from pathlib import Path
 
 import pytest
-from playwright.sync_api import sync_playwright
+from playwright.sync_api import expect, sync_playwright
 
 ROOT = Path(__file__).parents[2]
 BINARY = os.environ.get("REFERENT_BINARY", ROOT / "target/release/referent")
 FRAMES = ROOT / "tests/data/references/frames"
+SENTENCE = "the stop sign"
 HOSTILE = "</script><img src=x onerror=alert(1)>"
 
 
@@ -77,6 +78,30 @@ def visit(browser):
     for context in contexts:
         context.close()
     assert not faults
+
+
+@pytest.fixture(scope="session")
+def found(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("found") / "out"
+    referent("segment", FRAMES, SENTENCE, "--plan", "fixed", "-o", folder)
+    return folder
+
+
+def at_frame(page, frame):
+    expect(page.locator(".readout")).to_contain_text(f"frame {frame}")
+    expect(page.locator(".stage canvas")).to_have_attribute("data-frame", str(frame))
+
+
+def point_at(page, selector, x, y=0.5):
+    box = page.locator(selector).first.bounding_box()
+    page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
+
+
+def click_at(page, selector, x, y=0.5):
+    page.locator(selector).first.scroll_into_view_if_needed()
+    point_at(page, selector, x, y)
+    page.mouse.down()
+    page.mouse.up()
 
 
 def overflows(page):

@@ -96,7 +96,7 @@ def test_two_thousand_items_are_sorted_and_filtered(visit, real):
     expect(page.locator(".row")).to_have_count(60)
 
     for column, first in [
-        ("Score", worst[0]),
+        ("Score", "blue_7"),
         ("Score", worst[-1]),
         ("Cost", "blue_1999"),
         ("Time", "blue_1999"),
@@ -105,7 +105,7 @@ def test_two_thousand_items_are_sorted_and_filtered(visit, real):
         page.get_by_role("button", name=column).click()
         assert ids(page)[0] == first
     page.get_by_role("button", name="Status").click()
-    expect(page.locator(".row .pill").first).to_have_text("absent")
+    expect(page.locator(".row .pill").nth(1)).to_have_text("absent")
 
     left = range(COUNT)
     for label, value, passes in [
@@ -144,3 +144,62 @@ def test_what_cannot_be_viewed_is_refused(real, tmp_path):
         ([real, "-o", real / "run.json"], ".html"),
     ]:
         assert cause in referent("view", *arguments, code=2)
+
+
+def test_failures_lead_and_link_to_their_traces_and_back_keeps_the_table(visit, real):
+    folder, scores = grown(real, "failing", 12, 3)
+    item = folder / "items/blue_11"
+    (item / "result.json").unlink()
+    (item / ".partial").mkdir()
+    (item / "trace.jsonl").rename(item / ".partial/trace.jsonl")
+    (folder / "failures").mkdir()
+    (folder / "failures/blue_11.json").write_text(json.dumps({"error": "the server is down"}))
+    kept = [one for one in read(folder / "scores.json")["items"] if one["id"] != "blue_11"]
+    (folder / "scores.json").write_text(json.dumps({"items": kept}))
+    page = visit(referent("view", folder, "--pages", 0))
+    for column in ["Status", "Score"]:
+        page.get_by_role("button", name=column).click()
+        assert ids(page)[0] == "blue_11"
+    page.get_by_role("button", name="Score").click()
+    page.get_by_label("Search").fill("blue_1")
+    before = ids(page)
+    assert before == [*sorted(["blue_1", "blue_10"], key=scores.get, reverse=True), "blue_11"]
+    page.get_by_role("link", name="trace").click()
+    expect(page.locator(".step h3").first).to_have_text("plan")
+    page.go_back()
+    expect(page.get_by_label("Search")).to_have_value("blue_1")
+    assert ids(page) == before
+
+
+def listed(real, name, data):
+    """Three copies of the real item as a run without truth, whose videos were under `data`."""
+    folder, _ = grown(real, name, 3, 1)
+    (folder / "scores.json").unlink()
+    (folder / "run.json").write_text(json.dumps(read(folder / "run.json") | {"dataset": "list"}))
+    for trace in folder.glob("items/*/trace.jsonl"):
+        text = trace.read_text().replace(str(data), "/moved/away")
+        trace.unlink()
+        trace.write_text(text)
+    return folder
+
+
+def test_root_finds_moved_videos(visit, real, data):
+    folder = listed(real, "moved", data)
+    expect(visit(referent("view", folder)).locator(".side canvas, .item a")).to_have_count(0)
+    page = visit(referent("view", folder, "--root", data, "--pages", 1))
+    expect(page.locator(".side canvas[data-frame]")).to_have_count(3)
+    page.get_by_role("link", name="report").click()
+    expect(page.locator("video")).to_be_visible()
+
+
+def test_runs_without_truth_are_compared_by_overlap(visit, real, data):
+    first, second = listed(real, "one", data), listed(real, "other", data)
+    masks = second / "items/blue_2/masks.jsonl"
+    rows = [json.loads(line) for line in masks.read_text().splitlines()]
+    rows[0]["rle"]["counts"] = [128 * 96]
+    masks.unlink()
+    masks.write_text("".join(json.dumps(row) + "\n" for row in rows))
+    page = visit(referent("view", first, second))
+    expect(page.locator("td[data-name=Overlap]")).to_have_text(["0.50", "1.00", "1.00"])
+    expect(page.locator(".agreement")).to_contain_text("0.83")
+    assert ids(page)[0] == "blue_2" and "0.500" in referent("view", first, second, "--text")

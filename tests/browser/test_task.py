@@ -9,10 +9,20 @@ import subprocess
 import threading
 
 import pytest
-from conftest import FRAMES, HOSTILE, events, overflows, read, referent
+from conftest import (
+    FRAMES,
+    HOSTILE,
+    SENTENCE,
+    at_frame,
+    click_at,
+    events,
+    overflows,
+    point_at,
+    read,
+    referent,
+)
 from playwright.sync_api import expect
 
-SENTENCE = "the stop sign"
 # The box around what is painted on the player, in the video's pixels. Labels are opaque and tints are not.
 TINTED = """() => {
   const canvas = document.querySelector('.stage canvas'), copy = new OffscreenCanvas(canvas.width, canvas.height).getContext('2d');
@@ -43,35 +53,11 @@ ON_SHOW = """async (sources) => {
 }"""
 
 
-@pytest.fixture(scope="module")
-def found(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("found") / "out"
-    referent("segment", FRAMES, SENTENCE, "--plan", "fixed", "-o", folder)
-    return folder
-
-
 @pytest.fixture
 def copy(found, tmp_path):
     return shutil.copytree(
         found, tmp_path / "it's $(a) \\ `b` #%41?", ignore=shutil.ignore_patterns("*.html")
     )
-
-
-def at_frame(page, frame):
-    expect(page.locator(".readout")).to_contain_text(f"frame {frame}")
-    expect(page.locator(".stage canvas")).to_have_attribute("data-frame", str(frame))
-
-
-def point_at(page, selector, x, y=0.5):
-    box = page.locator(selector).first.bounding_box()
-    page.mouse.move(box["x"] + x * box["width"], box["y"] + y * box["height"])
-
-
-def click_at(page, selector, x, y=0.5):
-    page.locator(selector).first.scroll_into_view_if_needed()
-    point_at(page, selector, x, y)
-    page.mouse.down()
-    page.mouse.up()
 
 
 def test_seeking_shows_each_frame_with_its_own_mask(visit, found):
@@ -168,7 +154,7 @@ def test_corrections_reach_a_shell_word_for_word(visit, copy):
         (result["video"][key] for key in ["width", "height"]),
     )
     click_at(page, ".film", 2.5 / 9)
-    page.get_by_role("button", name="Correct").click()
+    page.get_by_role("button", name="Correct", exact=True).click()
     page.get_by_label("Use candidate 1 instead").click()
     for tool, x, y in [("Include", 40, 30), ("Exclude", 200, 100)]:
         page.get_by_role("button", name=tool).click()

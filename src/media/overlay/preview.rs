@@ -27,7 +27,7 @@ pub struct Preview {
 }
 
 /// The ascending `frames`, each held until the next, and the last until the frame `end`.
-pub fn preview(video: &Video, frames: &[FrameIndex], end: usize) -> Result<Preview> {
+pub fn preview(video: &Video, frames: &[FrameIndex], end: usize, with_sound: bool) -> Result<Preview> {
     const WRITING: &str = "cannot write a preview";
     start_ffmpeg();
     let (file, size) = (tempfile::NamedTempFile::new().context(WRITING)?, video.size().within(MOST_PIXELS));
@@ -40,7 +40,8 @@ pub fn preview(video: &Video, frames: &[FrameIndex], end: usize) -> Result<Previ
         &mut Vec::new(),
     )?;
     let start_s = video.time_s(frames.first().copied().unwrap_or(end));
-    let soundtrack = video.soundtrack().filter(|_| video.time_s(end) - start_s <= LONGEST_SOUND_S);
+    let soundtrack =
+        video.soundtrack().filter(|_| with_sound && video.time_s(end) - start_s <= LONGEST_SOUND_S);
     let mut sound = soundtrack.and_then(|soundtrack| SoundWriter::add(&mut output, soundtrack, start_s).ok());
     output.write_header().context(WRITING)?;
 

@@ -35,6 +35,8 @@ const ICONS = {
   pause: "M8 5v14M16 5v14",
   back: "m14 6-6 6 6 6",
   next: "m10 6 6 6-6 6",
+  sound: "M4 9.5v5h3.5L12 18V6L7.5 9.5zM15.5 9a4 4 0 0 1 0 6m2.7-8.7a8 8 0 0 1 0 11.4",
+  muted: "M4 9.5v5h3.5L12 18V6L7.5 9.5zm12 0 5 5m0-5-5 5",
   theme: "M20 14.5A8.5 8.5 0 1 1 9.5 4a7 7 0 0 0 10.5 10.5z",
   logo: "M3 9V6a3 3 0 0 1 3-3h3m6 0h3a3 3 0 0 1 3 3v3m0 6v3a3 3 0 0 1-3 3h-3m-6 0H6a3 3 0 0 1-3-3v-3m9-5a2 2 0 1 0 0 4 2 2 0 0 0 0-4",
 };
@@ -53,6 +55,7 @@ const press = (node, isOn) => node.setAttribute("aria-pressed", Boolean(isOn));
 
 const fixed = (value, digits = 2) => (isNumber(value) ? value.toFixed(digits) : "–");
 const whole = (value) => (isNumber(value) ? Math.round(value).toLocaleString("en") : "–");
+const hundredths = (share) => (share > 0 && share < 0.005 ? "<1%" : `${whole(100 * share)}%`);
 const dollars = (value) => (isNumber(value) ? `$${value.toFixed(value && value < 0.1 ? 4 : 2)}` : "–");
 const counted = (count, noun) => `${whole(count)} ${noun}${count === 1 ? "" : "s"}`;
 const spaced = (name) => plain(name).replaceAll("_", " ");
@@ -130,10 +133,15 @@ function masthead(...crumbs) {
   return el("header.masthead", el("b", icon("logo"), "referent"), parts, button(".icon", "Light or dark", flip, icon("theme")));
 }
 
-/** Single keys, unless they are typed into a field or would press a button. */
+/** Single keys, unless they are typed into a field. Space presses only what the keyboard has moved to, not what was clicked. */
 function onKeys(actions) {
+  let isTabbing = false;
+  addEventListener("pointerdown", () => (isTabbing = false), true);
+  // Some browsers press a button when Space is released.
+  addEventListener("keyup", (event) => event.key === " " && !isTabbing && Object.hasOwn(actions, " ") && event.preventDefault());
   addEventListener("keydown", (event) => {
-    const isTaken = event.target.closest?.(event.key === " " ? "input, select, button, summary" : "input, select");
+    isTabbing ||= event.key === "Tab";
+    const isTaken = event.target.closest?.(event.key !== " " ? "input, select" : isTabbing ? "input, select, button, summary" : "input");
     if (isTaken || event.ctrlKey || event.metaKey || event.altKey || !Object.hasOwn(actions, event.key)) return;
     event.preventDefault();
     actions[event.key](event);

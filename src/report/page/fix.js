@@ -1,29 +1,67 @@
 // Clicks and choices, gathered into a `referent fix` command.
 
 const FIX_HINTS = {
-  box: "Drag a box around the object.",
-  include: "Click what the mask should cover.",
-  exclude: "Click what the mask should leave out.",
+  box: "Drag a box around",
+  include: "Click what to add to",
+  exclude: "Click what to take from",
 };
+const NEW_COLOUR = "#ffffff";
 
 class Fix {
-  /** Each with its `flag` and `value`, what it is `about` if only one such can hold, and perhaps a mark on a `frame`. */
-  edits = [];
+  /**
+   * The list of edits after each change, so that Undo also brings back what a change displaced. An edit has its `flag` and
+   * `value`, what it is `about` if only one such can hold, and perhaps a `candidate`, or a mark on a `frame`.
+   */
+  versions = [];
   tool = "box";
   isOpen = false;
+  /** The layers that the edits have turned on or off. */
+  previewed = new Map();
+  /** Functions that are called after each change. */
+  listeners = [];
 
   constructor(player) {
     this.player = player;
     const choices = objects.map(({ id, label }) => el("option", { value: id }, `${id} ${plain(label)}`));
-    this.object = el("select", { "aria-label": "Object to correct", onchange: () => this.refresh() }, choices, el("option", { value: "" }, "a new object"));
+    this.object = el("select", { "aria-label": "Object to correct", autocomplete: "off", onchange: () => this.refresh() }, choices, el("option", { value: "" }, "a new object"));
     const tool = (name) => button("", null, () => ((this.tool = name), this.refresh()), name[0].toUpperCase() + name.slice(1));
     this.tools = new Map(Object.keys(FIX_HINTS).map((name) => [name, tool(name)]));
-    [this.hint, this.dock] = [el("span.hint"), el(".dock", { role: "status" })];
+    [this.hint, this.dock] = [el("span.target"), el(".dock", { role: "status" })];
     this.panel = el(".fixing", this.object, el(".choices", [...this.tools.values()]), this.hint);
     this.opener = button("", null, () => this.open(), "Correct");
+    this.restore();
     this.listen();
     player.painters.push((context, unit) => this.paint(context, unit));
-    this.refresh();
+  }
+
+  get edits() {
+    return this.versions.at(-1) ?? [];
+  }
+
+  /** The id of the object that boxes and clicks are for; 0 for a new one. */
+  get target() {
+    return Number(this.object.value);
+  }
+
+  /** Edits are kept under a name that changes with the result, so those that have been carried out do not come back. */
+  get storageKey() {
+    return `referent ${location.pathname} ${data.events.length} ${result.seconds?.total}`;
+  }
+
+  // A browser may refuse storage, and then edits last only as long as the page.
+  restore() {
+    try {
+      const { versions, tool, isOpen, object } = JSON.parse(sessionStorage.getItem(this.storageKey));
+      Object.assign(this, { versions, tool, isOpen });
+      this.object.value = object;
+    } catch {}
+  }
+
+  save() {
+    const { versions, tool, isOpen } = this;
+    try {
+      sessionStorage.setItem(this.storageKey, JSON.stringify({ versions, tool, isOpen, object: this.object.value }));
+    } catch {}
   }
 
   open() {
@@ -33,25 +71,41 @@ class Fix {
   }
 
   add(edit) {
-    const isObsolete = (other) => (edit.about && other.about === edit.about) || (edit.id && other.id === edit.id && [edit.flag, other.flag].includes("drop"));
-    this.edits = [...this.edits.filter((other) => !isObsolete(other)), edit];
+    const clashes = (other) => [edit.flag, other.flag].includes("drop") || (edit.flag === "pick" && other.flag === "pick");
+    const isObsolete = (other) => (edit.about && other.about === edit.about) || (edit.id && other.id === edit.id && clashes(other));
+    this.versions.push([...this.edits.filter((other) => !isObsolete(other)), edit]);
     this.refresh();
   }
 
   /** What can be done with an object of the result. */
   ofObject({ id }) {
-    return button(".small", `Drop object ${id}`, () => this.add({ flag: "drop", value: id, id }), "Drop");
+    const choose = button(".small", `Correct object ${id}`, () => ((this.object.value = id), this.refresh()));
+    const drop = button(".small", `Drop object ${id}`, () => this.add({ flag: "drop", value: id, id }), "Drop");
+    const fate = el("span.by-user");
+    this.listeners.push(() => {
+      const edit = this.edits.find((edit) => edit.id === id && ["drop", "pick"].includes(edit.flag));
+      press(fill(choose, this.target === id ? "Selected" : "Select"), this.target === id);
+      fill(fate, edit && (edit.flag === "drop" ? "Will be dropped" : `Will be #${edit.candidate}`));
+    });
+    return [choose, drop, fate];
   }
 
   /** What can be done with a candidate that is no object. */
-  ofCandidate({ number }) {
-    const use = () => {
-      const id = Number(this.object.value) || objects[0].id;
-      this.edits = this.edits.filter((edit) => edit.flag !== "pick" || edit.id !== id);
-      this.add({ flag: "pick", value: `${id}=${number}`, id, about: `candidate ${number}` });
+  ofCandidate(candidate) {
+    const [{ number }, fate] = [candidate, el("span.by-user")];
+    const replaced = () => this.target || objects[0]?.id;
+    const choose = (edit) => {
+      this.add({ ...edit, candidate: number, about: `candidate ${number}` });
+      showLayer(keyOf(candidate), clearestOf(candidate));
     };
-    const add = () => this.add({ flag: "add", value: number, about: `candidate ${number}` });
-    return [objects.length > 0 && button(".small", `Use candidate ${number} instead`, use, "Use"), button(".small", `Add candidate ${number}`, add, "Add")];
+    const use = button(".small", `Use candidate ${number} instead`, () => choose({ flag: "pick", value: `${replaced()}=${number}`, id: replaced() }));
+    const add = button(".small", `Add candidate ${number}`, () => choose({ flag: "add", value: number }), "Add");
+    this.listeners.push(() => {
+      const edit = this.edits.find((edit) => edit.candidate === number);
+      fill(use, `Use as object ${replaced()}`);
+      fill(fate, edit && (edit.id ? `Will be object ${edit.id}` : "Will be added"));
+    });
+    return [objects.length > 0 && use, add, fate];
   }
 
   listen() {
@@ -68,27 +122,28 @@ class Fix {
       return [Math.min(x1, x2), Math.min(y1, y2), Math.max(x1, x2), Math.max(y1, y2)];
     };
     const mark = (corners) => {
-      const [id, { frame }] = [Number(this.object.value), player];
+      const [id, { frame }] = [this.target, player];
       const about = id && this.tool === "box" && `box of ${id} on ${frame}`;
       this.add({ flag: this.tool, value: `${id ? `${id}=` : ""}${frame}:${corners}`, id, about, frame, corners });
     };
+    // A finger that swipes to scroll presses the picture too, but does not click it.
+    canvas.onclick = () => this.isOpen || player.play();
     canvas.onpointerdown = (event) => {
-      if (event.button !== 0) return;
-      if (!this.isOpen) return player.play();
+      if (event.button !== 0 || !this.isOpen) return;
       player.step(0);
-      if (this.tool !== "box") return mark(place(event, 1));
       canvas.setPointerCapture(event.pointerId);
-      this.drag = { anchor: place(event), frame: player.frame };
+      this.drag = { anchor: place(event), frame: player.frame, id: this.target };
     };
     canvas.onpointermove = (event) => {
-      if (!this.drag) return;
+      if (!this.drag || this.tool !== "box") return;
       this.drag.corners = boxTo(event);
       player.draw();
     };
     canvas.onpointerup = canvas.onpointercancel = (event) => {
       const corners = this.drag && event.type === "pointerup" && boxTo(event);
       this.drag = null;
-      if (corners && corners[2] - corners[0] > 1 && corners[3] - corners[1] > 1) mark(corners);
+      if (corners && this.tool !== "box") mark(place(event, 1));
+      else if (corners && corners[2] - corners[0] > 1 && corners[3] - corners[1] > 1) mark(corners);
       else player.draw();
     };
   }
@@ -96,28 +151,49 @@ class Fix {
   paint(context, unit) {
     const { player } = this;
     const scale = context.canvas.width / player.size.width;
-    for (const { flag, corners } of [...this.edits, this.drag].filter((edit) => edit?.corners && edit.frame === player.frame)) {
-      const [x1, y1, x2, y2] = corners.map((corner) => corner * scale);
+    for (const { flag, corners, id } of [...this.edits, this.drag].filter((edit) => edit?.corners && edit.frame === player.frame)) {
+      const [[x1, y1, x2 = x1, y2], colour] = [corners.map((corner) => corner * scale), id ? colourOf(id) : NEW_COLOUR];
       if (corners.length === 2) player.dot(context, corners, 6 * unit, flag === "include" ? "#16a35a" : "#e5263f");
-      else Object.assign(context, { strokeStyle: "#fff", lineWidth: 2 * unit }).strokeRect(x1, y1, x2 - x1, y2 - y1);
+      else Object.assign(context, { strokeStyle: colour, lineWidth: 2 * unit }).strokeRect(x1, y1, x2 - x1, y2 - y1);
+      const label = id ? `${{ include: "add to", exclude: "take from" }[flag] ?? "box of"} ${id}` : "new";
+      tag(context, { label, colour }, [x1, y1 - 4 * unit, x2], unit);
     }
   }
 
+  /** Shows the candidates that are chosen in place of the objects that go, and undoes that with the edits. */
+  preview() {
+    const due = new Map();
+    for (const { flag, id, candidate } of this.edits) {
+      if (flag === "drop" || flag === "pick") due.set(id, false);
+      if (candidates.has(candidate)) due.set(keyOf(candidates.get(candidate)), true);
+    }
+    const undone = [...this.previewed].filter(([key]) => !due.has(key)).map(([key, isOn]) => [key, !isOn]);
+    for (const [key, isOn] of [...undone, ...[...due].filter(([key]) => !this.previewed.has(key))]) {
+      if (this.player.layers.has(key)) this.player.layers.get(key).isOn = isOn;
+    }
+    this.previewed = due;
+  }
+
   refresh() {
+    const { player, target } = this;
     // A new object can only begin as a box.
-    const isNew = !this.object.value;
-    if (isNew) this.tool = "box";
+    if (!target) this.tool = "box";
     for (const [name, node] of this.tools) {
       press(node, name === this.tool);
-      node.disabled = isNew && name !== "box";
+      node.disabled = !target && name !== "box";
     }
-    fill(this.hint, FIX_HINTS[this.tool]);
+    fill(this.hint, `${FIX_HINTS[this.tool]} `, el("b", `${target ? "object " : ""}${this.object.selectedOptions[0]?.text}`));
     press(this.opener, this.isOpen);
-    this.player.stage.classList.toggle("marking", this.isOpen);
+    for (const node of [this.hint, player.stage]) node.style.setProperty("--target", target ? colourOf(target) : NEW_COLOUR);
+    player.stage.classList.toggle("marking", this.isOpen);
+    player.stage.classList.toggle("boxing", this.isOpen && this.tool === "box");
     [this.panel.hidden, this.dock.hidden] = [!this.isOpen, !this.edits.length];
     const folder = location.pathname.endsWith("/report.html") ? folderPath() : "DIR";
     const words = ["referent", "fix", folder, ...this.edits.flatMap(({ flag, value }) => [`--${flag}`, String(value)])];
-    fill(this.dock, command(words), button("", null, () => (this.edits.pop(), this.refresh()), "Undo"));
-    this.player.draw();
+    fill(this.dock, command(words), button("", null, () => (this.versions.pop(), this.refresh()), "Undo"));
+    this.preview();
+    this.save();
+    this.listeners.forEach((listener) => listener());
+    player.arrive(player.at);
   }
 }

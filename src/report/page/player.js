@@ -22,6 +22,8 @@ class Player extends EventTarget {
   /** Functions that draw more, given the context and how many of its pixels make a point of the screen. */
   painters = [];
   showsMasks = true;
+  /** The last position of the span that is being played, if one is. */
+  until = null;
 
   constructor({ size, frames, times, clip }) {
     super();
@@ -37,15 +39,16 @@ class Player extends EventTarget {
     this.stills = new Promise((resolve) => (this.spare.onloadeddata = resolve));
     this.stage.prepend(this.video);
     const follow = (_, { mediaTime }) => {
-      if (this.isPlaying) this.arrive(Math.min(floorIndex(this.clip.times, mediaTime + 1e-3), this.frames.length - 1));
+      if (this.isPlaying && !this.video.seeking) this.advance(Math.min(floorIndex(this.clip.times, mediaTime + 1e-3), this.frames.length - 1));
       this.video.requestVideoFrameCallback(follow);
     };
     this.video.requestVideoFrameCallback(follow);
     this.video.onloadeddata = () => this.isPlaying || this.show(this.at);
     this.video.onseeked = () => this.draw();
-    this.video.onplay = () => this.changed();
+    this.video.onplay = this.video.onvolumechange = () => this.changed();
+    this.video.onended = () => this.show(this.frames.length - 1);
     // The picture may have run a frame ahead of its masks.
-    this.video.onpause = () => this.show(this.at);
+    this.video.onpause = () => this.isPlaying || this.show(this.at);
     this.video.onerror = () => {
       this.video = null;
       this.stage.append(el("p", "This browser cannot play the clip."));
@@ -81,7 +84,24 @@ class Player extends EventTarget {
     this.changed();
   }
 
+  advance(at) {
+    const isOver = this.until !== null && at >= this.until;
+    this.arrive(isOver ? this.until : at);
+    if (isOver) this.video.pause();
+  }
+
+  /** Plays from one time to another, and stops there. */
+  playSpan(from, to) {
+    const [first, last] = [this.indexAt(from), this.indexAt(Math.max(from, to - 1e-3))];
+    this.reveal(first);
+    if (!this.video || last <= first) return;
+    [this.until, this.video.loop] = [last, false];
+    this.play();
+  }
+
   show(at) {
+    this.until = null;
+    if (this.video) this.video.loop = true;
     at = clamp(at, 0, this.frames.length - 1);
     if (this.video?.readyState) this.video.currentTime = this.clipTime(at);
     this.arrive(at);
@@ -178,16 +198,19 @@ class Player extends EventTarget {
   controls(...more) {
     const play = button(".icon.primary", "Play or pause", () => this.play());
     const [readout, masks] = [el("span.readout"), button("", null, () => this.toggle(), "Masks")];
+    const mute = this.clip?.has_sound && button(".icon", "Mute", () => this.video && (this.video.muted = !this.video.muted));
     this.watch(() => {
       // An icon that is replaced between press and release swallows the click.
       if (play.ariaPressed !== String(this.isPlaying)) fill(play, icon(this.isPlaying ? "pause" : "play"));
+      const isMuted = Boolean(this.video?.muted);
+      if (mute && mute.ariaPressed !== String(isMuted)) press(fill(mute, icon(isMuted ? "muted" : "sound")), isMuted);
       play.disabled = !this.video;
       press(play, this.isPlaying);
       press(masks, this.showsMasks);
       fill(readout, el("b", clock(this.times[this.at])), ` frame ${this.frame}`);
     });
     const arrows = [button(".icon", "Previous frame", () => this.step(-1), icon("back")), button(".icon", "Next frame", () => this.step(1), icon("next"))];
-    return el(".controls", play, arrows, readout, this.layers.size + this.painters.length > 0 && masks, more);
+    return el(".controls", play, arrows, readout, mute, this.layers.size + this.painters.length > 0 && masks, more);
   }
 }
 

@@ -11,6 +11,9 @@ const hasScores = runs.some((_, at) => scoresOf(rows, at).length > 0);
 /** In a comparison, sorting and filtering go by the second run. */
 const latest = (row) => row.attempts.findLast(Boolean);
 const changeOf = (row) => (row.attempts[1]?.score ?? NaN) - (row.attempts[0]?.score ?? NaN);
+const isDone = ({ status }) => ["found", "absent", "answered"].includes(status);
+const hasFailed = (row) => row.attempts.some((attempt) => attempt && !isDone(attempt));
+const hasOverlaps = rows.some((row) => isNumber(row.overlap));
 const signed = (value) => (isNumber(value) ? `${value < 0 ? "−" : "+"}${fixed(Math.abs(value))}` : "–");
 const eachRun = (cell) => (row) => row.attempts.map((attempt, at) => el("p", isPair && el("span.hint", runName(at)), attempt ? cell(attempt) : "–"));
 
@@ -45,19 +48,24 @@ function side(row, at, count) {
   return [times, pictures, pictures.length > 0 && isAbsent && el("span.badge", "absent"), !pictures.length && el("p.words", plain(own?.answer) || (isAbsent ? "absent" : times ? "" : "–"))];
 }
 
+function mark(score, title) {
+  const tone = !isNumber(score) ? "" : score < 0.3 ? ".bad" : score < 0.6 ? ".warn" : ".good";
+  return el(`.mark${tone}`, { title }, el("b", fixed(score)), isNumber(score) && meter(score));
+}
+
 function scoreCell(at) {
   return (row) => {
     const { score, values } = row.attempts[at] ?? {};
     const title = Object.entries(values ?? {}).map(([name, value]) => `${name} ${fixed(value, 3)}`).join(", ");
-    return el(score < 0.3 ? ".mark.bad" : score < 0.6 ? ".mark.warn" : ".mark.good", { title }, el("b", fixed(score)), isNumber(score) && meter(score));
+    return mark(score, title);
   };
 }
 
 function itemCell(row) {
-  const at = row.attempts.findLastIndex(Boolean);
-  const link = (run) => [...runs[run].way, "items", row.id, "report.html"].map(encodeURIComponent).join("/");
-  const links = row.pages.map((has, run) => has && el("a", { href: `./${link(run)}` }, `${runName(run)}report`));
-  return [el("p.sentence", { dir: "auto" }, row.text), el("p.hint", row.id, links), row.attempts[at].notes.slice(0, 1).map((note) => el("p.note", note))];
+  const { notes } = row.attempts.find((attempt) => attempt && !isDone(attempt)) ?? latest(row);
+  const link = (way, run) => el("a", { href: `./${way.map(encodeURIComponent).join("/")}` }, runName(run) + (isDone(row.attempts[run]) ? "report" : "trace"));
+  const links = row.pages.map((way, run) => way && link(way, run));
+  return [el("p.sentence", { dir: "auto" }, row.text), el("p.hint", row.id, links), notes.slice(0, 1).map((note) => el("p.note", note))];
 }
 
 function details(row) {
@@ -72,13 +80,14 @@ function details(row) {
 const isPriced = rows.some((row) => row.attempts.some((attempt) => attempt?.cost > 0));
 const COSTS = [["seconds", "Time", duration], ["tokens", "Tokens", whole], ["cost", "Cost", dollars]].slice(0, isPriced ? 3 : 2);
 const columns = [
-  isPair && hasScores && { name: "Change", key: changeOf, cell: (row) => el(changeOf(row) < -0.005 ? "b.mark.bad" : changeOf(row) > 0.005 ? "b.mark.good" : "b.hint", signed(changeOf(row))) },
-  hasScores && runs.map((_, at) => ({ name: `${runName(at)}Score`, key: (row) => row.attempts[at]?.score, cell: scoreCell(at) })),
+  isPair && hasScores && { name: "Change", key: changeOf, isMerit: true, cell: (row) => el(changeOf(row) < -0.005 ? "b.mark.bad" : changeOf(row) > 0.005 ? "b.mark.good" : "b.hint", signed(changeOf(row))) },
+  hasOverlaps && { name: "Overlap", key: (row) => row.overlap, isMerit: true, cell: (row) => mark(row.overlap, "Mean IoU of the two runs' masks") },
+  hasScores && runs.map((_, at) => ({ name: `${runName(at)}Score`, isMerit: true, key: (row) => row.attempts[at]?.score, cell: scoreCell(at) })),
   { name: "Item", key: (row) => row.text, cell: itemCell, style: "item" },
   rows.some((row) => row.expected) && { name: "Truth", cell: (row) => side(row, null, 1), style: "side" },
   runs.map((_, at) => ({ name: `${runName(at)}Prediction`, cell: (row) => side(row, at, 1), style: "side" })),
   { name: "Kind", key: (row) => row.kind, cell: (row) => row.kind || "–" },
-  { name: "Status", key: (row) => latest(row).status, cell: eachRun(({ status }) => pill(status)) },
+  { name: "Status", isMerit: true, key: (row) => latest(row).status, cell: eachRun(({ status }) => pill(status)) },
   COSTS.map(([key, name, format]) => ({ name, key: (row) => latest(row)[key], cell: eachRun((attempt) => format(attempt[key])), style: "amount", sign: -1 })),
 ].flat().filter(Boolean);
 
@@ -101,7 +110,7 @@ function summary() {
   const totals = (run, at) => {
     const attempts = rows.map((row) => row.attempts[at]).filter(Boolean);
     const scores = Object.entries(run.totals ?? {}).filter(([name]) => !["items", "missing"].includes(name)).slice(0, 6);
-    const failed = attempts.filter(({ status }) => !["found", "absent", "answered"].includes(status)).length;
+    const failed = attempts.filter((attempt) => !isDone(attempt)).length;
     const total = (key) => sum(attempts.map((attempt) => attempt[key] ?? 0));
     const pairs = [...scores.map(([name, value]) => [name, fixed(value, 3)]), ["items", whole(attempts.length)], ["not done", whole(failed)], ["time", duration(total("seconds"))]];
     if (isPriced) pairs.push(["cost", dollars(total("cost"))]);
@@ -111,7 +120,9 @@ function summary() {
   const changed = isPair ? Object.keys({ ...a, ...b }).filter((key) => plain(a[key]) !== plain(b[key])) : [];
   const brief = (value) => plain(value).slice(0, 24) || "none";
   const differences = changed.map((key) => el("span.argument", el("span", key), `${brief(a[key])} → ${brief(b[key])}`));
-  return [runs.map(totals), isPair && el("p.arguments", differences.length ? differences : "The settings are the same."), notices(data.notices)];
+  const overlaps = rows.map((row) => row.overlap).filter(isNumber);
+  const agreement = hasOverlaps && el("p.agreement", "Without truth, items are compared by the overlap (IoU) of their masks. Its mean is ", el("b", fixed(mean(overlaps))), ".");
+  return [runs.map(totals), agreement, isPair && el("p.arguments", differences.length ? differences : "The settings are the same."), notices(data.notices)];
 }
 
 function charts(kinds, chooseKind) {
@@ -146,8 +157,14 @@ function runPage() {
     (!most.value || (latest(row).score ?? NaN) <= most.valueAsNumber) &&
     COSTS.every(([key], at) => !leasts[at].value || (latest(row)[key] ?? NaN) >= leasts[at].valueAsNumber);
 
+  // The browser would refill the fields after Back without telling the table, so the page keeps them itself.
+  const [fields, kept] = [[search, kind, status, most, ...leasts], history.state];
+  fields.forEach((field, at) => {
+    field.setAttribute("autocomplete", "off");
+    field.value = kept?.values[at] ?? "";
+  });
   const [body, tally] = [el("tbody"), el("span.tally", { role: "status" })];
-  let [chosen, drawn, order] = [[], 0, { column: null, sign: 1 }];
+  let [chosen, drawn, order] = [[], 0, { column: columns.find(({ name }) => name === kept?.column), sign: kept?.sign ?? 1 }];
   const extend = () => {
     body.append(...chosen.slice(drawn, (drawn += ROWS_AT_ONCE)).map(tableRow));
     more.hidden = drawn >= chosen.length;
@@ -155,6 +172,8 @@ function runPage() {
   const more = button("", null, extend, "Show more");
   const collator = new Intl.Collator(undefined, { numeric: true });
   const compare = (first, second) => {
+    // A failure is worse than any value.
+    if (order.column.isMerit && hasFailed(first) !== hasFailed(second)) return order.sign * (hasFailed(second) - hasFailed(first));
     const [a, b] = [first, second].map(order.column.key);
     if (typeof a === "string") return order.sign * collator.compare(a, b);
     // What has no value comes last either way.
@@ -165,9 +184,10 @@ function runPage() {
     if (order.column) chosen.sort(compare);
     const sorting = order.sign > 0 ? "ascending" : "descending";
     headings.forEach((heading, at) => heading.setAttribute("aria-sort", columns[at] === order.column ? sorting : "none"));
-    fill(tally, `${whole(chosen.length)} of ${counted(rows.length, "item")}${order.column ? "" : ", worst first"}`);
+    fill(tally, `${whole(chosen.length)} of ${counted(rows.length, "item")}${order.column ? "" : hasOverlaps && !hasScores ? ", least alike first" : ", worst first"}`);
     fill(body);
     extend();
+    history.replaceState({ values: fields.map((field) => field.value), column: order.column?.name, sign: order.sign }, "");
   };
   const sortBy = (column) => {
     order = { column, sign: order.column === column ? -order.sign : (column.sign ?? 1) };

@@ -28,33 +28,6 @@ function modelCall({ purpose, model, request, reply, usage }) {
   return el(".call", folded(summary, () => [parts.map(message), raw()]), exchange);
 }
 
-/** By candidate number and cue, how far each is behind the best on that cue. */
-function shortfalls(step) {
-  const standings = list(step.found.evidence).flatMap((target) => list(target?.standings));
-  const terms = standings.map((standing) => [standing?.number, list(standing?.terms).filter(Array.isArray)]);
-  const best = (cue) => Math.max(...terms.flatMap(([, own]) => own).filter(([name]) => name === cue).map(([, value]) => value));
-  return new Map(terms.map(([number, own]) => [number, new Map(own.map(([cue, value]) => [cue, best(cue) - value]))]));
-}
-
-function shortfall(behind, cue) {
-  const style = { "--heat": percent(Math.min(0.08 + behind / 10, 0.5)) };
-  const [name, words] = behind < 0.05 ? ["span.heat.best", cue ? "✓" : "best"] : ["span.heat", `−${fixed(behind, 1)}`];
-  return isNumber(behind) && el(name, { style }, cue && `${plain(cue)} `, words);
-}
-
-/** The candidates with their facts, and how each did on each cue. */
-function contest(step, thumbnail) {
-  const behind = shortfalls(step);
-  const cues = [...new Set([...behind.values()].flatMap((own) => [...own.keys()]))];
-  const row = (candidate) => {
-    const cell = (cue) => el("td.cue", { "data-name": plain(cue) }, shortfall(behind.get(candidate.number)?.get(cue)));
-    const name = el("p", el("b", `#${candidate.number} ${plain(candidate.label)}`), " ", el(candidate.picked ? "span.won" : "span", plain(candidate.reason)));
-    return el("tr", el("td", el(".entry", thumbnail(candidate), el("div", name, el("p.hint", plain(candidate.facts))))), cues.map(cell), el("td.cue", { "data-name": "fit" }, fixed(candidate.score)));
-  };
-  const headings = el("tr", el("th", "Candidate"), [...cues, "fit"].map((cue) => el("th.cue", plain(cue))));
-  return el(".scroll", el("table.contest", headings, candidatesOf(step).map(row)));
-}
-
 function stepCard(step, thumbnail) {
   const { plan, thought, action, observation, events, calls } = step;
   const part = (label, ...content) => el(".part", el("span.role", label), el("div", content));

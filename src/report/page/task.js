@@ -45,15 +45,21 @@ function thumbnail(candidate) {
   return best && button(".picture", `Show candidate ${candidate.number}`, show, player.still(best.at, { ...best, colour: colourOfCandidate(candidate) }));
 }
 
-/** An entry of the side panel, which turns a layer on and off. Turned on where it is not seen, it goes to where it is. */
-function layerEntry(key, best, { title, remark, score, actions, cues }) {
+/** Turns a layer on. Where it is not seen, the player goes to the place `best`. */
+function showLayer(key, best) {
+  const layer = player.layers.get(key);
+  if (!layer) return;
+  if (!(layer.isOn && player.showsMasks)) player.toggle(key);
+  const here = layer.maskOn(player.frame);
+  player.reveal(best && !(here && areaOf(here)) ? best.at : player.at);
+}
+
+/** An entry of the side panel, which turns a layer on and off. */
+function layerEntry(key, best, { title, remark, byUser, score, chance, actions }) {
   const layer = player?.layers.get(key);
-  const toggle = () => {
-    player.toggle(key);
-    const here = layer.maskOn(player.frame);
-    if (layer.isOn && best && !(here && areaOf(here))) player.reveal(best.at);
-  };
-  const words = el("div", el("p", el("b", title), isNumber(score) && el("span.score", meter(score), fixed(score))), el("p.hint", remark), cues);
+  const toggle = () => (layer.isOn && player.showsMasks ? player.toggle(key) : showLayer(key, best));
+  const amount = isNumber(chance) ? el("span.score", meter(chance), `${hundredths(chance)} chance`) : isNumber(score) && el("span.score", meter(score), fixed(score));
+  const words = el("div", el("p", el("b", title), amount), el("p.hint", byUser && [el("span.by-user", byUser), " "], remark));
   const picture = best ? player.still(best.at, { ...best, colour: layer.colour }) : el(".still");
   const node = layer ? button(".entry", null, toggle, picture, words) : el(".entry", words);
   if (layer) player.watch(() => press(node, layer.isOn && player.showsMasks));
@@ -63,14 +69,14 @@ function layerEntry(key, best, { title, remark, score, actions, cues }) {
 function spanEntry({ from, to, label, score }) {
   const words = el("div", el("p", el("b", `${clock(from)} – ${clock(to)}`), isNumber(score) && el("span.score", meter(score), fixed(score))), el("p.hint", label));
   const at = player?.indexAt((from + to) / 2);
-  return el("li", player ? button(".entry", null, () => player.reveal(at), player.clip && player.still(at), words) : el(".entry", words));
+  return el("li", player ? button(".entry", null, () => player.playSpan(from, to), player.clip && player.still(at), words) : el(".entry", words));
 }
 
-/** How a candidate did on the sentence's own cues. */
-function cuesOf(candidate) {
-  const step = steps.find((step) => candidatesOf(step).includes(candidate));
-  const cues = [...((step && shortfalls(step).get(candidate.number)) ?? [])].filter(([cue]) => cue !== "the sentence as a whole");
-  return cues.length > 0 && el("p.cues", cues.map(([cue, behind]) => shortfall(behind, cue)));
+/** The agent's judgement of a candidate, unless the user has overruled it. */
+function judgementOf(candidate) {
+  const byUser = overruling(candidate);
+  if (byUser) return { byUser, remark: objectOf(candidate) || !candidate.picked ? "" : "The agent had picked it." };
+  return { remark: `${reasonOf(candidate)} ${totalInWords(candidate)}`.trim(), chance: isOverruled ? null : chanceOf(candidate) };
 }
 
 function findings(fix, go) {
@@ -81,12 +87,14 @@ function findings(fix, go) {
   };
   const object = (object) => {
     const [frames, source] = [data.player?.objects[object.id]?.frames, candidates.get(object.candidate)];
-    const remark = [source && `Candidate #${source.number}.`, source?.picked && plain(source.reason), isNumber(frames) && `On ${counted(frames, "frame")}.`];
-    const about = { title: `${object.id} ${plain(object.label)}`, remark: remark.filter(Boolean).join(" "), score: object.score, cues: cuesOf(source) };
+    const judged = source ? judgementOf(source) : isChosenByUser(object) ? { byUser: "Added by the user." } : { score: object.score };
+    const remark = [source && `Candidate #${source.number}.`, judged.remark, isNumber(frames) && `On ${counted(frames, "frame")}.`];
+    const byUser = judged.byUser ?? (isMarkedByUser(object) && "Corrected by the user.");
+    const about = { ...judged, byUser, title: `${object.id} ${plain(object.label)}`, remark: remark.filter(Boolean).join(" ") };
     return layerEntry(object.id, player?.clearest(Object.entries(masksOf(object))), { ...about, actions: fix?.ofObject(object) });
   };
   const rival = (candidate) => {
-    const about = { title: `#${candidate.number} ${plain(candidate.label)}`, remark: plain(candidate.reason), score: candidate.score, cues: cuesOf(candidate) };
+    const about = { title: `#${candidate.number} ${plain(candidate.label)}`, ...judgementOf(candidate) };
     return layerEntry(keyOf(candidate), clearestOf(candidate), { ...about, actions: fix?.ofCandidate(candidate) });
   };
   const point = ({ id, places }) => {
@@ -117,10 +125,18 @@ function findings(fix, go) {
   return all.length > 0 && el("aside.card", el(".findings", all));
 }
 
+function closeCall() {
+  if (result.close_call !== true || isOverruled) return null;
+  const other = candidates.get(result.runner_up);
+  const name = isNumber(result.runner_up) && `#${result.runner_up} ${plain(other?.label)}`.trim();
+  const show = other && clearestOf(other) && button(".small", null, () => showLayer(keyOf(other), clearestOf(other)), `Show #${other.number}`);
+  return el("p.notice.warn.close-call", el("b", "Close call."), name ? ` The runner-up, ${name}, may be the one that is meant. ` : " Check this result. ", show);
+}
+
 function headline() {
   const end = eventsOf("end").at(-1);
   const usage = result.usage ?? end?.usage;
-  const said = { absent: "Nothing in the video fits.", unfinished: "The task was killed, or is still at work." };
+  const said = { absent: isOverruled ? "No object is left." : "Nothing in the video fits.", unfinished: "The task was killed, or is still at work." };
   const answer = data.answer ?? (Object.hasOwn(said, data.status) && said[data.status]);
   const reading = result.selector || plan?.selector;
   const totals = [
@@ -128,14 +144,16 @@ function headline() {
     steps.length > 0 && ["steps", steps.filter((step) => step.name !== "plan").length],
     usage?.calls > 0 && ["tokens", whole(tokensOf(usage))],
     usage?.calls > 0 && usage.cost_usd !== 0 && ["cost", dollars(usage.cost_usd)],
+    isNumber(result.confidence) && !isOverruled && ["confidence", hundredths(result.confidence)],
     isNumber(result.presence) && ["presence", fixed(result.presence)],
   ];
   const unchecked = list(result.unchecked).length > 0 && `Not checked: ${result.unchecked.map(plain).join("; ")}`;
   const stopped = result.stopped ?? end?.stopped;
-  const verdict = el("p.verdict", pill(data.status), el("strong", answer), reading && el("span.hint", "read as ", el("code", plain(reading))));
+  const verdict = el("p.verdict", pill(data.status), fixes.length > 0 && el("span.pill.calm", "corrected by the user"), el("strong", answer), reading && el("span.hint", "read as ", el("code", plain(reading))));
   return [
     el("section.headline", el("div", el(data.question.length > 140 ? "h1.long" : "h1", { dir: "auto" }, data.question || "A task"), verdict), figures(totals.filter(Boolean))),
     notices([!data.result && end?.error], "bad"),
+    closeCall(),
     notices([stopped && `Stopped: ${plain(stopped)}`, unchecked, ...list(result.warnings), ...data.notices]),
   ];
 }
@@ -152,6 +170,7 @@ function taskPage() {
   screen?.querySelector(".readout").after(el("span.hint", abridged.filter(Boolean).join(", ")));
   const { route, list: cards, go, move } = reasoning(thumbnail);
   const side = findings(fix, go);
+  fix?.refresh();
   const start = eventsOf("start")[0];
   const record = [start && folded("Settings", () => shown({ ...start.settings, hashes: start.hashes })), data.result && folded("Result", () => shown(result))];
   const keys = [[["Space"], "play"], [["←", "→"], "frame"], [["M"], "masks"], [["1–9"], "object"], [["J", "K"], "step"], fix && [["C"], "correct"]];
@@ -166,7 +185,7 @@ function taskPage() {
   // The page opens on its answer.
   const [first] = [...spansOf(result.evidence), ...spansOf(result.segments)];
   const best = objects.length > 0 && player?.clearest(Object.entries(masksOf(objects[0])));
-  player?.show(best ? best.at : first ? player.indexAt((first.from + first.to) / 2) : 0);
+  player?.show(best ? best.at : first ? player.indexAt(first.from) : 0);
 }
 
 taskPage();

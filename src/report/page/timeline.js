@@ -79,8 +79,19 @@ function timeline(player) {
     const { left, width } = film.getBoundingClientRect();
     player.show(player.indexAt(start + clamp((event.clientX - left) / width, 0, 1) * (end - start)));
   };
-  node.onpointerdown = (event) => event.button === 0 && (node.setPointerCapture(event.pointerId), seek(event));
-  node.onpointermove = (event) => node.hasPointerCapture(event.pointerId) && seek(event);
+  // A finger may mean to scroll, so it seeks only when it is lifted or has gone sideways.
+  let touchedAt = null;
+  node.onpointerdown = (event) => {
+    if (event.button !== 0) return;
+    node.setPointerCapture(event.pointerId);
+    touchedAt = event.pointerType === "touch" ? event.clientX : null;
+    if (touchedAt === null) seek(event);
+  };
+  node.onpointermove = (event) => {
+    if (Math.abs(event.clientX - touchedAt) > 20) touchedAt = null;
+    if (touchedAt === null && node.hasPointerCapture(event.pointerId)) seek(event);
+  };
+  node.onpointerup = (event) => touchedAt !== null && seek(event);
   player.watch(() => {
     head.style.left = percent(share(player.times[player.at]));
     node.setAttribute("aria-valuenow", player.frame);

@@ -1,0 +1,96 @@
+// Why each candidate won or lost, from the totals that decided and the user's corrections.
+
+const TERM_MEANINGS = new Map([
+  ["kind", "how much it looks like the kind of thing that is named"],
+  ["prominence", "how large and central it is, and how long in view"],
+  ["the sentence as a whole", "how well its picture matches all the words together"],
+]);
+/** A smaller difference would be printed as 0.0. */
+const LEAST_GAP = 0.05;
+const logits = (value) => fixed(Math.abs(value) < LEAST_GAP ? 0 : value, 1).replace("-", "−");
+
+/** Older traces have no total, and may give one cue several terms. */
+function standingOf({ number, total, terms: pairs }) {
+  const terms = new Map();
+  for (const [name, value] of list(pairs).filter((pair) => isNumber(pair?.[1]))) terms.set(plain(name), (terms.get(plain(name)) ?? 0) + value);
+  return { number, terms, total: isNumber(total) ? total : sum([...terms.values()]), isOld: !isNumber(total) };
+}
+
+/** By candidate: its `total`, its `terms`, and the `leader` that it had to beat, which is the weakest pick or else the best. */
+const standings = new Map();
+for (const step of steps) {
+  const ranked = (target) => list(target?.standings).filter(isRecord).map(standingOf).sort((a, b) => b.total - a.total);
+  const targets = list(step.found.evidence).map(ranked);
+  const entries = targets.flatMap((all) => all.map((own) => ({ own, all, gap: all[0].total - own.total })));
+  // A sentence may name several things. A candidate is shown against the one that it suits best.
+  const best = (candidate) => entries.filter(({ own }) => own.number === candidate.number).sort((a, b) => a.gap - b.gap)[0];
+  const judged = candidatesOf(step).filter(best);
+  const picks = judged.filter((candidate) => candidate.picked).map((candidate) => best(candidate).own);
+  for (const candidate of judged) {
+    const { own, all } = best(candidate);
+    standings.set(candidate, { ...own, leader: all.findLast((other) => picks.includes(other)) ?? all[0] });
+  }
+}
+
+/** The terms on which a loser is behind its leader, each with how far, the worst first. */
+function lossesOf(candidate) {
+  const { terms, leader } = standings.get(candidate) ?? {};
+  const gaps = terms && !candidate.picked ? [...terms].map(([name, value]) => [name, leader.terms.get(name) - value]) : [];
+  return gaps.filter(([, gap]) => gap >= LEAST_GAP).sort((a, b) => b[1] - a[1]);
+}
+
+/** Older traces name the largest single term, which need not be the cue that cost most. */
+function reasonOf(candidate) {
+  const [name] = lossesOf(candidate)[0] ?? [];
+  if (!name || !standings.get(candidate).isOld || !plain(candidate.reason).startsWith("Lost on ")) return plain(candidate.reason);
+  return TERM_MEANINGS.has(name) ? `Lost on ${name}: ${TERM_MEANINGS.get(name)}.` : `Lost on ${name}.`;
+}
+
+/** The probability that it is meant. In older traces a score is something else, by which a loser may lead. */
+const chanceOf = (candidate) => (standings.get(candidate)?.isOld === false ? candidate.score : null);
+
+function totalInWords(candidate) {
+  if (!standings.has(candidate)) return "";
+  const { total, leader } = standings.get(candidate);
+  const gap = leader.total - total;
+  const behind = gap < LEAST_GAP ? "just" : fixed(gap, 1);
+  return `Total ${logits(total)}${gap > 0 && !candidate.picked ? `, ${behind} behind #${plain(leader.number)}` : ""}.`;
+}
+
+/** The fixes that the result has. One whose step has no observation was not carried out. */
+const fixes = steps.filter((step) => step.name === "fix" && step.observation).flatMap((step) => list(step.action.arguments?.fixes).filter(isRecord));
+/** Once the user has changed what is picked, the agent's confidence is about another answer. */
+const isOverruled = fixes.some(({ kind, object }) => ["pick", "add", "drop"].includes(kind) || (kind === "box" && object == null));
+const isChosenByUser = ({ candidate }) => fixes.some((fix) => (isNumber(candidate) ? fix.candidate === candidate : data.task !== "track"));
+const isMarkedByUser = ({ id }) => fixes.some((fix) => fix.object === id && isNumber(fix.frame));
+
+/** What the user has done against the agent's judgement of a candidate, if anything. */
+function overruling(candidate) {
+  const object = objectOf(candidate);
+  if (object) return isChosenByUser(object) ? "Chosen by the user." : "";
+  const wasIn = candidates.get(candidate.number) === candidate && (candidate.picked || fixes.some((fix) => fix.candidate === candidate.number));
+  return isOverruled && wasIn ? "Removed by the user." : "";
+}
+
+const heat = (gap) => ({ "--heat": percent(Math.min(0.08 + gap / 10, 0.5)) });
+
+/** A step's candidates with their facts, the terms of each one's total, and what those mean. */
+function contest(step, thumbnail) {
+  const all = candidatesOf(step);
+  const names = [...new Set(all.flatMap((candidate) => [...(standings.get(candidate)?.terms.keys() ?? [])]))];
+  const hasChances = all.some((candidate) => isNumber(chanceOf(candidate)));
+  const row = (candidate) => {
+    const [standing, losses, chance] = [standings.get(candidate), new Map(lossesOf(candidate)), chanceOf(candidate)];
+    const cell = (name, ...content) => el("td.cue", { "data-name": name }, content);
+    const term = (name) => cell(name, standing?.terms.has(name) && el("span.heat", { style: losses.has(name) ? heat(losses.get(name)) : {} }, logits(standing.terms.get(name))));
+    const reason = el(candidate.picked ? "span.won" : "span", reasonOf(candidate));
+    const words = el("p", el("b", `#${candidate.number} ${plain(candidate.label)}`), " ", reason, " ", overruling(candidate) && el("span.by-user", overruling(candidate)));
+    const total = names.length > 0 && cell("total", standing && el(candidate.picked ? "b.won" : "b", logits(standing.total)));
+    const entry = el("td", el(".entry", thumbnail(candidate), el("div", words, el("p.hint", plain(candidate.facts)))));
+    return el("tr", entry, names.map(term), total, hasChances && cell("chance", isNumber(chance) && hundredths(chance)));
+  };
+  const headings = [...names, names.length > 0 && "total", hasChances && "chance"].filter(Boolean).map((name) => el("th.cue", name));
+  const meanings = names.filter((name) => TERM_MEANINGS.has(name)).map((name) => [" ", el("b", name[0].toUpperCase() + name.slice(1)), ` is ${TERM_MEANINGS.get(name)}.`]);
+  const legend = el("p.hint.legend", "Each row adds up to its total, and the highest total wins. Red marks where a loser fell behind the winner.", meanings, hasChances && [" ", el("b", "Chance"), " is the probability that it is the one meant."]);
+  return [el(".scroll", el("table.contest", el("tr", el("th", "Candidate"), headings), all.map(row))), names.length > 0 && legend];
+}
