@@ -79,9 +79,7 @@ impl Engine {
             })
         });
         let (engine, own) = (self.0.clone(), watch.clone());
-        interruptibly(py, &watch, move || {
-            serde_json::to_string(&request.perform(&engine, own)?).map_err(Error::failed)
-        })
+        interruptibly(py, &watch, move || Ok(serde_json::json!(request.perform(&engine, own)?).to_string()))
     }
 }
 

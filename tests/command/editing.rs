@@ -204,7 +204,7 @@ fn no_frame_of_a_redacted_video_keeps_the_objects_detail() {
     let folder = tempfile::tempdir().unwrap();
     let at = |name: &str| folder.path().join(name);
     let with_tone =
-        format!("-i {FRAMES}/%d.png -f lavfi -i sine=440:d=0.24:r=48000 -frames:v 6 -c:v png -c:a pcm_s16le");
+        format!("-i {FRAMES}/%d.png -f lavfi -i sine=440:d=0.24:r=48000 -t 0.24 -c:v png -c:a pcm_s16le");
     ffmpeg("ffmpeg", &with_tone, &at("in.mov"), "");
     let result = answer(referent().arg("track").arg(at("in.mov")).args(["--box", SIGN, "-o"]).arg(at("out")));
     // As if the tracker had lost the sign for two frames.
