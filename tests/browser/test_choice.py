@@ -1,5 +1,6 @@
 """How a page explains a choice, and how it lets the user correct one."""
 
+import hashlib
 import json
 import shutil
 
@@ -46,8 +47,9 @@ def judged(found, tmp_path):
         counts = [180 * x1 + y1, *[y2 - y1, 180 - y2 + y1] * (x2 - x1)]
         counts[-1] += 320 * 180 - sum(counts)
         track = {"frames": [0], "masks": [{"size": [180, 320], "counts": counts}]}
-        (folder / "blobs" / ("9" * 64)).write_text(json.dumps(track))
-        rival = winner | {"number": 9, "label": "ball", "picked": False, "track": "9" * 64}
+        name = hashlib.sha256(json.dumps(track).encode()).hexdigest()
+        (folder / "blobs" / name).write_text(json.dumps(track))
+        rival = winner | {"number": 9, "label": "ball", "picked": False, "track": name}
         both = list(zip([winner, rival], judgements, strict=True))
         data["candidates"] = [one | {key: own[key] for key in ["score", "reason"]} for one, own in both]
         data["evidence"] = [{"standings": [own | {"number": one["number"]} for one, own in both]}]
@@ -126,6 +128,7 @@ def test_a_corrected_page_says_that_the_user_chose(visit, judged):
     page.get_by_role("button", name="Correct", exact=True).click()
     page.get_by_label("Use candidate 9 instead").click()
     referent("fix", folder, *flags(page), "--threads", 1)
+    assert not read(folder / "result.json")["close_call"]
     page.reload()
     expect(page.locator(".verdict")).to_contain_text("corrected by the user")
     expect(page.locator(".layer").first).to_contain_text("Chosen by the user. Candidate #9.")

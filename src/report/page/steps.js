@@ -46,7 +46,7 @@ function stepCard(step, thumbnail) {
     "li.step.card",
     { tabindex: -1 },
     heading,
-    (thought?.text || plan?.thought) && part("Thought", el("p.thought", plain(thought?.text || plan.thought))),
+    (thought?.text || plan?.thought) && part(thought?.by === "policy" ? "Policy" : "Thought", el("p.thought", plain(thought?.text || plan.thought))),
     plan?.selector && part("Reading", el("code", plain(plan.selector))),
     plan && part("Tools", list(plan.tools).map(spaced).join(" → ") || "none"),
     (told || details[1]) && part(observation.mistake ? "Mistake" : "Observed", hasContest ? contest(step, thumbnail) : told, details),

@@ -12,7 +12,7 @@ const MOST_TRIED: usize = 500;
 
 type Pair = (i32, i32);
 
-/// The outlines of a connected piece, its outer one first. Each has the mask on its right.
+/// The outlines of a connected piece and its holes. Each has the mask on its right.
 fn outlines(piece: &Mask) -> Vec<Vec<Point>> {
     // The directions in which an edge leaves each corner of a pixel.
     let mut edges = BTreeMap::<Pair, Vec<Pair>>::new();
@@ -29,8 +29,8 @@ fn outlines(piece: &Mask) -> Vec<Vec<Point>> {
     while let Some(mut at) = edges.keys().next().copied() {
         let (mut steps, mut last): (Vec<(Pair, Pair)>, Pair) = (Vec::new(), (0, 0));
         while let Some(ways) = edges.get_mut(&at) {
-            // Turning left keeps pixels that touch at a corner inside one outline.
-            last = ways.swap_remove(ways.iter().position(|&way| way == (last.1, -last.0)).unwrap_or(0));
+            // Where pixels touch only at a corner, turning right keeps the outline inside its own.
+            last = ways.swap_remove(ways.iter().position(|&way| way == (-last.1, last.0)).unwrap_or(0));
             if ways.is_empty() {
                 edges.remove(&at);
             }

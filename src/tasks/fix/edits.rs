@@ -261,7 +261,7 @@ impl Edits {
             return Err(Error::input(format!("candidate {twice} is already an object of the result")));
         }
         let mut reasoning = earlier.reasoning.clone();
-        if let Some(Reasoning { runners_up, .. }) = &mut reasoning {
+        if let Some(Reasoning { runners_up, confidence, close_call, runner_up, .. }) = &mut reasoning {
             for number in earlier
                 .objects
                 .iter()
@@ -271,6 +271,10 @@ impl Edits {
                 runners_up.push(recording.candidate(number)?);
             }
             runners_up.retain(|other| !picked.contains(&other.candidate));
+            // The agent's doubts were about other objects than the user has now chosen.
+            if !dropped.is_empty() || each.iter().any(|edit| edit.is_new) {
+                (*confidence, *close_call, *runner_up) = (None, false, None);
+            }
         }
         Ok(Self { each, dropped: Vec::from_iter(dropped), reasoning, warnings })
     }
