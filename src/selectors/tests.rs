@@ -204,16 +204,26 @@ fn a_relation_needs_its_other_thing_and_says_so_when_it_is_missing() {
 }
 
 fn choice(selector: &str, candidates: &[CandidateFacts], other: Option<&Trajectory>) -> Choice {
-    choose(&selector.parse::<Selector>().unwrap().0[0], candidates, &HashMap::from([("cart", Vec::from_iter(other))]))
+    choose(
+        &selector.parse::<Selector>().unwrap().0[0],
+        candidates,
+        &HashMap::from([("cart", Vec::from_iter(other))]),
+    )
 }
 
 #[test]
 fn movement_is_compared_with_that_of_another_thing() {
     let going = |x: f32, y: f32, by: f32| filmed(0.0, move |time| (x + by * time, y, 30.0));
     let cart = going(150.0, 150.0, 120.0);
-    let hens = [going(70.0, 150.0, 120.0), going(230.0, 150.0, 120.0), going(150.0, 125.0, 120.0), going(330.0, 60.0, -200.0)];
+    let hens = [
+        going(70.0, 150.0, 120.0),
+        going(230.0, 150.0, 120.0),
+        going(150.0, 125.0, 120.0),
+        going(330.0, 60.0, -200.0),
+    ];
     for (hen, relation) in ["follows", "followed by", "rides", "goes against"].into_iter().enumerate() {
-        let standings = choice(&format!("one \"hen\" | {relation} \"cart\""), &alike(&hens), Some(&cart)).standings;
+        let standings =
+            choice(&format!("one \"hen\" | {relation} \"cart\""), &alike(&hens), Some(&cart)).standings;
         assert_eq!(standings[0].position, hen, "{relation}");
     }
     assert_eq!(picks("one \"hen\" | travels", &hens), [3]);
@@ -224,14 +234,17 @@ fn movement_is_compared_with_that_of_another_thing() {
 
 #[test]
 fn the_leader_is_the_far_one_when_both_go_away() {
-    let leaving = |side: f32, x: f32| filmed(0.0, move |time| (x, 100.0 + side * (1.0 - 0.4 * time), side * (1.0 - 0.4 * time)));
+    let leaving = |side: f32, x: f32| {
+        filmed(0.0, move |time| (x, 100.0 + side * (1.0 - 0.4 * time), side * (1.0 - 0.4 * time)))
+    };
     assert_eq!(picks("one \"hen\" | leads", &[leaving(80.0, 180.0), leaving(45.0, 260.0)]), [1]);
 }
 
 #[test]
 fn twins_are_a_close_call_until_a_cue_parts_them() {
     let twins = [120.0, 280.0].map(standing);
-    let (vague, clear) = (choice("one \"hen\"", &alike(&twins), None), choice("one \"hen\" | left", &alike(&twins), None));
+    let (vague, clear) =
+        (choice("one \"hen\"", &alike(&twins), None), choice("one \"hen\" | left", &alike(&twins), None));
     assert!((vague.certainty - 0.5).abs() < 0.05 && clear.certainty > 0.9);
     let sum: f32 = clear.standings[1].terms.iter().map(|(_, value)| value).sum();
     assert!((sum - clear.standings[1].total).abs() < 1e-4);
@@ -240,9 +253,17 @@ fn twins_are_a_close_call_until_a_cue_parts_them() {
 #[test]
 fn only_a_plain_contradiction_fails_a_cue() {
     let (parked, walking) = ([standing(200.0)], [filmed(0.0, |time| (80.0 + 240.0 * time, 150.0, 40.0))]);
-    let holds = |cue: &str, paths| choice(&format!("one \"hen\" | {cue}"), &alike(paths), None).weakest.unwrap().1 > 0.5;
-    assert_eq!(["goes right", "jumps", "left 2nd", "still", "left"].map(|cue| holds(cue, &parked)), [false, false, false, true, true]);
-    assert_eq!(["goes left", "still", "goes right", "jumps"].map(|cue| holds(cue, &walking)), [false, false, true, true]);
+    let holds = |cue: &str, paths| {
+        choice(&format!("one \"hen\" | {cue}"), &alike(paths), None).weakest.unwrap().1 > 0.5
+    };
+    assert_eq!(
+        ["goes right", "jumps", "left 2nd", "still", "left"].map(|cue| holds(cue, &parked)),
+        [false, false, false, true, true]
+    );
+    assert_eq!(
+        ["goes left", "still", "goes right", "jumps"].map(|cue| holds(cue, &walking)),
+        [false, false, true, true]
+    );
 }
 
 #[test]

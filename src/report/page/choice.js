@@ -82,7 +82,9 @@ function contest(step, thumbnail) {
   const row = (candidate) => {
     const [standing, losses, chance] = [standings.get(candidate), new Map(lossesOf(candidate)), chanceOf(candidate)];
     const cell = (name, ...content) => el("td.cue", { "data-name": name }, content);
-    const term = (name) => cell(name, standing?.terms.has(name) && el("span.heat", { style: losses.has(name) ? heat(losses.get(name)) : {} }, logits(standing.terms.get(name))));
+    // Two numbers that are printed alike must look alike.
+    const isRed = (name) => losses.has(name) && logits(standing.terms.get(name)) !== logits(standing.leader.terms.get(name));
+    const term = (name) => cell(name, standing?.terms.has(name) && el("span.heat", { style: isRed(name) ? heat(losses.get(name)) : {} }, logits(standing.terms.get(name))));
     const reason = el(candidate.picked ? "span.won" : "span", reasonOf(candidate));
     const words = el("p", el("b", `#${candidate.number} ${plain(candidate.label)}`), " ", reason, " ", overruling(candidate) && el("span.by-user", overruling(candidate)));
     const total = names.length > 0 && cell("total", standing && el(candidate.picked ? "b.won" : "b", logits(standing.total)));
