@@ -60,6 +60,7 @@ def by_datumaro(folder: Path) -> Images:
     names, images = dataset.categories()[datumaro.AnnotationType.label], []
     for item in sorted(dataset, key=lambda item: item.attributes["id"]):
         masks = [one for one in item.annotations if one.type == datumaro.AnnotationType.mask]
+        masks.sort(key=lambda one: one.id)
         assert all(item.media.data.shape[:2] == one.image.shape for one in masks)
         images.append([(names[one.label].name, one.image) for one in masks])
     return images
