@@ -8,6 +8,7 @@ use crate::Result;
 
 const EXAMPLES: &str = r#"referent segment farm.mp4 "the goat that jumps first" -o out
 referent segment frames/ "the two people on the left" --fps 10 --outputs masks -o out
+referent segment farm.mp4 "the vet" --serve -o out
 referent segment farm.mp4 "the vet" --model NAME --base-url http://localhost:8080/v1 -o out
 referent ask farm.mp4 "What does the farmer carry?" --option "a bucket" --option "a lamb" -o out
 referent ask farm.mp4 "What is the girl carrying?" --ground -o out

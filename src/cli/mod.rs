@@ -73,7 +73,7 @@ enum Command {
     Replay(tasks::Replay),
     /// Correct a result without starting again
     Fix(editing::Fixes),
-    /// Write a result for other programs: COCO, MOT, mattes and cut-outs
+    /// Write a result for other programs: a blurred video, YOLO, COCO, MOT, mattes and cut-outs
     Export(editing::Exporting),
     /// Show what is understood of a video, and save frames of it
     Probe(probe::Probe),

@@ -136,6 +136,9 @@ pub struct Track {
     /// A point to follow, placed on one frame; repeat for more
     #[arg(long = "point", value_name = "FRAME:X,Y", value_parser = parse_point)]
     points: Vec<(usize, [f32; 2])>,
+    /// A name for all boxes; repeat it to name each in turn
+    #[arg(long = "label", value_name = "NAME")]
+    labels: Vec<String>,
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
@@ -145,7 +148,8 @@ pub struct Track {
 impl Track {
     pub fn run(self, progress: Progress) -> Result<Printout> {
         let job = self.destination.job(self.input);
-        answer(&self.flags.engine(progress)?.track_with_points(&job, &self.boxes, &self.points)?, &job.folder)
+        let engine = self.flags.engine(progress)?;
+        answer(&engine.track_labelled(&job, &self.boxes, &self.labels, &self.points)?, &job.folder)
     }
 }
 

@@ -113,7 +113,11 @@ impl Recording {
         if let Some(known) = runners_up.find(|known| known.candidate == number) {
             return Ok(known.clone());
         }
-        let all = || self.observed("identify").flat_map(|record: IdentifyRecord| record.candidates);
+        let all = || {
+            self.observed("segment")
+                .chain(self.observed("identify"))
+                .flat_map(|record: IdentifyRecord| record.candidates)
+        };
         let entry = all().find(|entry| entry.number.0 == number).ok_or_else(|| {
             let known = Vec::from_iter(all().map(|entry| entry.number.0).collect::<BTreeSet<_>>());
             Error::in_file(
