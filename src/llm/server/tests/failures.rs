@@ -106,7 +106,7 @@ async fn cut_and_stalled_bodies_are_retried() {
         for (response, is_cut) in [("", true), (half, true), (half, false), (&whole, false)] {
             let (mut socket, _) = listener.accept().await.unwrap();
             let mut request = Vec::new();
-            while !request.ends_with(b"4196}") && socket.read_buf(&mut request).await.unwrap() > 0 {}
+            while !request.ends_with(b"}") && socket.read_buf(&mut request).await.unwrap() > 0 {}
             socket.write_all(response.as_bytes()).await.unwrap();
             open.extend((!is_cut).then_some(socket));
         }
