@@ -480,7 +480,7 @@ pub mod terms {
     pub const BESIDE_A_RANKING: f32 = 0.5;
 }
 
-/// What each sort of term counts for. `tools/bench/fit.py` writes these.
+/// What each sort of term counts for. `tools/bench/fit.py --write` replaces these with fitted values.
 pub mod weights {
     /// Being of the kind.
     pub const KIND: f32 = 1.0;
@@ -576,7 +576,7 @@ pub mod presence {
     pub const AUDIBLE: f32 = 0.15;
 }
 
-/// The log-odds that a result is right. `tools/bench/fit.py` writes these.
+/// The log-odds that a result is right. `tools/bench/fit.py --write` replaces these with fitted values.
 pub mod confidence {
     /// Beforehand.
     pub const PRIOR: f32 = -0.5;

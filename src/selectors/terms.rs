@@ -1,7 +1,7 @@
 //! What each cue counts for and against each candidate.
 //!
 //! No cue is a hard filter, since every measure is noisy. Each gives a penalty, on the scale of a log
-//! probability, which a fitted weight multiplies.
+//! probability, which a weight multiplies.
 
 use super::facts::{CandidateFacts, Landmarks};
 use super::language::{Count, Cue, Order, Rank, Relation, Sight, Target, Test};
