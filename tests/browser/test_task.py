@@ -97,7 +97,10 @@ def test_masks_are_toggled(visit, found):
         assert page.evaluate(TINTED)
 
 
-def test_steps_show_what_the_model_saw_and_said(visit, found):
+def test_steps_show_what_the_model_saw_and_said(visit, tmp_path):
+    # The model is asked only about words that SigLIP doubts.
+    found = tmp_path / "out"
+    referent("segment", FRAMES, "the furry stop sign", "--plan", "fixed", "--threshold", 1e-6, "-o", found)
     page, actions = visit(found / "report.html"), events(found, "action")
     names = ["plan", *(action["tool"].replace("_", " ") for action in actions)]
     expect(page.locator(".planned:not(.none)")).to_have_count(len(events(found, "plan")[0]["tools"]))
@@ -311,7 +314,7 @@ def test_markup_stays_text_in_a_failed_task(visit, tmp_path):
         expect(page.locator(selector).last).to_contain_text(
             HOSTILE if selector != ".message pre" else "onerror"
         )
-    assert (page.locator("img").count(), page.locator("script").count()) == (0, 2)
+    assert (page.locator("img:not([src^='data:image/'])").count(), page.locator("script").count()) == (0, 2)
 
 
 def test_the_report_needs_no_other_output(visit, tmp_path):
