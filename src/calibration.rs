@@ -173,6 +173,8 @@ pub mod halves {
     /// A box fits a track at this IoU, and tells it from another if it is this confident.
     pub const FITS: f32 = 0.75;
     pub const BOXED: f32 = 0.8;
+    /// Of both together, as a share of the picture's length.
+    pub const LEAST_LENGTH: f32 = 0.25;
     /// The share of key samples on which a box must fit both together.
     pub const MOSTLY: f32 = 0.5;
 }

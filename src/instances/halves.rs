@@ -26,8 +26,11 @@ fn are_halves(a: &Track, b: &Track, proposals: &BTreeMap<usize, Vec<Proposal>>) 
         if is_larger && fit(first, BOXED).min(fit(second, BOXED)) > FITS {
             return false;
         }
+        // The detector often draws one box around small neighbours.
+        let is_resolved = both.length() >= LEAST_LENGTH * ours.size().rect().length();
         seen += 1;
-        whole += usize::from(is_larger && fit(both, Proposal::SURE) > FITS && touch(ours, theirs));
+        whole +=
+            usize::from(is_larger && is_resolved && fit(both, Proposal::SURE) > FITS && touch(ours, theirs));
     }
     let class = |track: &Track| track.class.map(|(class, _)| class);
     class(a) == class(b) && whole >= 2 && whole as f32 >= MOSTLY * seen as f32
@@ -56,8 +59,8 @@ mod tests {
     use crate::geometry::{Mask, Size};
 
     #[test]
-    fn halves_are_joined_unless_each_has_a_box_of_its_own() {
-        let rect = |y1, y2| Rect { x1: 20.0, y1, x2: 60.0, y2 };
+    fn halves_are_joined_unless_they_are_small_or_each_has_a_box_of_its_own() {
+        let rect = |y1, y2| Rect { x1: 20.0, y1, x2: 30.0, y2 };
         let mask = |rect| Mask::from_fn_within(Size::square(100), rect, |_, _| true);
         let (top, bottom, class) = (rect(10.0, 50.0), rect(50.0, 90.0), Some((1, 1.0)));
         let track = |rect| Track {
@@ -70,7 +73,9 @@ mod tests {
         let boxed = |rect| Proposal { rect, mask: mask(top), confidence: 0.99, class, is_wanted: true };
         let mut proposals = BTreeMap::from_iter((0..3).map(|sample| (sample, vec![boxed(rect(10.0, 90.0))])));
         let joined = join_halves(vec![track(top), track(bottom)], &proposals);
-        assert_eq!((joined.len(), joined[0].masks[1].area()), (1, 40 * 80));
+        assert_eq!((joined.len(), joined[0].masks[1].area()), (1, 10 * 80));
+        let small = BTreeMap::from_iter((0..3).map(|sample| (sample, vec![boxed(rect(48.0, 52.0))])));
+        assert_eq!(join_halves(vec![track(rect(48.0, 50.0)), track(rect(50.0, 52.0))], &small).len(), 2);
         proposals.insert(1, vec![boxed(top), boxed(bottom)]);
         assert_eq!(join_halves(vec![track(top), track(bottom)], &proposals).len(), 2);
     }
