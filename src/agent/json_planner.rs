@@ -93,7 +93,8 @@ impl Planner for JsonPlanner {
             thought,
             warnings,
             dropped: Vec::new(),
-            reading: None,
+            readings: Vec::new(),
+            query: None,
         };
         let check = |mut draft: Draft| {
             let selector = draft.selector.parse::<Selector>();

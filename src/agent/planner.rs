@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::{Footage, Tool};
 use crate::Result;
-use crate::answering::{Question, Reading};
+use crate::answering::{Query, Question};
 use crate::geometry::{Size, spread};
 use crate::grounding::{Context, VisionBackend, VisualPrompt, grid};
 use crate::llm::{Content, ModelClient};
-use crate::selectors::Selector;
+use crate::selectors::{Reading, Selector};
 
 /// The frames that a plan is made from.
 const OPENING_FRAMES: usize = 4;
@@ -69,8 +69,11 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// Words of the sentence that the selector leaves out.
     pub dropped: Vec<String>,
+    /// For a sentence, from the embedded planner: its likely readings, of which the selector is the first.
+    #[serde(skip)]
+    pub readings: Vec<Reading>,
     /// For a question, from the embedded planner.
-    pub reading: Option<Reading>,
+    pub query: Option<Query>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]

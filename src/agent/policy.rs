@@ -142,7 +142,7 @@ fn offer(
         ("count", Some(asked)) => there(json!({ "description": asked.topic(), "selector": selector })),
         ("compare", Some(asked)) => {
             let claims =
-                Vec::from_iter(asked.reading.iter().flat_map(|read| &read.claims).map(|(_, claim)| claim));
+                Vec::from_iter(asked.query.iter().flat_map(|read| &read.claims).map(|(_, claim)| claim));
             there(json!({ "description": asked.topic(), "selector": selector, "claims": claims }))
         }
         ("inspect", Some(asked)) => there(json!({ "question": asked.question.text })),

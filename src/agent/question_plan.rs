@@ -7,7 +7,7 @@ use serde_json::json;
 use super::question_examples::QuestionExamples;
 use super::{Plan, PlannerInput, policy};
 use crate::Result;
-use crate::answering::{Approach, Question, Reading};
+use crate::answering::{Approach, Query, Question};
 use crate::calibration::question_plan::*;
 use crate::llm::{Form, Model, ModelClient, Prompt, Role, Turn};
 use crate::perception::MOST_WORDS;
@@ -102,6 +102,14 @@ pub fn plan_answer(
 
     let tools = policy::question_plan(input, question, approach, &topic);
     let thought = client.phrase("ask/approaches", &approach.name(), json!({ "topic": topic }))?;
-    let reading = Some(Reading { approach, topic, claims });
-    Ok(Plan { selector, tools, thought: Some(thought), warnings: Vec::new(), dropped: Vec::new(), reading })
+    let query = Some(Query { approach, topic, claims });
+    Ok(Plan {
+        selector,
+        tools,
+        thought: Some(thought),
+        warnings: Vec::new(),
+        dropped: Vec::new(),
+        readings: Vec::new(),
+        query,
+    })
 }

@@ -62,9 +62,16 @@ fn each_way_of_putting_it_is_read() {
         ("going to the right", r#"one "object" | goes right"#),
         ("the eelphant", r#"one "elephant""#),
     ] {
-        assert_eq!(reader.likely(sentence).unwrap()[0].selector.to_string(), selector);
+        assert_eq!(reader.likely(reader.read(sentence).unwrap()).unwrap()[0].selector.to_string(), selector);
     }
     for odd in [",", "'s", "\u{200b}é 视", &"goat ".repeat(300)] {
-        assert!(reader.likely(odd).unwrap()[0].selector.to_string().parse::<Selector>().is_ok(), "{odd}");
+        assert!(
+            reader.likely(reader.read(odd).unwrap()).unwrap()[0]
+                .selector
+                .to_string()
+                .parse::<Selector>()
+                .is_ok(),
+            "{odd}"
+        );
     }
 }

@@ -85,9 +85,9 @@ pub fn compare(
         asked
             .cite((f64::from(first.time_s), f64::from(last.time_s)), text.lines().next().unwrap_or_default());
     }
-    if let Some(reading) = &asked.reading {
+    if let Some(query) = &asked.query {
         let odds: Vec<f32> = odds.into_iter().map(|odds| odds.unwrap_or(UNMEASURED)).collect();
-        asked.guess = Some(best_of(&odds).map_or(name, |best| reading.claims[best].0.clone()));
+        asked.guess = Some(best_of(&odds).map_or(name, |best| query.claims[best].0.clone()));
         asked.add_scores(odds);
     }
     Ok(data)

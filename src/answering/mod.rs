@@ -13,5 +13,5 @@ pub use count::count;
 pub use inspect::inspect;
 pub use order::locate;
 pub use poll::Poll;
-pub use question::{Approach, Question, Reading};
+pub use question::{Approach, Query, Question};
 pub use state::{Evidence, QuestionState};

@@ -54,7 +54,7 @@ impl Approach {
 
 /// How a small model has understood a question.
 #[derive(Clone, Debug, Serialize)]
-pub struct Reading {
+pub struct Query {
     pub approach: Approach,
     /// The words that say what it is about.
     pub topic: String,

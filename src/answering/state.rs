@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use super::{Approach, Question, Reading};
+use super::{Approach, Query, Question};
 use crate::calibration::answers::*;
 
 /// A part of the video that an answer rests on.
@@ -17,7 +17,7 @@ pub struct Evidence {
 pub struct QuestionState {
     pub question: Question,
     /// Only the embedded planner gives one. It needs measures turned into scores; a strong one reads them.
-    pub reading: Option<Reading>,
+    pub query: Option<Query>,
     /// For each option, the log-odds that the evidence gives it.
     option_scores: Option<Vec<f32>>,
     /// The best free answer so far.
@@ -33,8 +33,8 @@ pub(super) fn best_of(values: &[f32]) -> Option<usize> {
 }
 
 impl QuestionState {
-    pub fn new(question: Question, reading: Option<Reading>) -> Self {
-        Self { question, reading, option_scores: None, guess: None, evidence: Vec::new(), given: None }
+    pub fn new(question: Question, query: Option<Query>) -> Self {
+        Self { question, query, option_scores: None, guess: None, evidence: Vec::new(), given: None }
     }
 
     /// The answer, or the best so far, with its position among the options.
@@ -46,11 +46,11 @@ impl QuestionState {
     }
 
     pub fn approach(&self) -> Option<Approach> {
-        self.reading.as_ref().map(|reading| reading.approach)
+        self.query.as_ref().map(|query| query.approach)
     }
 
     pub fn topic(&self) -> &str {
-        self.reading.as_ref().map_or(&self.question.text, |reading| &reading.topic)
+        self.query.as_ref().map_or(&self.question.text, |query| &query.topic)
     }
 
     /// Adds one measure's log-odds for each option.

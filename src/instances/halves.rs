@@ -1,17 +1,22 @@
-//! Joins the halves of an object that something cuts in two, such as an instrument across its player.
+//! The halves of an object that something cuts in two, such as an instrument across its player.
 //! SAM then outlines one half at a time, so only the detector's boxes show that they belong together.
 
 use std::collections::BTreeMap;
 
-use super::review::touch;
-use super::{Proposal, Track};
+use super::Proposal;
 use crate::calibration::halves::*;
-use crate::geometry::{Rect, highest};
+use crate::geometry::{Mask, Rect, highest};
 
-fn are_halves(a: &Track, b: &Track, proposals: &BTreeMap<usize, Vec<Proposal>>) -> bool {
+pub(super) fn touch(a: &Mask, b: &Mask) -> bool {
+    let step = 0.01 * a.size().rect().length();
+    [(step, 0.0), (-step, 0.0), (0.0, step), (0.0, -step)].into_iter().any(|by| a.shifted(by).overlap(b) > 0)
+}
+
+/// Of two tracks' masks, given the `proposals` that they were made from.
+pub(super) fn are_halves(a: &[Mask], b: &[Mask], proposals: &BTreeMap<usize, Vec<Proposal>>) -> bool {
     let (mut seen, mut whole) = (0, 0);
     for (&sample, all) in proposals {
-        let (ours, theirs) = (&a.masks[sample], &b.masks[sample]);
+        let (ours, theirs) = (&a[sample], &b[sample]);
         let (Some(first), Some(second), Some(both)) =
             (ours.bounds(), theirs.bounds(), ours.union(theirs).bounds())
         else {
@@ -32,51 +37,26 @@ fn are_halves(a: &Track, b: &Track, proposals: &BTreeMap<usize, Vec<Proposal>>) 
         whole +=
             usize::from(is_larger && is_resolved && fit(both, Proposal::SURE) > FITS && touch(ours, theirs));
     }
-    let class = |track: &Track| track.class.map(|(class, _)| class);
-    class(a) == class(b) && whole >= 2 && whole as f32 >= MOSTLY * seen as f32
-}
-
-/// `proposals` are those that the `tracks` were made from.
-pub fn join_halves(mut tracks: Vec<Track>, proposals: &BTreeMap<usize, Vec<Proposal>>) -> Vec<Track> {
-    let pairs = |count: usize| (0..count).flat_map(|b| (0..b).map(move |a| (a, b)));
-    while let Some((a, b)) = pairs(tracks.len()).find(|&(a, b)| are_halves(&tracks[a], &tracks[b], proposals))
-    {
-        tracing::debug!(a, b, "two tracks are halves of one object");
-        let (half, track) = (tracks.remove(b), &mut tracks[a]);
-        for (sample, mask) in half.masks.iter().enumerate() {
-            track.masks[sample] = track.masks[sample].union(mask);
-            track.reliable[sample] &= half.reliable[sample];
-            track.clarity[sample] = (track.clarity[sample] + half.clarity[sample]) / 2.0;
-        }
-        track.confidence = track.confidence.max(half.confidence);
-    }
-    tracks
+    whole >= 2 && whole as f32 >= MOSTLY * seen as f32
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::geometry::{Mask, Size};
+    use crate::geometry::Size;
 
     #[test]
-    fn halves_are_joined_unless_they_are_small_or_each_has_a_box_of_its_own() {
+    fn halves_are_neither_small_nor_boxed_apart() {
         let rect = |y1, y2| Rect { x1: 20.0, y1, x2: 30.0, y2 };
         let mask = |rect| Mask::from_fn_within(Size::square(100), rect, |_, _| true);
         let (top, bottom, class) = (rect(10.0, 50.0), rect(50.0, 90.0), Some((1, 1.0)));
-        let track = |rect| Track {
-            masks: vec![mask(rect); 3],
-            reliable: vec![true; 3],
-            clarity: vec![1.0; 3],
-            class,
-            confidence: 1.0,
-        };
+        let track = |rect| vec![mask(rect); 3];
         let boxed = |rect| Proposal { rect, mask: mask(top), confidence: 0.99, class, is_wanted: true };
         let mut proposals = BTreeMap::from_iter((0..3).map(|sample| (sample, vec![boxed(rect(10.0, 90.0))])));
-        let joined = join_halves(vec![track(top), track(bottom)], &proposals);
-        assert_eq!((joined.len(), joined[0].masks[1].area()), (1, 10 * 80));
+        assert!(are_halves(&track(top), &track(bottom), &proposals));
         let small = BTreeMap::from_iter((0..3).map(|sample| (sample, vec![boxed(rect(48.0, 52.0))])));
-        assert_eq!(join_halves(vec![track(rect(48.0, 50.0)), track(rect(50.0, 52.0))], &small).len(), 2);
+        assert!(!are_halves(&track(rect(48.0, 50.0)), &track(rect(50.0, 52.0)), &small));
         proposals.insert(1, vec![boxed(top), boxed(bottom)]);
-        assert_eq!(join_halves(vec![track(top), track(bottom)], &proposals).len(), 2);
+        assert!(!are_halves(&track(top), &track(bottom), &proposals));
     }
 }

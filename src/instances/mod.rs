@@ -32,7 +32,6 @@ use image::RgbImage;
 
 pub use appearance::crop;
 pub use correct::Correction;
-pub use halves::join_halves;
 pub use job::{Anchor, TrackJob, Tracked};
 pub use linking::{Piece, link};
 pub use masks::{MOST_OBJECTS, Masks};

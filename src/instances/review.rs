@@ -4,6 +4,7 @@ use std::collections::BTreeMap;
 
 use serde::{Deserialize, Serialize};
 
+use super::halves::{are_halves, touch};
 use super::proposals::Proposal;
 use crate::calibration::review::*;
 use crate::geometry::{Mask, highest, mean, median};
@@ -66,11 +67,6 @@ fn confirmation<'a>(mask: &Mask, proposals: &'a [Proposal]) -> Option<&'a Propos
     let best =
         proposals.iter().map(|proposal| (proposal.fit(mask), proposal)).max_by(|a, b| a.0.total_cmp(&b.0));
     best.filter(|(fit, _)| *fit >= CONFIRMS).map(|(_, proposal)| proposal)
-}
-
-pub(super) fn touch(a: &Mask, b: &Mask) -> bool {
-    let step = 0.01 * a.size().rect().length();
-    [(step, 0.0), (-step, 0.0), (0.0, step), (0.0, -step)].into_iter().any(|by| a.shifted(by).overlap(b) > 0)
 }
 
 /// Whether two tracks never part, and the detector sees them as one far more often than as two.
@@ -149,7 +145,11 @@ fn judged(draft: Draft, objects: &Proposals, proposals: &Proposals) -> Option<Tr
 /// `objects` are the `proposals` of each key sample once they have been told apart.
 pub(super) fn review(mut drafts: Vec<Draft>, objects: &Proposals, proposals: &Proposals) -> Vec<Track> {
     let pairs = |count: usize| (0..count).flat_map(|b| (0..b).map(move |a| (a, b)));
-    while let Some((a, b)) = pairs(drafts.len()).find(|&(a, b)| are_pieces(&drafts[a], &drafts[b], objects)) {
+    let are_one = |a: &Draft, b: &Draft| {
+        let class = |draft: &Draft| draft.origin.1.class.map(|(class, _)| class);
+        are_pieces(a, b, objects) || (class(a) == class(b) && are_halves(&a.masks, &b.masks, proposals))
+    };
+    while let Some((a, b)) = pairs(drafts.len()).find(|&(a, b)| are_one(&drafts[a], &drafts[b])) {
         tracing::debug!(a, b, "two tracks are pieces of one object");
         let piece = drafts.remove(b);
         drafts[a].masks.iter_mut().zip(piece.masks).for_each(|(own, theirs)| *own = own.union(&theirs));

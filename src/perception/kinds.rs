@@ -41,17 +41,14 @@ impl Kinds {
         self.networks.cached("text-embeddings", &caption, || self.networks.siglip.text(&caption))
     }
 
-    fn embedded_nouns(&self, table: &str) -> Result<Nouns> {
-        Nouns::new(table, |names| {
+    /// What it takes to tell whether a picture shows a `subject`.
+    pub fn kind(&self, subject: &str) -> Result<Kind> {
+        let embed = |names: &[&str]| {
             self.networks
                 .siglip
                 .texts(&names.iter().map(|name| self.caption(name)).collect::<Result<Vec<_>>>()?)
-        })
-    }
-
-    /// What it takes to tell whether a picture shows a `subject`.
-    pub fn kind(&self, subject: &str) -> Result<Kind> {
-        let nouns = self.nouns.get(|| self.embedded_nouns(self.prompts.source("nouns.txt")))?;
+        };
+        let nouns = self.nouns.get(|| Nouns::new(self.prompts.source("nouns.txt"), embed))?;
         let (parts, table) = &self.parts;
         let Some((before, mut part)) =
             parts.iter().find_map(|part| Some((part.qualifier(subject)?, part.clone())))
@@ -73,11 +70,11 @@ impl Kinds {
 
     /// The kind of a `subject` that belongs to a `whole`. A listed part is looked for within that whole.
     pub fn kind_within(&self, subject: &str, whole: &str) -> Result<Kind> {
-        let (own, whole) = (self.kind(subject)?, self.kind(whole)?);
-        if own.part.is_none() || whole.is_anything() {
-            return Ok(own);
+        let whole = self.kind(whole)?;
+        if whole.is_anything() || self.parts.0.iter().all(|part| part.qualifier(subject).is_none()) {
+            return self.kind(subject);
         }
-        self.kind(&format!("{}'s {}", whole.name, own.name))
+        self.kind(&format!("{}'s {subject}", whole.name))
     }
 
     /// The embedding of several things of a `kind` together.

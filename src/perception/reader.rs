@@ -92,9 +92,8 @@ impl Reader {
         Ok(readings(&words, &outputs.take("scores")?, &outputs.take("transitions")?))
     }
 
-    /// The few readings that are worth weighing, with their subjects spelt rightly.
-    pub fn likely(&self, sentence: &str) -> Result<Vec<Reading>> {
-        let mut readings = self.read(sentence)?;
+    /// The few of a sentence's `readings` that are worth weighing, with their subjects spelt rightly.
+    pub fn likely(&self, mut readings: Vec<Reading>) -> Result<Vec<Reading>> {
         readings.truncate(
             1 + readings
                 .iter()

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::calibration::search::*;
 use crate::geometry::{highest, sigmoid};
 use crate::ids::SampleIndex;
-use crate::instances::{Flow, Picture, Proposal, Track, Window, join_halves, tiles};
+use crate::instances::{Flow, Picture, Proposal, Track, Window, tiles};
 use crate::media::Video;
 use crate::progress::Unit;
 use crate::vision::Class;
@@ -249,9 +249,6 @@ impl Search<'_> {
             all.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
         }
         let discover = || self.networks.with_models(|models| models.discover(self.pictures, &proposals));
-        Ok(join_halves(
-            self.cached("candidate-tracks", (&self.window.frames, &proposals), discover)?,
-            &proposals,
-        ))
+        self.cached("candidate-tracks", (&self.window.frames, &proposals), discover)
     }
 }

@@ -52,17 +52,15 @@ pub(super) fn run_agent(
         (Agent { planner: &*engine.planner, client: context.client.clone(), input }, None);
     let mut stopped = ending(agent.plan(engine.settings.plan).map(|made| plan = made))?;
 
-    let reading = plan.as_ref().and_then(|plan| plan.reading.clone());
-    if let Some(reading) = reading.as_ref().filter(|reading| reading.approach != Approach::Look) {
-        context.sentence.clone_from(&reading.topic);
+    let query = plan.as_ref().and_then(|plan| plan.query.clone());
+    if let Some(query) = query.as_ref().filter(|query| query.approach != Approach::Look) {
+        context.sentence.clone_from(&query.topic);
     }
-    if question.is_none() && plan.is_some() && engine.settings.model == super::EMBEDDED {
-        context.readings = context.reader.likely(&context.sentence)?;
-    }
+    context.readings = plan.iter().flat_map(|plan| plan.readings.clone()).collect();
     let selector =
         plan.as_ref().map_or_else(|| Selector::verbatim(&context.sentence), |plan| plan.selector.clone());
     let state =
-        State::new(&context, selector, question.map(|asked| QuestionState::new(asked.clone(), reading)));
+        State::new(&context, selector, question.map(|asked| QuestionState::new(asked.clone(), query)));
     let footage = Footage::new(context, &tools, state);
     if stopped.is_none() {
         stopped = ending(agent.run(plan.as_ref(), &footage))?;

@@ -174,10 +174,13 @@ struct Entry {
     used: SystemTime,
 }
 
-/// Deletes the least recently used entries down to `target` bytes, and returns how many are left.
+/// Deletes entries down to `target` bytes, and returns how many are left. Those go first that have held the most
+/// room unused: one frame's features are as large as the tracks of a hundred clips, and far cheaper.
 fn evict(folder: &Path, target: u64) -> io::Result<u64> {
     let mut entries = scan(folder)?;
-    entries.sort_by_key(|entry| entry.used);
+    let now = SystemTime::now();
+    let unused = |entry: &Entry| now.duration_since(entry.used).unwrap_or_default().as_nanos();
+    entries.sort_by_key(|entry| std::cmp::Reverse(unused(entry) * u128::from(entry.bytes)));
     let mut total = entries.iter().map(|entry| entry.bytes).sum();
     for entry in entries {
         if total > target && fs::remove_file(&entry.path).is_ok() {

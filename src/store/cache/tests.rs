@@ -55,6 +55,24 @@ fn the_least_recently_used_go_first() {
 }
 
 #[test]
+fn small_entries_outlast_large_ones_that_came_later() {
+    let root = tempfile::tempdir().unwrap();
+    let cache = Cache::open(root.path(), 35_000);
+    let age = |kind, key: u64, hours: u64| {
+        let file =
+            File::options().write(true).open(entry_path(root.path(), kind, &(cache.code, key)).unwrap());
+        file.unwrap().set_modified(SystemTime::now() - Duration::from_secs(3600 * hours)).unwrap();
+    };
+    cache.put("tracks", &0, "dear");
+    age("tracks", 0, 9);
+    for key in 0..8 {
+        cache.put("frames", &key, &vec![0u8; 10_000]);
+        age("frames", key, 8 - key);
+    }
+    assert!(cache.get::<String>("tracks", &0).is_some() && cache.get::<Vec<u8>>("frames", &0).is_none());
+}
+
+#[test]
 fn rival_writers_stay_under_the_limit() {
     let root = tempfile::tempdir().unwrap();
     std::thread::scope(|scope| {
