@@ -79,6 +79,7 @@ class Result:
         self.confidence: float | None = data.get("confidence")
         self.close_call = bool(data.get("close_call"))
         self.answer: str | None = data.get("answer")
+        self.guess = bool(data.get("guess"))
         self.option: int | None = data.get("option")
         self.evidence = [Evidence._of(one) for one in data["evidence"]]
         self.segments = [Segment._of(one) for one in data["segments"]]

@@ -9,14 +9,15 @@ use super::question_plan::plan_answer;
 use super::{Examples, Footage, Plan, Planner, PlannerInput, policy};
 use crate::calibration::embedded_planner::*;
 use crate::llm::{Model, ModelClient};
-use crate::perception::{MOST_WORDS, Reader};
+use crate::perception::{Kinds, MOST_WORDS, Reader};
 use crate::selectors::{Reading, tokens, words};
 use crate::{Error, Result};
 
 pub struct EmbeddedPlanner {
-    /// It tells what sort of question is asked.
+    /// It tells what sort of question is asked, where the examples leave doubt.
     pub model: Arc<dyn Model>,
     pub reader: Arc<Reader>,
+    pub kinds: Arc<Kinds>,
     pub examples: Examples,
 }
 
@@ -66,7 +67,10 @@ impl Planner for EmbeddedPlanner {
         let warnings = self.warnings(&input.sentence);
         if let Some(question) = &input.question {
             let read = |text: &str| Ok(self.read(text)?.0.swap_remove(0).selector);
-            return Ok(Plan { warnings, ..plan_answer(client, &*self.model, input, question, read)? });
+            return Ok(Plan {
+                warnings,
+                ..plan_answer(client, &*self.model, (input, &self.kinds), question, read)?
+            });
         }
         let (readings, dropped) = self.read(&input.sentence)?;
         let selector = readings[0].selector.clone();

@@ -7,8 +7,10 @@ mod json_planner;
 mod obvious;
 mod planner;
 mod policy;
+mod question_clause;
 mod question_examples;
 mod question_plan;
+mod question_subjects;
 mod state;
 #[cfg(test)]
 mod tests;

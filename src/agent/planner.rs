@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 use super::{Footage, Tool};
 use crate::Result;
 use crate::answering::{Query, Question};
+use crate::calibration::identify::MOST_WINDOWS;
 use crate::geometry::{Size, spread};
 use crate::grounding::{Context, VisionBackend, VisualPrompt, grid};
 use crate::llm::{Content, ModelClient};
@@ -47,6 +48,9 @@ pub struct PlannerInput {
     pub to_s: f64,
     /// It has several shots, or is long.
     pub has_parts: bool,
+    /// It is one shot, short enough to be tracked whole.
+    #[serde(skip)]
+    pub is_one_scene: bool,
     /// When the sentence is a question to answer.
     pub question: Option<Question>,
     pub tools: Vec<ToolSpec>,
@@ -73,6 +77,7 @@ pub struct Plan {
     #[serde(skip)]
     pub readings: Vec<Reading>,
     /// For a question, from the embedded planner.
+    #[serde(skip)]
     pub query: Option<Query>,
 }
 
@@ -147,6 +152,7 @@ impl PlannerInput {
             from_s,
             to_s,
             has_parts,
+            is_one_scene: clip.shots.len() == 1 && clip.windows().len() <= MOST_WINDOWS,
             question,
             tools,
             grid: grid(context),

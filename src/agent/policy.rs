@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::planner::History;
 use super::{PlannerInput, State};
-use crate::answering::{Approach, Question, QuestionState};
+use crate::answering::{Approach, Query, Question, QuestionState};
 use crate::grounding::Context;
 use crate::selectors::{Event, Selector, Sight, Test};
 
@@ -48,25 +48,23 @@ pub fn sentence_plan(input: &PlannerInput, selector: &Selector) -> (&'static str
     (shape, steps.map(|(tool, _)| tool).chain(MASKING).map(str::to_owned).collect())
 }
 
-/// The plan for a question about `topic`.
-pub fn question_plan(
-    input: &PlannerInput,
-    question: &Question,
-    approach: Approach,
-    topic: &str,
-) -> Vec<String> {
-    use Approach::{After, Before, Count, Direction, First, Last, Listen, Look, Place, Times, When, Which};
-    let measures: &[&str] = match approach {
-        Look => &["inspect"],
+/// The plan for a question.
+pub fn question_plan(input: &PlannerInput, question: &Question, query: &Query) -> Vec<String> {
+    use Approach::*;
+    let measures: &[&str] = match query.approach {
+        Look | Property | Colour => &["inspect"],
         Listen => &["audio", "locate", "inspect"],
         Count => &["count"],
         Which if question.ground && question.options.is_empty() => &[],
-        Direction | Place | Which => &["compare"],
-        Times | When | First | Last | After | Before => &["locate"],
+        Direction | Place | Which | Hidden => &["compare"],
+        Times | Whether | When | Duration | First | Last | After | Before => &["locate"],
     };
-    let is_named = !(topic.is_empty() && question.options.is_empty());
-    let search = (input.has_parts && (approach.is_tracked() || approach == Look) && is_named)
-        .then_some("coarse_search");
+    // A search narrows the span, which is no use where every instance counts, or tracks say when a thing is there.
+    let narrows = match &query.thing {
+        Some(thing) => !input.is_one_scene && !thing.speaks_of_all(),
+        None => input.has_parts && !(query.topic.is_empty() && question.options.is_empty()),
+    };
+    let search = (narrows && !measures.contains(&"locate")).then_some("coarse_search");
     let masking = MASKING.into_iter().filter(|_| question.ground);
     search.into_iter().chain(measures.iter().copied()).chain(masking).map(str::to_owned).collect()
 }
@@ -104,9 +102,10 @@ fn identify(context: &Context, state: &State) -> Option<(&'static str, Value)> {
         _ => return None,
     };
     // Where a question does not describe the thing, its answer names it.
-    let undescribed = state.question.as_ref().filter(|asked| {
-        asked.approach().is_some_and(|approach| !(Approach::Count..=Approach::Which).contains(&approach))
-    });
+    let undescribed = state
+        .question
+        .as_ref()
+        .filter(|asked| asked.query.as_ref().is_some_and(|query| query.thing.is_none()));
     if let Some((answer, _)) = undescribed.and_then(QuestionState::best) {
         arguments["selector"] = json!(Selector::verbatim(&answer));
     }
@@ -145,7 +144,13 @@ fn offer(
                 Vec::from_iter(asked.query.iter().flat_map(|read| &read.claims).map(|(_, claim)| claim));
             there(json!({ "description": asked.topic(), "selector": selector, "claims": claims }))
         }
-        ("inspect", Some(asked)) => there(json!({ "question": asked.question.text })),
+        ("inspect", Some(asked)) => {
+            let is_look =
+                matches!(asked.approach(), Some(Approach::Look | Approach::Property | Approach::Colour));
+            let thing = asked.query.as_ref().and_then(|query| query.thing.as_ref()).filter(|_| is_look);
+            there(json!({ "question": asked.question.text, "selector": thing }))
+        }
+        ("identify" | "segment", Some(asked)) if asked.is_denied || asked.untold.is_some() => return None,
         ("identify", _) if !must_listen || state.verdict.is_some() => return identify(context, state),
         ("segment", _) => json!({ "numbers": state.unsegmented()? }),
         // Masks that were merely doubtful still beat none, if a second choice finds nothing better.

@@ -110,7 +110,7 @@ mod tests {
             ("In which direction does the gondola travel?", Approach::Direction, "the gondola"),
             ("Which of these was on screen first?|a kettle|a yak", Approach::First, ""),
             ("What is shown right after the lighthouse?", Approach::After, "the lighthouse"),
-            ("What colour is the tractor?|red|green", Approach::Look, "the tractor"),
+            ("What colour is the tractor?|red|green", Approach::Colour, "the tractor"),
         ] {
             let asked = words(question.split('|').next().unwrap());
             assert_eq!(

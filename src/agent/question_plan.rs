@@ -1,17 +1,19 @@
-//! A small model's plan for a question: it chooses an approach, shown the examples nearest to the question.
+//! The embedded plan for a question: an approach, by the nearest examples, and the things that it is about.
 
 use std::collections::BTreeMap;
 
 use serde_json::json;
 
+use super::question_clause::Clause;
 use super::question_examples::QuestionExamples;
+use super::question_subjects::Subjects;
 use super::{Plan, PlannerInput, policy};
-use crate::Result;
 use crate::answering::{Approach, Query, Question};
 use crate::calibration::question_plan::*;
 use crate::llm::{Form, Model, ModelClient, Prompt, Role, Turn};
-use crate::perception::MOST_WORDS;
-use crate::selectors::{Count, Selector, words};
+use crate::perception::{Kinds, MOST_WORDS};
+use crate::selectors::{Selector, words};
+use crate::{Error, Result};
 
 const MOST_OPTIONS_READ: usize = 8;
 
@@ -31,6 +33,10 @@ fn measurable(
         (text.to_owned(), format!("one \"it\" | {cue}").parse().unwrap_or_else(|_| Selector::verbatim(text)))
     };
     if options.is_empty() {
+        // That it moves, or turns, does not say which way.
+        known.0.retain(|example| {
+            approach == Approach::Place || example.meaning.starts_with("goes") || example.meaning == "still"
+        });
         known.0.dedup_by(|next, first| next.meaning == first.meaning);
         return Ok(known.0.iter().map(|example| claim(&example.text, &example.meaning)).collect());
     }
@@ -46,9 +52,20 @@ fn approach(
     model: &dyn Model,
     client: &ModelClient,
     known: &QuestionExamples,
-    asked: String,
+    (clause, asked): (&Clause, String),
 ) -> Result<Approach> {
+    let mut forms = client.prompts.source("ask/forms.tsv").lines().filter_map(|line| line.split_once('\t'));
+    if let Some((name, _)) = forms.find(|(_, phrases)| phrases.split(',').any(|phrase| clause.fronts(phrase)))
+    {
+        return serde_json::from_value(name.into())
+            .map_err(|cause| Error::input(format!("ask/forms.tsv: {cause}")));
+    } else if (clause.fronts("which") || clause.fronts("where"))
+        && clause.has(&["hide", "hides", "hid", "hidden", "hiding"])
+    {
+        return Ok(Approach::Hidden);
+    }
     let mut nearest = known.nearest(&asked, |example| example.approach);
+    nearest.retain(|(example, _)| clause.allows(example.approach));
     nearest.truncate(EXAMPLES);
     // Looking can answer anything, so it is what is left when no example is near.
     let mut votes = BTreeMap::from([(Approach::Look, 0.01)]);
@@ -57,6 +74,11 @@ fn approach(
         *votes.entry(example.approach).or_default() += likeness.powi(3) + 1e-6;
         let turns = [(Role::User, example.text.clone()), (Role::Assistant, example.approach.name())];
         messages.splice(..0, turns.map(|(role, text)| Turn::text(role, text)));
+    }
+    let mut ranked = Vec::from_iter(votes.iter().map(|(approach, votes)| (*votes, *approach)));
+    ranked.sort_by(|a, b| b.0.total_cmp(&a.0));
+    if ranked.get(1).is_none_or(|second| ranked[0].0 >= DECISIVE * second.0) {
+        return Ok(ranked[0].1);
     }
     let offered = votes.iter().map(|(approach, votes)| (approach.name(), EXAMPLES_TRUST * votes.ln()));
     let request = Prompt::new(messages, Form::OneOf(offered.collect()), 8);
@@ -68,48 +90,57 @@ fn approach(
 pub fn plan_answer(
     client: &ModelClient,
     model: &dyn Model,
-    input: &PlannerInput,
+    (input, kinds): (&PlannerInput, &Kinds),
     question: &Question,
     translate: impl Fn(&str) -> Result<Selector>,
 ) -> Result<Plan> {
-    use Approach::{Direction, Place, Which};
-    let (known, options) = (examples(client, "ask/questions.tsv")?, &question.options);
+    use Approach::{Direction, Hidden, Place, Which};
+    let (known, clause) = (examples(client, "ask/questions.tsv")?, Clause::of(&question.text));
     let read =
         |text: &str| if words(text).is_empty() { Ok(Selector::verbatim("object")) } else { translate(text) };
+    let says_yes = |option: &String| words(option).first().is_some_and(|word| word == "yes");
+    let is_polar =
+        clause.is_polar() && (question.options.is_empty() || question.options.iter().any(says_yes));
+    let alternatives = if is_polar { vec!["yes".into(), "no".into()] } else { clause.alternatives.clone() };
+    let options = if question.options.is_empty() { &alternatives } else { &question.options };
+
     let asked = Vec::from_iter(words(&question.text).into_iter().take(MOST_WORDS));
     let shown =
         options.iter().take(MOST_OPTIONS_READ).map(|option| words(option).into_iter().take(12).collect());
     let shown: Vec<String> =
         [asked.clone()].into_iter().chain(shown).map(|words: Vec<_>| words.join(" ")).collect();
-    let approach = approach(model, client, &known, shown.join("|"))?;
-    let topic = known.topic(&asked, approach);
-
-    let mut selector = match approach.is_tracked() {
-        true => read(&topic)?,
-        false => Selector::verbatim(if topic.is_empty() { "object" } else { &topic }),
+    let approach = if is_polar {
+        Approach::Whether
+    } else {
+        approach(model, client, &known, (&clause, shown.join("|")))?
     };
-    if approach == Approach::Count {
-        selector.0.iter_mut().for_each(|target| target.count = Count::All);
-    }
-    let mut claims = Vec::new();
-    if matches!(approach, Direction | Place) {
-        claims = measurable(client, approach, options)?;
-    } else if approach == Which && options.len() <= MOST_OPTIONS_READ {
+    let topic = known.topic(if clause.alternatives.is_empty() { &asked } else { &clause.stem }, approach);
+    let (thing, change, moment, noun, claims) = Default::default();
+    let query =
+        Query { approach, topic, thing, change, moment, noun, alternatives: alternatives.clone(), claims };
+    let mut query = Subjects { kinds, read: &read, clause: &clause, question }.fill(query)?;
+
+    if matches!(query.approach, Direction | Place | Hidden) && query.claims.is_empty() {
+        query.claims =
+            measurable(client, if query.approach == Direction { Direction } else { Place }, options)?;
+        if options.is_empty()
+            && query.approach != Direction
+            && (clause.fronts("side") || query.approach == Hidden)
+        {
+            query.claims.retain(|(_, claim)| claim.0[0].side().is_some());
+        }
+    } else if query.approach == Which && options.len() <= MOST_OPTIONS_READ {
         for option in options {
-            claims.push((option.clone(), read(option)?));
+            query.claims.push((option.clone(), read(option)?));
         }
     }
-
-    let tools = policy::question_plan(input, question, approach, &topic);
-    let thought = client.phrase("ask/approaches", &approach.name(), json!({ "topic": topic }))?;
-    let query = Some(Query { approach, topic, claims });
-    Ok(Plan {
-        selector,
-        tools,
-        thought: Some(thought),
-        warnings: Vec::new(),
-        dropped: Vec::new(),
-        readings: Vec::new(),
-        query,
-    })
+    let selector = query
+        .thing
+        .clone()
+        .unwrap_or_else(|| Selector::verbatim(if query.topic.is_empty() { "object" } else { &query.topic }));
+    let tools = policy::question_plan(input, question, &query);
+    let thought =
+        Some(client.phrase("ask/approaches", &query.approach.name(), json!({ "topic": query.topic }))?);
+    let (warnings, dropped, readings) = Default::default();
+    Ok(Plan { selector, tools, thought, warnings, dropped, readings, query: Some(query) })
 }

@@ -69,13 +69,15 @@ impl State {
             .then_some(picks)
     }
 
-    fn found_nothing(&self) -> bool {
+    pub fn found_nothing(&self) -> bool {
         self.verdict.as_ref().is_some_and(|verdict| verdict.whole && verdict.picks().is_empty())
     }
 
     /// Whether a question wants masks, and the search for their objects is not over.
     pub fn lacks_masks(&self) -> bool {
-        self.question.as_ref().is_some_and(|asked| asked.question.ground)
+        self.question
+            .as_ref()
+            .is_some_and(|asked| asked.question.ground && !asked.is_denied && asked.untold.is_none())
             && self.segmented.is_none()
             && !self.found_nothing()
     }

@@ -60,6 +60,8 @@ fn each_way_of_putting_it_is_read() {
         ("the ostrich's neck", r#"one "neck" | part of "ostrich""#),
         ("the monk without an umbrella", r#"one "monk" | not looks "an umbrella""#),
         ("going to the right", r#"one "object" | goes right"#),
+        ("the fourth ferry", r#"one "ferry" | enters 4th"#),
+        ("the last heron", r#"one "heron" | enters last"#),
         ("the eelphant", r#"one "elephant""#),
     ] {
         assert_eq!(reader.likely(reader.read(sentence).unwrap()).unwrap()[0].selector.to_string(), selector);

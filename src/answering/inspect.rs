@@ -1,4 +1,4 @@
-//! Answers a question about the frames of a span, by looking at them.
+//! Answers a question by looking: at the frames of a span, or at one thing while it is there.
 
 use std::ops::Range;
 
@@ -6,19 +6,23 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::state::best_of;
-use super::{Approach, Poll, QuestionState};
+use super::colour::colour;
+use super::views::{Views, views_of, whole_views};
+use super::{Approach, Poll, Question, QuestionState};
+use crate::calibration::answers::SUREST;
 use crate::calibration::inspect::*;
-use crate::geometry::{Rect, Size, highest};
-use crate::grounding::{Context, VisionBackend, VisualPrompt, no_usable_reply, said_about, telling_frames};
-use crate::ids::FrameIndex;
+use crate::geometry::{Rect, highest};
+use crate::grounding::{
+    Context, Picked, VisionBackend, VisualPrompt, no_usable_reply, said_about, telling_frames,
+};
+use crate::ids::{CandidateId, FrameIndex};
 use crate::llm::{Content, Model, schema_of};
-use crate::media::{Filter, resize};
+use crate::selectors::Selector;
 use crate::{Error, Result};
 
 const STRONG_FRAMES: usize = 16;
+const STRONG_VIEWS: usize = 6;
 const MOST_UTTERANCES: usize = 6;
-const SMALL_PIXELS: usize = 768 * 432;
 
 #[derive(Deserialize, JsonSchema)]
 struct Reply {
@@ -52,74 +56,108 @@ fn by_strong(
     }
 }
 
-fn pictures(context: &Context, frames: &[FrameIndex], region: Option<Rect>) -> Result<Vec<Content>> {
-    let (whole, mut shown) = (context.clip.video.size(), Vec::new());
-    let region = region.map_or(whole.rect(), |region| region.moved_into(whole));
-    let size = Size::new(region.width() as u32, region.height() as u32).within(SMALL_PIXELS);
-    for frame in context.clip.video.read(frames.to_vec()) {
-        let picture = resize(&frame?.image, region, size, Filter::Bicubic);
-        shown.extend(Content::picture("", &picture)?);
-    }
-    Ok(shown)
-}
-
-/// How well each option, said of the topic, matches its best frame.
+/// How well each choice, said of the topic, matches its best frame.
 fn matches(context: &Context, asked: &QuestionState, frames: &[FrameIndex]) -> Result<Vec<f32>> {
     let pictures = context.clip.embeddings(frames)?;
     let best = |option: &String| {
         let words = context.kinds.describe(format!("{} {option}", asked.topic()).trim())?;
         Ok(MATCH_TRUST * highest(pictures.iter().map(|picture| picture.logit(&words))))
     };
-    asked.question.options.iter().map(best).collect()
+    asked.choices.iter().map(best).collect()
 }
 
-/// Puts `question` to the vision model, `with_speech` or on the frames alone, and on all of them or a `region`.
-/// What it says counts towards the question that was `asked`, if any. Gives the data, and a strong model's pictures.
+/// Has the small model answer the question that was `asked`, and gives its words.
+fn weigh(
+    context: &Context,
+    asked: &mut QuestionState,
+    poll: &Poll,
+    frames: &[FrameIndex],
+    thing: Option<(&Picked, CandidateId)>,
+) -> Result<String> {
+    if asked.is_yes_or_no() {
+        asked.affirm(poll.affirms()?);
+    } else if let Some(thing) = thing.filter(|_| asked.approach() == Some(Approach::Colour)) {
+        colour(context, asked, poll, thing)?;
+    } else if asked.choices.is_empty() {
+        let (answer, sure) = poll.checked()?;
+        asked.propose(answer, sure);
+    } else {
+        asked.add_scores(poll.odds(&asked.choices)?);
+        if thing.is_none()
+            && matches!(asked.approach(), Some(Approach::Look | Approach::Property | Approach::Colour))
+        {
+            asked.add_scores(matches(context, asked, frames)?);
+        }
+    }
+    Ok(asked.best().map(|(answer, _)| answer).unwrap_or_default())
+}
+
+/// What `inspect` is to look at.
+pub struct Sight<'a> {
+    pub span: Range<FrameIndex>,
+    pub region: Option<Rect>,
+    /// One thing, to be seen closely.
+    pub thing: Option<&'a Selector>,
+    pub with_speech: bool,
+}
+
+/// Puts `question` to the vision model. What it says counts towards the question that was `asked`, if it is that.
+/// Gives the data, and a strong model's pictures.
 pub fn inspect(
     context: &Context,
     asked: Option<&mut QuestionState>,
     question: &str,
-    (span, region): (&Range<FrameIndex>, Option<Rect>),
-    with_speech: bool,
+    Sight { span, region, thing, with_speech }: Sight,
 ) -> Result<(Value, Vec<Content>)> {
-    let same = asked.as_deref().filter(|asked| question == asked.question.text.trim());
-    let (options, is_the_question) = (same.map_or(&[][..], |asked| &asked.question.options), same.is_some());
-    let speech = if with_speech { speech(context, span, question)? } else { String::new() };
+    let mut aside = QuestionState::new(Question::new(question), None);
+    let (asked, other) = match asked {
+        Some(asked) if question == asked.question.text.trim() => (asked, None),
+        other => (&mut aside, other),
+    };
+    let name = asked.query.as_ref().map_or_else(
+        || thing.map(|thing| context.describe_all(thing)).unwrap_or_default(),
+        |query| query.topic.clone(),
+    );
+    let picked = thing.map(|thing| asked.things(context, (thing, &name), &span)).transpose()?;
+    let thing = picked.as_ref().and_then(|picked| Some((picked, *picked.verdict.picks().first()?)));
+    if picked.is_some() && thing.is_none() && !asked.is_guess {
+        let answer = context.client.phrase("ask/notes", "none", json!({ "words": name }))?;
+        return Ok((json!({ "answer": answer, "frames": [] }), Vec::new()));
+    }
+    let speech = if with_speech { speech(context, &span, question)? } else { String::new() };
     let mut seen = VisualPrompt::default();
-    let (frames, answer, odds) = match &context.vision {
+    let (frames, answer) = match &context.vision {
         VisionBackend::Strong(model) => {
-            let frames = match span.len() {
-                ..=STRONG_FRAMES => span.clone().collect(),
-                _ => telling_frames(context, span, STRONG_FRAMES / 3, STRONG_FRAMES)?,
+            let (frames, region) = match (thing, span.len()) {
+                (Some((picked, pick)), _) => picked.candidates.close_up(pick, STRONG_VIEWS)?,
+                (None, ..=STRONG_FRAMES) => (span.clone().collect(), region),
+                (None, _) => (telling_frames(context, &span, STRONG_FRAMES / 3, STRONG_FRAMES)?, region),
             };
-            let values = json!({ "question": question, "options": options, "speech": speech });
+            let values = json!({ "question": question, "options": asked.question.options, "speech": speech });
             seen = VisualPrompt::of_region(context, &frames, region)?;
             let Reply { answer, option } = by_strong(context, &**model, &seen, values)?;
-            let odds = (1..=options.len()).map(|number| 4.0 * f32::from(option == Some(number)));
-            (frames, answer, odds.filter(|_| option.is_some()).collect())
+            let odds =
+                (1..=asked.question.options.len()).map(|number| 4.0 * f32::from(option == Some(number)));
+            asked.add_scores(odds.filter(|_| option.is_some()).collect());
+            asked.propose(&answer, SUREST);
+            (frames, answer)
         }
         VisionBackend::Small(model) => {
             let shots =
                 context.clip.shots.iter().filter(|shot| shot.start < span.end && span.start < shot.end);
             let count = (shots.count() + 1).clamp(*SMALL_FRAMES.start(), *SMALL_FRAMES.end());
-            let frames = telling_frames(context, span, count, count)?;
-            let shown = pictures(context, &frames, region)?;
-            let poll = Poll { client: &context.client, model: &**model, shown, question, speech };
-            let mut odds = poll.odds(options)?;
-            if let Some(asked) = same.filter(|asked| asked.approach() == Some(Approach::Look)) {
-                odds.iter_mut().zip(matches(context, asked, &frames)?).for_each(|(odds, more)| *odds += more);
-            }
-            let answer = best_of(&odds).map_or_else(|| poll.free(), |best| Ok(options[best].clone()))?;
-            (frames, answer, odds)
+            let is_close = asked.approach() != Some(Approach::Look);
+            let Views { frames, pictures } = match thing {
+                Some((picked, pick)) => views_of(context, picked, pick, SMALL_VIEWS, is_close)?,
+                None => whole_views(context, telling_frames(context, &span, count, count)?, region)?,
+            };
+            let poll = Poll { client: &context.client, model: &**model, shown: &pictures, question, speech };
+            let answer = weigh(context, asked, &poll, &frames, thing)?;
+            (frames, answer)
         }
     };
-    let data = json!({ "answer": answer, "frames": frames, "log_odds": odds });
-    if let Some(asked) = asked {
-        asked.cite(context.clip.times(span), &answer);
-        if is_the_question {
-            asked.guess = Some(answer).filter(|answer| !answer.is_empty());
-            asked.add_scores(odds);
-        }
+    if let Some((first, last)) = frames.first().zip(frames.last()) {
+        other.unwrap_or(asked).cite(context.clip.times(&(*first..last + 1)), &answer);
     }
-    Ok((data, seen.into_parts()))
+    Ok((json!({ "answer": answer, "frames": frames }), seen.into_parts()))
 }

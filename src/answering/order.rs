@@ -2,10 +2,12 @@
 
 use std::ops::Range;
 
+use super::timing::clear;
 use super::{Approach, QuestionState};
 use crate::Result;
 use crate::calibration::order::*;
-use crate::grounding::{Context, Sense, Span, spans};
+use crate::geometry::highest;
+use crate::grounding::{Context, Located, Sense, Span, spans};
 use crate::ids::FrameIndex;
 use crate::selectors::words;
 
@@ -19,11 +21,6 @@ fn steps(option: &str) -> Vec<String> {
     });
     let steps: Vec<String> = steps.filter(|step| !step.is_empty()).collect();
     if steps.is_empty() { vec![option.to_owned()] } else { steps }
-}
-
-/// The spans that are about as good as the best, which is the first.
-fn clear(spans: &[Span]) -> impl Iterator<Item = &Span> {
-    spans.iter().filter(|span| span.score >= AS_GOOD * spans[0].score)
 }
 
 /// How well each option answers a question of order, given the spans of each thing and of the topic.
@@ -67,37 +64,22 @@ impl QuestionState {
             !matches!(self.approach(), Some(Approach::First | Approach::Last | Approach::Listen));
         let mut things =
             Vec::from_iter((is_anchored && !self.topic().is_empty()).then(|| self.topic().to_owned()));
-        if !matches!(self.approach(), Some(Approach::Times | Approach::When)) {
-            for step in self.question.options.iter().flat_map(|option| steps(option)) {
+        if !self.approach().is_some_and(Approach::is_timed) {
+            for step in self.choices.iter().flat_map(|option| steps(option)) {
                 things.extend((!things.contains(&step)).then_some(step));
             }
         }
         things
     }
 
-    /// What the spans of the topic and the options mean for the question. Gives the shot that it is about.
-    fn conclude(
-        &mut self,
-        context: &Context,
-        things: &[String],
-        found: &[Vec<Span>],
-    ) -> Option<Range<usize>> {
-        let of =
-            |thing: &str| things.iter().position(|known| known == thing).map_or(&[][..], |at| &found[at]);
+    /// What the spans of the topic and the choices mean for a question of order. Gives the shot that it is about.
+    fn conclude<'s>(&mut self, context: &Context, of: impl Fn(&str) -> &'s [Span]) -> Option<Range<usize>> {
         let (approach, topic) = (self.approach()?, of(self.topic()));
-        let options: Vec<_> = self.question.options.iter().map(|option| steps(option)).collect();
+        let options: Vec<_> = self.choices.iter().map(|option| steps(option)).collect();
         let shot_at = |time_s: f64| {
             context.clip.shots.partition_point(|shot| shot.end <= context.clip.video.frame_at(time_s))
         };
         let shot = match (approach, topic.first()) {
-            (Approach::Times, _) => {
-                self.score_by_number(clear(topic).filter(|span| span.score >= LEAST_SCORE).count());
-                return None;
-            }
-            (Approach::When, Some(span)) => {
-                self.guess = Some(format!("{:.1} to {:.1} s", span.start_s, span.end_s));
-                return None;
-            }
             (Approach::Listen, _) => {
                 let heard = |steps: &Vec<String>| of(&steps[0]).first().map_or(0.1, |span| span.score);
                 self.add_scores(options.iter().map(|steps| 2.0 * (heard(steps) + 0.02).ln()).collect());
@@ -109,30 +91,47 @@ impl QuestionState {
             (Approach::Before, Some(anchor)) => shot_at((anchor.start_s - 1e-3).max(0.0)),
             _ => return None,
         };
+        let best =
+            highest(options.iter().flatten().filter_map(|step| of(step).first()).map(|span| span.score));
+        self.is_guess |= !self.question.options.is_empty() && best < LEAST_SCORE;
         self.add_scores(order(approach, &options, topic, of));
         context.clip.shots.get(shot).or(context.clip.shots.last()).cloned()
     }
 }
 
-/// Each thing's spans, best first.
-type Located = Vec<Vec<Span>>;
-
-/// Finds the `things` in `within`. Also gives the shot that the question turns out to be about.
+/// Finds the `things` in `within`. Also gives the frames that the question turns out to be about.
 pub fn locate(
     context: &Context,
     asked: &mut QuestionState,
     things: &[String],
     within: &Range<FrameIndex>,
-) -> Result<(Located, Option<Range<usize>>)> {
+) -> Result<(Vec<Located>, Option<Range<usize>>)> {
     let sense = if asked.approach() == Some(Approach::Listen) { Sense::Sound } else { Sense::Auto };
     let found = spans(context, within, things, sense)?;
-    for (thing, spans) in things.iter().zip(&found) {
+    let of = |thing: &str| things.iter().position(|known| known == thing).map(|at| &found[at]);
+    let (approach, topic) = (asked.approach(), of(asked.topic()));
+    if let Some(topic) = topic.filter(|_| approach.is_some_and(Approach::is_timed)) {
+        asked.time(context, topic, within)?;
+        return Ok((found, None));
+    }
+    let is_anchored = matches!(approach, Some(Approach::After | Approach::Before));
+    if let Some(topic) = topic.filter(|topic| is_anchored && topic.best() < LEAST_SCORE) {
+        asked.never(context, topic, within)?;
+    }
+    for (thing, Located { spans, .. }) in things.iter().zip(&found) {
         clear(spans)
             .filter(|span| span.score >= LEAST_SCORE)
             .for_each(|span| asked.cite((span.start_s, span.end_s), thing));
     }
-    let shot = asked.conclude(context, things, &found);
-    Ok((found, shot))
+    let mut frames = asked.conclude(context, |thing| of(thing).map_or(&[], |found| &found.spans));
+    // Within one shot, what came next is in the moments next to it.
+    if let Some(anchor) =
+        topic.and_then(|topic| topic.spans.first()).filter(|_| is_anchored && context.clip.shots.len() == 1)
+    {
+        let from_s = if approach == Some(Approach::After) { anchor.end_s } else { anchor.start_s - NEXT_S };
+        frames = context.span(Some(from_s), Some(from_s + NEXT_S)).ok().or(frames);
+    }
+    Ok((found, frames))
 }
 
 #[cfg(test)]

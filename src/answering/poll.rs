@@ -1,9 +1,13 @@
 //! Puts a question to a small model, in the one form that it answers well.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use crate::Result;
+use crate::calibration::poll::*;
 use crate::llm::{Content, Form, Model, ModelClient, Prompt, Response, Role, Turn};
+use crate::selectors::words;
 
 /// With more options, each cannot have its turn in every place.
 const MOST_LETTERED: usize = 8;
@@ -14,8 +18,8 @@ const MOST_CHARACTERS: usize = 600;
 pub struct Poll<'a> {
     pub client: &'a ModelClient,
     pub model: &'a dyn Model,
-    /// What the model sees before the question.
-    pub shown: Vec<Content>,
+    /// What the model sees before the question, picture by picture.
+    pub shown: &'a [Vec<Content>],
     pub question: &'a str,
     /// What is said in that part of the video.
     pub speech: String,
@@ -28,13 +32,41 @@ impl Poll<'_> {
         let values =
             json!({ "question": cut(self.question), "options": options, "speech": cut(&self.speech) });
         let question = Content::Text(self.client.prompts.render("ask/small_question", values)?);
-        let parts = self.shown.iter().cloned().chain([question]).collect();
+        let parts = self.shown.iter().flatten().cloned().chain([question]).collect();
         let request = Prompt::new(vec![Turn { role: Role::User, content: parts }], form, ANSWER_TOKENS);
         self.client.ask(self.model, "inspect", &request)
     }
 
     pub fn free(&self) -> Result<String> {
         Ok(self.ask(&[], Form::Text)?.text.trim_end_matches('.').to_owned())
+    }
+
+    /// The free answer, and the probability that it is right, by whether each half of the pictures gives it too.
+    pub fn checked(&self) -> Result<(String, f32)> {
+        let (answer, asked) = (self.free()?, words(self.question));
+        let telling = |text: &str| {
+            let is_telling = |word: &String| {
+                !asked.contains(word) && (word.len() > 2 || !text.contains(' ')) && word != "the"
+            };
+            BTreeSet::from_iter(words(text).into_iter().filter(is_telling))
+        };
+        let mut agreeing = 0;
+        for shown in self
+            .shown
+            .chunks(self.shown.len().div_ceil(2).max(1))
+            .filter(|half| half.len() < self.shown.len())
+        {
+            let (ours, theirs) =
+                (telling(&answer), telling(&Poll { shown, speech: self.speech.clone(), ..*self }.free()?));
+            agreeing +=
+                usize::from(2 * ours.intersection(&theirs).count() >= ours.len().max(theirs.len()).max(1));
+        }
+        Ok((answer, AGREED[agreeing]))
+    }
+
+    /// The log-odds of yes.
+    pub fn affirms(&self) -> Result<f32> {
+        Ok(self.ask(&[], Form::YesNo)?.yes_log_odds.map_or(0.0, |odds| YES_TRUST * odds + YES_PRIOR))
     }
 
     /// The log-odds of each option. The model favours some letters, so every option gets each letter once.

@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use crate::geometry::Change;
 use crate::selectors::Selector;
 
 /// What `ask` is asked.
@@ -25,7 +26,11 @@ impl Question {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Approach {
+    /// Look at whole frames.
     Look,
+    /// Look closely at one thing.
+    Property,
+    Colour,
     Listen,
     Count,
     /// Count how often something happens.
@@ -34,7 +39,12 @@ pub enum Approach {
     Place,
     /// Pick one object among several.
     Which,
+    /// Follow the container that hides an object.
+    Hidden,
+    /// Tell if something ever happens, or is there.
+    Whether,
     When,
+    Duration,
     First,
     Last,
     After,
@@ -42,9 +52,9 @@ pub enum Approach {
 }
 
 impl Approach {
-    /// Whether it needs the things asked about to be tracked.
-    pub fn is_tracked(self) -> bool {
-        matches!(self, Self::Count | Self::Direction | Self::Place | Self::Which)
+    /// Whether it asks about the times of one statement.
+    pub fn is_timed(self) -> bool {
+        matches!(self, Self::Times | Self::Whether | Self::When | Self::Duration)
     }
 
     pub fn name(self) -> String {
@@ -52,12 +62,31 @@ impl Approach {
     }
 }
 
-/// How a small model has understood a question.
-#[derive(Clone, Debug, Serialize)]
+/// When things are counted.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Moment {
+    #[default]
+    InAll,
+    AtOnce,
+    AtStart,
+    AtEnd,
+}
+
+/// How the embedded planner has understood a question.
+#[derive(Clone, Debug)]
 pub struct Query {
     pub approach: Approach,
     /// The words that say what it is about.
     pub topic: String,
+    /// The instances that it is about, where tracks are to answer it.
+    pub thing: Option<Selector>,
+    /// What must happen to them.
+    pub change: Option<Change>,
+    pub moment: Moment,
+    /// The other noun that it turns on: the part whose colour is asked for, or the sort of container.
+    pub noun: Option<String>,
+    /// The answers that its own words offer, where it has no options.
+    pub alternatives: Vec<String>,
     /// Possible answers, with what each says of the thing asked about.
     pub claims: Vec<(String, Selector)>,
 }

@@ -85,7 +85,9 @@ pub fn answer(outcome: &Outcome, folder: &Path) -> Result<Printout> {
     }
     lines.extend(outcome.points.iter().map(|point| format!("  {point}")));
     lines.extend(outcome.stopped.iter().map(|reason| format!("stopped: {reason}")));
-    if let Some(reasoning) = outcome.reasoning.as_ref().filter(|reasoning| reasoning.close_call) {
+    if outcome.guess {
+        lines.push("a guess: nothing in the video decided among the options".into());
+    } else if let Some(reasoning) = outcome.reasoning.as_ref().filter(|reasoning| reasoning.close_call) {
         let rival = reasoning.runners_up.first().map_or(String::new(), |other| {
             format!(
                 "; the runner-up is candidate {} ({}), at {:?} on frame {}",

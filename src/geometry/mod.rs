@@ -1,6 +1,7 @@
 //! Sizes, boxes, masks and what can be measured from them. Nothing here touches a file or a model.
 
 mod affine;
+mod changes;
 mod mask;
 mod motion;
 mod rect;
@@ -12,6 +13,7 @@ pub(crate) mod tests;
 mod trajectory;
 
 pub use affine::{Affine, Point, distance};
+pub use changes::{Change, Episode};
 pub use mask::{Mask, Run};
 pub use motion::{Heading, Occurrence};
 pub use rect::{Rect, Size};

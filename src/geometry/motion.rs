@@ -54,12 +54,12 @@ impl Trajectory {
         [point.travelled.0 / unit, point.travelled.1 / unit, DEPTH * point.grown]
     }
 
-    fn along(&self, heading: Heading, point: &TrackPoint) -> f32 {
+    pub(super) fn along(&self, heading: Heading, point: &TrackPoint) -> f32 {
         let [right, down, closer] = self.place(point);
         [-right, right, -down, down, closer, -closer][heading as usize]
     }
 
-    fn apart(&self, a: &TrackPoint, b: &TrackPoint) -> f32 {
+    pub(super) fn apart(&self, a: &TrackPoint, b: &TrackPoint) -> f32 {
         // Size is the less sure measure.
         (distance(a.travelled, b.travelled) / self.unit()).hypot(0.4 * DEPTH * (a.approached - b.approached))
     }
@@ -137,8 +137,17 @@ impl Trajectory {
         }
     }
 
-    /// A jump lifts its middle with its feet or, as when an animal rears, with its head; and they soon come down.
     pub fn jumping(&self, period: Period) -> Occurrence {
+        Occurrence::over(
+            self.lifts(f32::INFINITY, HALF_A_JUMP)
+                .into_iter()
+                .filter(|(time_s, _)| self.is_during(*time_s, period)),
+        )
+    }
+
+    /// How much each time is like the top of a jump, which lifts its middle with its feet or, as when an animal
+    /// rears, with its head. They come down soon, and `within_s`. A rise or a fall alone counts for `half`.
+    pub(super) fn lifts(&self, within_s: f32, half: f32) -> Vec<(f32, f32)> {
         let points = &self.reliable();
         let reach = (points.len().min(A_SCENE) / 4).max(2);
         let lift = |top: &TrackPoint, lows: &[TrackPoint]| {
@@ -151,20 +160,18 @@ impl Trajectory {
                 let reared = (middle + swelling).min(edge(|point| point.rect.y1));
                 middle.min(edge(|point| point.rect.y2)).max(0.7 * reared)
             };
-            lows.iter().map(above).reduce(f32::max).map(|lift| lift.max(0.0) / (top.length() + self.jitter()))
+            let lows = lows.iter().filter(|low| (low.time_s - top.time_s).abs() <= within_s);
+            lows.map(above).reduce(f32::max).map(|lift| lift.max(0.0) / (top.length() + self.jitter()))
         };
-        let samples =
-            points.iter().enumerate().filter(|(_, point)| self.is_during(point.time_s, period)).map(
-                |(at, top)| {
-                    let rise = lift(top, &points[at.saturating_sub(reach)..at]);
-                    let fall = lift(top, &points[at + 1..(at + 1 + reach).min(points.len())]);
-                    let (rise, fall) = (rise.unwrap_or(0.0), fall.unwrap_or(0.0));
-                    // It may land nearer than it took off, and one half of a jump may lie outside the shot.
-                    let both = (rise * fall).sqrt().min(1.5 * rise.min(fall));
-                    (top.time_s, both.max(0.3 * rise.max(fall).min(A_JUMP * 3.0)) / A_JUMP)
-                },
-            );
-        Occurrence::over(samples)
+        let samples = points.iter().enumerate().map(|(at, top)| {
+            let rise = lift(top, &points[at.saturating_sub(reach)..at]);
+            let fall = lift(top, &points[at + 1..(at + 1 + reach).min(points.len())]);
+            let (rise, fall) = (rise.unwrap_or(0.0), fall.unwrap_or(0.0));
+            // It may land nearer than it took off, and one half of a jump may lie outside the shot.
+            let both = (rise * fall).sqrt().min(1.5 * rise.min(fall));
+            (top.time_s, both.max(half * rise.max(fall).min(A_JUMP * 3.0)) / A_JUMP)
+        });
+        samples.collect()
     }
 
     /// A turn, to a `side` if one is given. People mean either the object's own side or the picture's.

@@ -230,7 +230,7 @@ fn is_eclipsed(areas: &[usize], sample: usize) -> bool {
 }
 
 /// Left, right, top and bottom.
-fn edges_touched(rect: Rect, picture: Size) -> [bool; 4] {
+pub(super) fn edges_touched(rect: Rect, picture: Size) -> [bool; 4] {
     let inner = picture.rect().grown(-0.004 * (picture.width + picture.height) as f32 / 2.0);
     [rect.x1 <= inner.x1, rect.x2 >= inner.x2, rect.y1 <= inner.y1, rect.y2 >= inner.y2]
 }

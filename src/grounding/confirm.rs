@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::judgement::{NoError, no_usable_reply};
-use super::{Context, Span, VisionBackend, VisualPrompt};
+use super::{Context, Located, Span, VisionBackend, VisualPrompt};
 use crate::geometry::spread;
 use crate::ids::FrameIndex;
 use crate::llm::{Model, schema_of};
@@ -32,16 +32,16 @@ struct Edges {
 /// Does nothing with a small model. What is settled before a failure stays so.
 ///
 /// If the model gives no usable reply, the sighted spans that it has not confirmed are removed.
-pub fn confirm(context: &Context, names: &[String], found: &mut [Vec<Span>]) -> Result<()> {
+pub fn confirm(context: &Context, names: &[String], found: &mut [Located]) -> Result<()> {
     let VisionBackend::Strong(model) = &context.vision else { return Ok(()) };
     let mut sighted = Vec::new();
-    for (name, spans) in found.iter().enumerate() {
+    for (name, Located { spans, .. }) in found.iter().enumerate() {
         sighted.extend((0..spans.len()).filter(|&at| !spans[at].heard).map(|at| (name, at)));
     }
-    sighted.sort_by(|a, b| found[b.0][b.1].score.total_cmp(&found[a.0][a.1].score));
+    sighted.sort_by(|a, b| found[b.0].spans[b.1].score.total_cmp(&found[a.0].spans[a.1].score));
     let mut confirmed = Vec::new();
     for (name, at) in sighted.into_iter().take(MOST_SPANS) {
-        let span = &mut found[name][at];
+        let span = &mut found[name].spans[at];
         let seen = frames_of_event(context, &**model, &names[name], span).map_err(|error| match error {
             Error::Mistake(cause) => Error::Stopped(no_usable_reply(&cause)),
             other => other,
@@ -54,7 +54,7 @@ pub fn confirm(context: &Context, names: &[String], found: &mut [Vec<Span>]) -> 
             }
             Ok(None) => span.score /= 10.0,
             Err(Error::Stopped(reason)) if reason.starts_with(NO_ANSWER) => {
-                for (name, spans) in found.iter_mut().enumerate() {
+                for (name, Located { spans, .. }) in found.iter_mut().enumerate() {
                     let all = std::mem::take(spans).into_iter().enumerate();
                     let kept = all.filter(|(at, span)| span.heard || confirmed.contains(&(name, *at)));
                     spans.extend(kept.map(|(_, span)| span));

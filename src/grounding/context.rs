@@ -11,7 +11,7 @@ use crate::audio::{Hearing, SoundTimeline};
 use crate::ids::FrameIndex;
 use crate::llm::{Model, ModelClient};
 use crate::perception::{Candidates, Clip, Kinds, Networks, Reader, VideoIndex};
-use crate::selectors::{Reading, Selector, Sight, Target, Test};
+use crate::selectors::{Reading, Selector, Sight, Statement, Target, Test};
 use crate::vision::Embedding;
 
 /// The model that looks at pictures.
@@ -115,6 +115,12 @@ impl Context {
     pub fn selector(&self, text: &str) -> Result<Selector> {
         text.parse::<Selector>()
             .map_err(|cause| self.client.mistake("selector", json!({ "cause": cause.to_string() })))
+    }
+
+    /// Some words as a thing and what it does.
+    pub fn statement(&self, text: &str) -> Result<Statement> {
+        let read = |text: &str| Ok(self.reader.likely(self.reader.read(text)?)?.swap_remove(0).selector);
+        Statement::read(text, &self.kinds.verbs, &read)
     }
 
     pub fn hears(&self) -> bool {

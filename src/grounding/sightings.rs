@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::ops::Range;
 
-use serde::Serialize;
-
-use super::Context;
+use super::sought::Sought;
+use super::switches::switches;
+use super::{Context, Span};
 use crate::Result;
 use crate::calibration::sightings::*;
 use crate::calibration::temporal_search::LONG_S;
@@ -14,18 +14,10 @@ use crate::ids::FrameIndex;
 use crate::perception::Kind;
 use crate::vision::Embedding;
 
-#[derive(Clone, Debug, Serialize)]
-pub struct Span {
-    pub start_s: f64,
-    pub end_s: f64,
-    pub score: f32,
-    pub heard: bool,
-}
-
 /// Frames' strengths for each of some descriptions, measured once each.
 struct FrameScores<'a> {
     context: &'a Context,
-    wanted: Vec<Embedding>,
+    wanted: &'a [Sought],
     anything: Kind,
     known: BTreeMap<usize, Vec<f32>>,
 }
@@ -34,11 +26,15 @@ impl FrameScores<'_> {
     /// The log-odds that a picture shows each. A raw logit sinks on poor footage, and the lead over the best
     /// plain noun soars on empty frames, so both count. So does losing to another description.
     fn strengths(&self, picture: &Embedding) -> Vec<f32> {
-        let logits: Vec<f32> = self.wanted.iter().map(|words| picture.logit(words)).collect();
+        let logits: Vec<f32> = self.wanted.iter().map(|sought| picture.logit(&sought.described)).collect();
         let (plain, best) = (self.anything.best_logit(picture), highest(logits.iter().copied()));
         let strength =
             |logit: &f32| 0.5 * (logit + 6.0) + 0.5 * (logit - plain) - 0.3 * (best - logit).min(4.0);
-        logits.iter().map(strength).collect()
+        logits
+            .iter()
+            .zip(self.wanted)
+            .map(|(logit, sought)| sought.tempered(picture, strength(logit)))
+            .collect()
     }
 
     fn measure(&mut self, mut frames: Vec<FrameIndex>) -> Result<()> {
@@ -157,16 +153,22 @@ impl FrameScores<'_> {
     }
 }
 
-/// For each description, the spans of `within` that show it, best first. The best is given however poor.
-pub fn sightings(
+/// For each thing that is sought, the spans of `within` that show it, best first. The best is given however poor.
+pub(super) fn sightings(
     context: &Context,
     within: &Range<FrameIndex>,
-    descriptions: &[String],
+    wanted: &[Sought],
 ) -> Result<Vec<Vec<Span>>> {
-    let wanted = descriptions.iter().map(|words| context.kinds.describe(words)).collect::<Result<_>>()?;
+    if wanted.is_empty() {
+        return Ok(Vec::new());
+    }
     let mut scores =
         FrameScores { context, wanted, anything: context.kinds.kind("object")?, known: BTreeMap::new() };
     scores.sample(within)?;
     let samples: Vec<usize> = scores.known.keys().copied().collect();
-    (0..descriptions.len()).map(|description| scores.spans(description, within, &samples)).collect()
+    let spans = |(description, sought): (usize, &Sought)| {
+        let shown = scores.spans(description, within, &samples)?;
+        if sought.states.is_some() { switches(context, sought, &shown) } else { Ok(shown) }
+    };
+    wanted.iter().enumerate().map(spans).collect()
 }

@@ -384,18 +384,41 @@ impl Candidates {
         Ok(all)
     }
 
-    /// A candidate's embeddings on up to `count` samples, spread over the time that it is well in view.
-    pub fn crop_embeddings(&self, candidate: CandidateId, count: usize) -> Result<Vec<(Sample, Embedding)>> {
-        let (samples, confidence) = (self.samples(candidate)?, self[candidate].confidence);
+    /// Up to `count` samples of a candidate, spread over the time that it is well in view.
+    pub fn clearest_samples(&self, candidate: CandidateId, count: usize) -> Result<Vec<Sample>> {
+        let samples = self.samples(candidate)?;
         let chosen = Track::clearest(&Vec::from_iter(samples.iter().map(|sample| sample.clarity)), count);
-        let look = |(_, sample): (usize, Sample)| {
+        Ok(samples
+            .into_iter()
+            .enumerate()
+            .filter(|(at, _)| chosen.contains(at))
+            .map(|(_, sample)| sample)
+            .collect())
+    }
+
+    /// The frames of those samples, and the part of the video's picture that holds it on all of them.
+    pub fn close_up(&self, candidate: CandidateId, count: usize) -> Result<(Vec<FrameIndex>, Option<Rect>)> {
+        let (samples, size) = (self.clearest_samples(candidate, count)?, self.clip.video.size());
+        let bounds = samples
+            .iter()
+            .filter_map(|sample| Some(sample.mask.bounds()?.rescaled(sample.mask.size(), size)));
+        let region = bounds
+            .reduce(|a, b| a.hull(b))
+            .map(|hull| hull.grown(0.1 * hull.length()).intersection(size.rect()));
+        Ok((samples.iter().map(|sample| sample.frame).collect(), region))
+    }
+
+    /// A candidate's embeddings on those samples.
+    pub fn crop_embeddings(&self, candidate: CandidateId, count: usize) -> Result<Vec<(Sample, Embedding)>> {
+        let confidence = self[candidate].confidence;
+        let look = |sample: Sample| {
             let key = (self.clip.video.content_key()?, sample.frame, &sample.mask, confidence);
             let see =
                 || self.clip.networks.crop_embedding(&self.picture(sample.frame)?, &sample.mask, confidence);
             let embedding = self.clip.networks.cached("object-embeddings", key, see)?;
             Ok((sample, embedding))
         };
-        samples.into_iter().enumerate().filter(|(at, _)| chosen.contains(at)).map(look).collect()
+        self.clearest_samples(candidate, count)?.into_iter().map(look).collect()
     }
 
     /// The listed noun that suits a candidate best.

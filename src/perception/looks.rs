@@ -91,6 +91,27 @@ impl Looks {
         Some(Contrast { options, band: None, coloured: None })
     }
 
+    /// Every colour of a `thing`.
+    pub fn shades(&self, thing: &str) -> Contrast {
+        let option = |words: &Vec<String>| Alternative {
+            word: words[0].clone(),
+            text: format!("{} {thing}", words[0]),
+            is_meant: false,
+            is_contrary: false,
+        };
+        let band = self.band(&Vec::from_iter(thing.split(' ')));
+        Contrast {
+            options: self.colours.iter().map(option).collect(),
+            band,
+            coloured: Some(thing.to_owned()),
+        }
+    }
+
+    /// The listed name of the colour that a `word` is, if any.
+    pub fn colour(&self, word: &str) -> Option<&str> {
+        self.colours.iter().find(|names| names.iter().any(|name| name == word)).map(|names| &*names[0])
+    }
+
     /// Where on a person the things that some `words` name are worn.
     pub fn band(&self, words: &[&str]) -> Option<(f32, f32)> {
         let worn =

@@ -13,6 +13,7 @@ use crate::vision::Embedding;
 use crate::{Error, Result};
 
 const PERSON: usize = 1;
+const BOXED: [&str; 2] = ["animal", "vehicle"];
 
 struct Noun {
     /// The first is the one that is embedded.
@@ -197,6 +198,18 @@ impl Kind {
         best.map_or(&self.name, |(noun, _)| &noun.names[0])
     }
 
+    /// The same among the nouns of this kind, or else its own name.
+    pub fn likeliest_member(&self, picture: &Embedding) -> &str {
+        let Nouns { nouns, embeddings } = &*self.nouns;
+        let is_member = |at: &usize| {
+            self.noun.is_some_and(|noun| self.nouns.line(*at).skip(1).any(|above| above == noun))
+        };
+        let best = (0..nouns.len())
+            .filter(is_member)
+            .max_by(|&a, &b| picture.cosine(&embeddings[a]).total_cmp(&picture.cosine(&embeddings[b])));
+        best.map_or(&self.name, |at| &nouns[at].names[0])
+    }
+
     /// The logit of the listed noun that suits `picture` best.
     pub fn best_logit(&self, picture: &Embedding) -> f32 {
         highest(self.nouns.embeddings.iter().map(|noun| picture.logit(noun)))
@@ -215,6 +228,16 @@ impl Kind {
 
     pub fn is_listed(&self) -> bool {
         self.noun.is_some()
+    }
+
+    /// Whether DETR boxes it: under its own name or, as with most animals, under that of a sibling.
+    pub fn is_boxed(&self) -> bool {
+        let Nouns { nouns, .. } = &*self.nouns;
+        self.noun.is_some_and(|noun| {
+            self.nouns
+                .line(noun)
+                .any(|above| nouns[above].class.is_some() || BOXED.contains(&nouns[above].names[0].as_str()))
+        })
     }
 
     /// Whether it is listed as no object, as ground and sky are.

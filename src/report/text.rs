@@ -44,6 +44,8 @@ pub fn task_text(record: &Record) -> String {
     lines.extend(record.answer().map(|answer| labelled("answer", &answer)));
     if record.events("observation").any(|event| event["tool"] == "fix") {
         lines.push(labelled("notice", "corrected by the user"));
+    } else if result["guess"] == true {
+        lines.push(labelled("notice", "a guess"));
     } else if result["close_call"] == true {
         let other =
             result["runner_up"].as_u64().map(|number| format!("; the runner-up is candidate {number}"));

@@ -108,6 +108,10 @@ impl Source for Challenge {
         Some(&self.root)
     }
 
+    fn targets_are_present(&self) -> bool {
+        self.entries.iter().all(|entry| matches!(&entry.request, Request::Ask(question) if question.ground))
+    }
+
     fn notices(&self) -> Vec<String> {
         let uncut =
             self.agenda.uncut.iter().map(|it| format!("There is no {}, so no video is cut.", it.file));

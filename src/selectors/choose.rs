@@ -10,7 +10,7 @@ use super::language::{Count, Target};
 use super::terms::Terms;
 use crate::calibration::choose::*;
 use crate::calibration::terms::BACKGROUND;
-use crate::geometry::{log_sum_exp, sigmoid};
+use crate::geometry::{highest, log_sum_exp, sigmoid};
 
 #[derive(Clone, Debug, PartialEq, Serialize)]
 pub struct Standing {
@@ -62,6 +62,11 @@ pub fn choose(target: &Target, candidates: &[CandidateFacts], landmarks: &Landma
     };
     let (totals, belongs) =
         (Vec::from_iter(all.iter().map(|one| one.total - all[0].total)), terms.belonging());
+    // However well a man fits the rest, he is none of "the women".
+    let likeliest = highest(candidates.iter().filter_map(|one| one.sort));
+    let of_the_sort = |one: &CandidateFacts| {
+        one.sort.map_or(1.0, |sort| (sort / (OF_THE_SORT * likeliest).max(1e-6)).min(1.0))
+    };
     for (place, one) in all.iter_mut().enumerate() {
         let candidate = &candidates[one.position];
         (one.probability, one.picked) = match target.count {
@@ -80,7 +85,7 @@ pub fn choose(target: &Target, candidates: &[CandidateFacts], landmarks: &Landma
                 let probability = if place == 0 {
                     belongs[one.position].max(0.9)
                 } else {
-                    belongs[one.position] * (size / BACKGROUND / 2.0).min(1.0)
+                    belongs[one.position] * (size / BACKGROUND / 2.0).min(1.0) * of_the_sort(candidate)
                 };
                 (probability, probability >= 0.5)
             }

@@ -24,6 +24,15 @@ fn agreement(cue: &Cue, path: &Trajectory) -> Option<f32> {
 }
 
 impl Target {
+    /// The place that it claims, from 0 for the left to 1 for the right.
+    pub fn side(&self) -> Option<f32> {
+        let sides = [Rank::Left, Rank::Middle, Rank::Right].map(Test::Rank);
+        self.cues
+            .iter()
+            .find_map(|cue| sides.iter().position(|side| *side == cue.test))
+            .map(|at| at as f32 / 2.0)
+    }
+
     /// Above 0 when its cues hold of `path`; `None` when none can be told from one track alone.
     pub fn agreement(&self, path: &Trajectory) -> Option<f32> {
         self.cues.iter().filter_map(|cue| agreement(cue, path)).reduce(f32::min)

@@ -11,9 +11,11 @@ mod measure;
 mod parse;
 mod reading;
 mod sound;
+mod statement;
 mod terms;
 #[cfg(test)]
 mod tests;
+mod verbs;
 mod words;
 
 pub use choose::{Choice, choose};
@@ -22,4 +24,6 @@ pub use language::{Count, Cue, Event, Relation, Selector, Sight, Target, Test};
 pub use measure::events;
 pub use reading::{Reading, readings};
 pub use sound::audibility;
+pub use statement::Statement;
+pub use verbs::{Verb, Verbs};
 pub use words::{stem, tokens, words};

@@ -3,7 +3,7 @@
 
 use std::ops::Range;
 
-use super::language::{COUNTS, Cue, ORDERS, Selector, TESTS, Target, Test};
+use super::language::{COUNTS, Cue, Event, ORDERS, Selector, TESTS, Target, Test};
 use crate::calibration::reading::*;
 use crate::geometry::{Period, highest, log_sum_exp, sigmoid};
 
@@ -14,6 +14,8 @@ const SUBJECT: usize = 1;
 const UNNAMED: &str = "object";
 /// Two targets part at the last of these between their subjects.
 const JOINTS: [&str; 6] = [",", "and", "plus", "with", "as", "or"];
+/// In the order of `ORDERS`.
+const ORDINALS: [&str; 6] = ["first", "second", "third", "fourth", "fifth", "last"];
 const PERIODS: [Period; 3] = [Period::Whole, Period::Start, Period::End];
 
 #[derive(Clone, Debug)]
@@ -136,7 +138,7 @@ impl Scores<'_> {
             (Target { count: COUNTS[count].1, subject: subject.0.clone(), cues: Vec::new() }, score)
         };
         let counted: Beam<Target> = log_softmax(self.part(subject.1, 2)).into_iter().map(bare).collect();
-        slots.into_iter().fold(counted, |beam, (_, cues)| {
+        let mut targets = slots.into_iter().fold(counted, |beam, (_, cues)| {
             grown(
                 &beam,
                 |_| cues.clone(),
@@ -145,7 +147,30 @@ impl Scores<'_> {
                     ..target.clone()
                 },
             )
-        })
+        });
+        // With nothing else to order by, "the fourth tram" is the fourth to come.
+        let is_quoted = |word: &usize| runs.iter().any(|(role, run)| *role != UNQUOTED && run.contains(word));
+        let ordinal = |word: usize| {
+            ORDINALS.iter().zip(ORDERS).find(|(one, two)| [**one, two.0].contains(&self.words[word]))
+        };
+        let order = (clause.start..subject.1)
+            .filter(|word| !is_quoted(word))
+            .find_map(ordinal)
+            .map(|(_, order)| order.1);
+        for (target, _) in targets.iter_mut().filter(|_| order.is_some()) {
+            if !target.cues.iter().any(|cue| {
+                cue.order.is_some() || cue.period != Period::Whole || matches!(cue.test, Test::Rank(_))
+            }) {
+                target.cues.retain(|cue| cue.test != Test::Event(Event::Enters));
+                target.cues.push(Cue {
+                    test: Test::Event(Event::Enters),
+                    negated: false,
+                    order,
+                    period: Period::Whole,
+                });
+            }
+        }
+        targets
     }
 
     fn selectors(&self, roles: &[usize]) -> Beam<Selector> {

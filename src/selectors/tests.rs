@@ -70,6 +70,17 @@ fn a_doubtful_thing_takes_no_place_in_a_ranking() {
 }
 
 #[test]
+fn a_man_is_none_of_the_women_however_well_the_rest_suits_him() {
+    let paths = [40.0, 150.0, 300.0].map(standing);
+    let mut contenders = alike(&paths);
+    for (one, (sort, suits)) in contenders.iter_mut().zip([(0.6, 0.0), (0.05, 2.5), (0.4, 0.0)]) {
+        one.sort = Some(sort);
+        one.sights.insert("waving", Sighting { added: vec![(0.5, suits)], ..Sighting::default() });
+    }
+    assert_eq!(judged(r#"all "women" | doing "waving""#, &contenders, None).0, [0, 2]);
+}
+
+#[test]
 fn places_rank_and_count() {
     let row = [200.0, 60.0, 340.0, 270.0].map(standing);
     assert_eq!(picks("one \"hen\" | left", &row), [1]);

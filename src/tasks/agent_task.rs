@@ -53,7 +53,9 @@ pub(super) fn run_agent(
     let mut stopped = ending(agent.plan(engine.settings.plan).map(|made| plan = made))?;
 
     let query = plan.as_ref().and_then(|plan| plan.query.clone());
-    if let Some(query) = query.as_ref().filter(|query| query.approach != Approach::Look) {
+    if let Some(query) =
+        query.as_ref().filter(|query| query.approach != Approach::Look || query.thing.is_some())
+    {
         context.sentence.clone_from(&query.topic);
     }
     context.readings = plan.iter().flat_map(|plan| plan.readings.clone()).collect();

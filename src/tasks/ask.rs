@@ -8,7 +8,7 @@ use super::job::TaskContext;
 use super::outcome::{Answers, TaskResult};
 use super::{Engine, Job, Outcome, Status, sound_warnings};
 use crate::answering::Question;
-use crate::grounding::Context;
+use crate::calibration::agent_task::CLOSE_CALL;
 use crate::store::sha256_hex;
 use crate::{Error, Result};
 
@@ -41,22 +41,27 @@ impl Engine {
 }
 
 fn answer(engine: &Engine, task: &TaskContext, question: &Question) -> Result<TaskResult> {
-    // A question takes for granted that what it is about is there.
-    let context = Context { threshold: None, ..engine.context(task, &question.text)? };
-    let (mut result, footage) = run_agent(engine, context, Some(question))?;
+    let (mut result, footage) = run_agent(engine, engine.context(task, &question.text)?, Some(question))?;
     let mut state = footage.state();
     if state.has_called("audio") && footage.context.hears() {
         result.warnings.extend(sound_warnings::obstacles(&footage.context)?);
     }
-    let ((answer, option), mut evidence) = (state.asked()?.best().unzip(), state.asked()?.evidence.clone());
+    let asked = state.asked()?;
+    let ((answer, option), mut evidence) =
+        (asked.best().filter(|_| asked.untold.is_none()).unzip(), asked.evidence.clone());
     evidence.dedup();
     result.status =
         if answer.is_some() || !result.objects.is_empty() { Status::Answered } else { Status::Undecided };
-    if !question.ground {
-        result.reasoning = None;
-    } else if result.objects.is_empty() {
+    if question.ground && result.objects.is_empty() && !asked.is_denied {
         result.warnings.push("no object was found to ground the answer in".into());
     }
-    result.answers = Answers { answer, option: option.flatten(), evidence, ..Answers::default() };
+    let is_guess = asked.is_guess && answer.is_some();
+    if let Some(reasoning) = &mut result.reasoning {
+        // Where masks are wanted too, either may be wrong.
+        let least = [reasoning.confidence, asked.confidence()].into_iter().flatten().reduce(f32::min);
+        reasoning.confidence = least.filter(|_| result.status == Status::Answered);
+        reasoning.close_call = is_guess || reasoning.confidence.is_some_and(|sure| sure < CLOSE_CALL);
+    }
+    result.answers = Answers { answer, option: option.flatten(), is_guess, evidence, ..Answers::default() };
     Ok(result)
 }

@@ -142,14 +142,14 @@ impl Engine {
         let (planner_name, examples) =
             (model.name().to_owned(), Examples::parse(prompts.source("plan_examples.tsv"))?);
         let reader = Arc::new(Reader::new(&runtime, head_words(prompts.source("nouns.txt"))?));
-        let planner: Box<dyn Planner> = if settings.model == EMBEDDED {
-            Box::new(EmbeddedPlanner { model, reader: reader.clone(), examples })
-        } else {
-            Box::new(JsonPlanner { model, examples })
-        };
         let networks =
             Arc::new(Networks::new(&runtime, &cache, (Weights::named(&settings.tracker), settings.preset)));
         let kinds = Arc::new(Kinds::new(networks.clone(), prompts.clone())?);
+        let planner: Box<dyn Planner> = if settings.model == EMBEDDED {
+            Box::new(EmbeddedPlanner { model, reader: reader.clone(), kinds: kinds.clone(), examples })
+        } else {
+            Box::new(JsonPlanner { model, examples })
+        };
         let hearing = Arc::new(Hearing::new(&runtime, &cache, prompts.clone(), settings.hearing())?);
         if matches!(Weights::named(&settings.tracker), Weights::Folder(_)) {
             networks.sam()?;

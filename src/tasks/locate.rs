@@ -8,7 +8,7 @@ use super::outcome::{Answers, TaskResult};
 use super::{Engine, Job, Outcome, Segment, Status, sound_warnings};
 use crate::audio::Hearing;
 use crate::calibration::locate::*;
-use crate::grounding::{Context, Sense, Span, confirm, located, spans};
+use crate::grounding::{Context, Located, Sense, Span, confirm, located, spans};
 use crate::instances::Masks;
 use crate::{Error, Result};
 
@@ -62,7 +62,7 @@ fn locate(context: &Context, names: &[String], sense: Sense) -> Result<TaskResul
     }
 
     let mut segments = Vec::new();
-    for (name, spans) in names.iter().zip(found) {
+    for (name, Located { spans, .. }) in names.iter().zip(found) {
         let best = spans.iter().map(|span| span.score).fold(0.0, f32::max);
         let least = ALSO * context.threshold.unwrap_or(best);
         let is_there = context.threshold.is_none_or(|threshold| best >= threshold);

@@ -22,7 +22,7 @@ pub enum Status {
     Absent,
     /// The question has an answer.
     Answered,
-    /// The work was stopped before it had an answer.
+    /// The work was stopped before it had an answer, or the video does not tell.
     Undecided,
 }
 
@@ -131,6 +131,7 @@ pub(super) struct TaskResult {
 pub(super) struct Answers {
     pub answer: Option<String>,
     pub option: Option<usize>,
+    pub is_guess: bool,
     pub evidence: Vec<Evidence>,
     pub segments: Vec<Segment>,
     pub points: Vec<PointTrack>,
@@ -169,6 +170,9 @@ pub struct Outcome {
     /// The answer's position among the options, from 0.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub option: Option<usize>,
+    /// Nothing in the video decided among the options.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub guess: bool,
     #[serde(default)]
     pub evidence: Vec<Evidence>,
     /// From `locate`, in order of time.
@@ -180,7 +184,7 @@ pub struct Outcome {
 }
 
 impl Outcome {
-    /// The probability that the result of a sentence is right. A server's vision model gives none.
+    /// The probability that the result of a sentence or a question is right. A server's vision model gives none.
     pub fn confidence(&self) -> Option<f32> {
         self.reasoning.as_ref()?.confidence
     }
@@ -193,7 +197,7 @@ impl Outcome {
     pub(super) fn new(name: &str, query: Value, job: &Job, task: &TaskContext, result: TaskResult) -> Self {
         let TaskContext { video, range, trace, .. } = task;
         let TaskResult { status, stopped, warnings, objects, reasoning, answers, .. } = result;
-        let Answers { answer, option, evidence, segments, points } = answers;
+        let Answers { answer, option, is_guess: guess, evidence, segments, points } = answers;
         let part = Part {
             from_s: video.time_s(range.start),
             to_s: video.time_s(range.end),
@@ -217,6 +221,7 @@ impl Outcome {
             objects,
             answer,
             option,
+            guess,
             evidence,
             segments,
             points,

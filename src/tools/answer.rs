@@ -4,11 +4,11 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::Result;
 use crate::agent::State;
 use crate::answering::{Evidence, Poll};
 use crate::grounding::{Context, VisionBackend};
 use crate::selectors::words;
+use crate::{Error, Result};
 
 #[derive(Deserialize, JsonSchema)]
 struct Cited {
@@ -29,6 +29,9 @@ pub struct Arguments {
     /// The spans, in seconds, that show the answer.
     #[serde(default)]
     evidence: Vec<Cited>,
+    /// True if the video does not tell. With options, one must still be chosen.
+    #[serde(default)]
+    cannot_tell: bool,
 }
 
 pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
@@ -42,8 +45,19 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     let evidence = arguments.evidence.into_iter().map(cited).collect::<Result<Vec<_>>>()?;
     let masked = state.segmented.iter().flat_map(|made| &made.candidates);
     let names = masked.map(|&candidate| state.candidates.name(candidate)).collect::<Result<Vec<_>>>()?;
+    let found_nothing = state.found_nothing();
     let (asked, text) = (state.asked()?, arguments.answer.trim());
     let options = &asked.question.options.clone();
+    if !evidence.is_empty() {
+        asked.evidence = evidence;
+    }
+    asked.is_guess |= arguments.cannot_tell;
+    if options.is_empty() && (arguments.cannot_tell || asked.untold.is_some()) {
+        let cause = asked.untold.get_or_insert_with(|| text.to_owned());
+        return Err(Error::Stopped(
+            format!("it cannot be told; {cause}").trim_end_matches([';', ' ']).into(),
+        ));
+    }
     let numbered = arguments.option.and_then(|number| number.checked_sub(1)).filter(|at| *at < options.len());
     let option = numbered.or_else(|| options.iter().position(|option| words(option) == words(text)));
     asked.given = match (option, &context.vision) {
@@ -51,19 +65,20 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
         _ if options.is_empty() && !text.is_empty() => Some((text.to_owned(), None)),
         // The question asks only which the masked objects are.
         _ if options.is_empty() && !names.is_empty() => Some((names.join(", "), None)),
-        // Its tools were taken away, so the small model answers from the words alone.
-        (None, VisionBackend::Small(model)) if text.is_empty() && !asked.question.ground => {
+        _ if options.is_empty() && found_nothing => Some(("none".into(), None)),
+        // Its tools were taken away, so the small model guesses from the words alone.
+        (None, VisionBackend::Small(model)) if text.is_empty() && !options.is_empty() => {
             let (client, question) = (&context.client, &asked.question.text.clone());
-            let poll = Poll { client, model: &**model, shown: Vec::new(), question, speech: String::new() };
+            let poll = Poll { client, model: &**model, shown: &[], question, speech: String::new() };
             asked.add_scores(poll.odds(options)?);
-            asked.guess = if options.is_empty() { Some(poll.free()?) } else { None };
+            asked.is_guess = true;
             asked.best()
+        }
+        (None, VisionBackend::Small(_)) if text.is_empty() && asked.query.is_some() => {
+            return Err(Error::Stopped("it cannot be told; nothing was seen that bears on it".into()));
         }
         _ => return Err(context.client.mistake("no_answer", json!({ "options": options.len() }))),
     };
-    if !evidence.is_empty() {
-        asked.evidence = evidence;
-    }
     state.has_ended = true;
     Ok(Value::Null)
 }

@@ -29,11 +29,5 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     let claims = arguments.claims.iter().map(|claim| context.selector(claim)).collect::<Result<Vec<_>>>()?;
     let (selector, span) =
         (context.selector(&arguments.selector)?, context.span(arguments.from_s, arguments.to_s)?);
-    compare(
-        &Context { sentence: arguments.description, ..context.clone() },
-        state.asked()?,
-        &selector,
-        &claims,
-        &span,
-    )
+    compare(context, state.asked()?, (&selector, &arguments.description), &claims, &span)
 }

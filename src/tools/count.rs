@@ -25,5 +25,5 @@ pub struct Arguments {
 pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
     let (selector, span) =
         (context.selector(&arguments.selector)?, context.span(arguments.from_s, arguments.to_s)?);
-    count(&Context { sentence: arguments.description, ..context.clone() }, state.asked()?, &selector, &span)
+    count(context, state.asked()?, (&selector, &arguments.description), &span)
 }

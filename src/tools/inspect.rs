@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::State;
-use crate::answering::inspect;
+use crate::answering::{Sight, inspect};
 use crate::grounding::{Context, Corners, grid};
 
 #[derive(Deserialize, JsonSchema)]
@@ -20,6 +20,8 @@ pub struct Arguments {
     to_s: Option<f64>,
     /// The part of the picture to enlarge, or null for all of it.
     region: Option<Corners>,
+    /// One thing to see closely instead, such as: one "hen" | enters last. Otherwise null.
+    selector: Option<String>,
 }
 
 pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
@@ -30,7 +32,13 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     if question.is_empty() {
         return Err(context.client.mistake("description", json!({})));
     }
-    let (data, pictures) = inspect(context, state.question.as_mut(), question, (&span, region), with_speech)?;
+    let thing = arguments
+        .selector
+        .filter(|text| !text.trim().is_empty())
+        .map(|text| context.selector(&text))
+        .transpose()?;
+    let sight = Sight { span, region, thing: thing.as_ref(), with_speech };
+    let (data, pictures) = inspect(context, state.question.as_mut(), question, sight)?;
     state.pictures = pictures;
     Ok(data)
 }

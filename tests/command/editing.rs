@@ -283,6 +283,24 @@ fn no_frame_of_a_redacted_video_keeps_the_objects_detail() {
 }
 
 #[test]
+fn track_names_all_its_boxes_or_each() {
+    let folder = tempfile::tempdir().unwrap();
+    let track = |labels: &[&str]| {
+        let mut command = referent();
+        command
+            .args(["track", FRAMES, "--box", SIGN, "--box", BALL, "--to", "0.04", "-o"])
+            .arg(folder.path());
+        command.args(labels.iter().flat_map(|label| ["--label", label]));
+        command
+    };
+    for (labels, named) in [(&["toy"][..], ["toy", "toy"]), (&["sign", "ball"], ["sign", "ball"])] {
+        let result = answer(&mut track(labels));
+        assert!([0, 1].iter().all(|&at| result["objects"][at]["label"] == named[at]), "{result}");
+    }
+    refused(&mut track(&["sign", "ball", "kite"]), 2, "label");
+}
+
+#[test]
 fn named_objects_are_exported_as_datasets_with_their_images() {
     let folder = tempfile::tempdir().unwrap();
     let at = |name: &str| folder.path().join(name);

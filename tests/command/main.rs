@@ -2,6 +2,7 @@
 
 mod cut_outs;
 mod editing;
+mod events;
 mod faults;
 mod footage;
 mod instances;
@@ -11,6 +12,7 @@ mod questions;
 mod server;
 mod settings;
 mod setup;
+mod signs;
 mod stored;
 mod tracking;
 mod vision_faults;

@@ -7,6 +7,7 @@ use crate::calibration::looks::*;
 use crate::geometry::{Mask, Rect, log_sum_exp, mean, spread};
 use crate::grounding::Context;
 use crate::grounding::crops::Crops;
+use crate::ids::CandidateId;
 use crate::perception::{Alternative, Candidates, Contrast, Kind};
 use crate::selectors::{Sight, Sighting};
 use crate::vision::Embedding;
@@ -108,4 +109,17 @@ impl<'a> Views<'a> {
             is_rest: context.kinds.looks.is_rest(words),
         })
     }
+}
+
+/// The logit of each colour for a `thing`: a candidate of some `kind`, or what it wears.
+pub fn shades(
+    context: &Context,
+    (candidates, candidate): (&Candidates, CandidateId),
+    kind: &Kind,
+    thing: &str,
+) -> Result<Vec<(String, f32)>> {
+    let (crops, contrast) =
+        (Crops::of(candidates, candidate, ISOLATED_VIEWS)?, context.kinds.looks.shades(thing));
+    let logits = Views::new(context, candidates, kind, &crops).logits(&contrast)?;
+    Ok(logits.into_iter().map(|(colour, logit)| (colour.word.clone(), logit)).collect())
 }

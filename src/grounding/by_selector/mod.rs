@@ -8,6 +8,7 @@ use std::collections::BTreeMap;
 
 use serde_json::json;
 
+pub use self::looks::shades;
 use self::measured::{Measured, measure};
 use super::verdict::Scope;
 use super::{Context, Judged, Verdict};

@@ -127,6 +127,7 @@ function findings(fix, go) {
 
 function closeCall() {
   if (result.close_call !== true || isOverruled) return null;
+  if (result.guess === true) return el("p.notice.warn.close-call", el("b", "A guess."), " Nothing in the video decided among the options.");
   const other = candidates.get(result.runner_up);
   const name = isNumber(result.runner_up) && `#${result.runner_up} ${plain(other?.label)}`.trim();
   const show = other && clearestOf(other) && button(".small", null, () => showLayer(keyOf(other), clearestOf(other)), `Show #${other.number}`);

@@ -123,6 +123,13 @@ fn clearing_and_eviction_take_only_what_referent_wrote() {
     theirs.iter().chain(&ours).for_each(|name| write(name, b"a picture"));
     let first_release = format!("shots/{hash}");
     write(&first_release, &[&b"old"[..], &crc32fast::hash(b"old").to_le_bytes()].concat());
+    let long_ago = SystemTime::UNIX_EPOCH;
+    File::options()
+        .write(true)
+        .open(root.path().join(&first_release))
+        .unwrap()
+        .set_modified(long_ago)
+        .unwrap();
 
     let cache = Cache::open(root.path(), 2500);
     (0..5).for_each(|key| cache.put("frames", &key, &vec![0u8; 1000]));
