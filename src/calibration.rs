@@ -171,6 +171,16 @@ pub mod discovery {
     pub const OTHERS_HOLD: f32 = 0.1;
 }
 
+pub mod marks {
+    /// A box may be too tight by this share of its length.
+    pub const LOOSE: f32 = 0.03;
+    /// Another candidate hides a boxed object if it has this share of the outline, and leaves that share, whose
+    /// bounds fit the box this well.
+    pub const LEAST_TAKEN: f32 = 0.1;
+    pub const LEAST_LEFT: f32 = 0.05;
+    pub const FILLS: f32 = 0.6;
+}
+
 pub mod halves {
     /// A box fits a track at this IoU, and tells it from another if it is this confident.
     pub const FITS: f32 = 0.75;
@@ -551,6 +561,8 @@ pub mod changes {
     /// The shares of its height that it loses in sitting or bending, and in falling over.
     pub const A_BEND: f32 = 0.22;
     pub const A_FALL: f32 = 0.45;
+    /// With less than this share of its usual area it is partly hidden, and its posture cannot be told.
+    pub const WHOLE: f32 = 0.45;
     /// What such a loss counts for where its feet are out of the picture.
     pub const CUT_OFF: f32 = 0.7;
     /// A thing drops if it goes straight down by so many times its size.
@@ -567,6 +579,10 @@ pub mod episodes {
 }
 
 pub mod spans {
+    /// With this score, whole frames show a sign of a thing.
+    pub const A_SIGN: f32 = 0.1;
+    /// What spans are worth if they were to meet a condition that nothing checked.
+    pub const UNCHECKED: f32 = 0.5;
     /// Between these scores whole frames leave doubt, and tracks are asked whether the subject is there at all.
     pub const DOUBTFUL: std::ops::Range<f32> = 0.3..0.7;
 }
@@ -832,6 +848,8 @@ pub mod inspect {
     pub const SMALL_FRAMES: std::ops::RangeInclusive<usize> = 3..=6;
     /// What SigLIP's match of an option with the frames counts for, beside the language model's choice.
     pub const MATCH_TRUST: f32 = 0.35;
+    /// The probability that so few are the right ones, of a video with cuts or of some length.
+    pub const FEW_FRAMES: f32 = 0.72;
     /// The views that it is shown of one thing, and how far their surroundings are greyed.
     pub const SMALL_VIEWS: usize = 2;
     pub const CLOSE_DIM: f32 = 0.0;

@@ -8,7 +8,6 @@ use serde_json::{Value, json};
 use super::{Footage, Tool};
 use crate::Result;
 use crate::answering::{Query, Question};
-use crate::calibration::identify::MOST_WINDOWS;
 use crate::geometry::{Size, spread};
 use crate::grounding::{Context, VisionBackend, VisualPrompt, grid};
 use crate::llm::{Content, ModelClient};
@@ -152,7 +151,7 @@ impl PlannerInput {
             from_s,
             to_s,
             has_parts,
-            is_one_scene: clip.shots.len() == 1 && clip.windows().len() <= MOST_WINDOWS,
+            is_one_scene: clip.is_one_scene(),
             question,
             tools,
             grid: grid(context),

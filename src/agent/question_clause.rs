@@ -203,7 +203,10 @@ impl Clause {
 
     /// For a question of how many: the statement about them, and when they are counted.
     pub fn counted(&self) -> (Vec<String>, Moment) {
-        let start = COUNTING.iter().find_map(|phrase| find(&self.stem, phrase)).map_or(0, |at| at.end);
+        let start = match self.is_polar() {
+            true => self.stem.len() - self.statement.len(),
+            false => COUNTING.iter().find_map(|phrase| find(&self.stem, phrase)).map_or(0, |at| at.end),
+        };
         let (mut all, mut moment) = (self.stem[start..].to_vec(), Moment::InAll);
         for (its, phrase) in
             MOMENTS.iter().flat_map(|(its, phrases)| phrases.iter().map(move |phrase| (its, phrase)))

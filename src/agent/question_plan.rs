@@ -115,9 +115,18 @@ pub fn plan_answer(
         approach(model, client, &known, (&clause, shown.join("|")))?
     };
     let topic = known.topic(if clause.alternatives.is_empty() { &asked } else { &clause.stem }, approach);
-    let (thing, change, moment, noun, claims) = Default::default();
-    let query =
-        Query { approach, topic, thing, change, moment, noun, alternatives: alternatives.clone(), claims };
+    let (thing, change, moment, least, noun, claims) = Default::default();
+    let query = Query {
+        approach,
+        topic,
+        thing,
+        change,
+        moment,
+        least,
+        noun,
+        alternatives: alternatives.clone(),
+        claims,
+    };
     let mut query = Subjects { kinds, read: &read, clause: &clause, question }.fill(query)?;
 
     if matches!(query.approach, Direction | Place | Hidden) && query.claims.is_empty() {

@@ -2,7 +2,7 @@
 
 use super::question_clause::Clause;
 use crate::Result;
-use crate::answering::{Approach, CAMERA, Query, Question};
+use crate::answering::{Approach, CAMERA, Moment, Query, Question, number};
 use crate::geometry::Change;
 use crate::perception::Kinds;
 use crate::selectors::{Count, Event, Selector, Sight, Statement, Test, Verb, words};
@@ -43,6 +43,10 @@ impl Subjects<'_> {
     /// Adds them to a `query` that has only its approach and topic.
     pub fn fill(&self, mut query: Query) -> Result<Query> {
         let said = self.statement(&self.words())?;
+        let crosses = matches!(said.change(), Some(Change::Enters | Change::Leaves));
+        if crosses && self.clause.fronts("where") && self.question.options.is_empty() {
+            query.approach = Approach::Place;
+        }
         match query.approach {
             Approach::Count => self.counted(&mut query)?,
             // Without masks to point with, it takes words to say where.
@@ -142,7 +146,21 @@ impl Subjects<'_> {
             && said.action.split(' ').any(|word| word.ends_with("ing"));
         let is_measured = said.change().is_some() || switches;
         let is_definite = whole.0[0].count != Count::All && text.starts_with("the ");
-        if let Some(cue) = whole.0[0].cues.pop_if(|cue| moves(&cue.test) && is_definite && !is_measured) {
+        let number = words(&said.subject)
+            .iter()
+            .find_map(|word| number(word))
+            .filter(|number| *number > 1 || self.clause.has(&["more"]));
+        if !is_definite
+            && !is_heard
+            && (number.is_some() || self.clause.counted().1 != Moment::InAll)
+            && (self.clause.is_existential || said.verb.is_none())
+        {
+            (query.approach, query.least) =
+                (Approach::Count, number.unwrap_or(1) + usize::from(self.clause.has(&["more"])));
+            self.counted(query)?;
+        } else if let Some(cue) =
+            whole.0[0].cues.pop_if(|cue| moves(&cue.test) && is_definite && !is_measured)
+        {
             let mut claim = Selector::verbatim("it");
             claim.0[0].cues.push(cue);
             (query.approach, query.topic) =

@@ -58,6 +58,7 @@ fn parts(picked: &Picked, change: Option<Change>) -> Vec<Trajectory> {
         parts.extend(change.is_none().then(|| path.clone()));
     }
     parts.retain(|part| !part.points.is_empty());
+    parts.sort_by(|a, b| a.points[0].time_s.total_cmp(&b.points[0].time_s));
     parts
 }
 
@@ -100,6 +101,7 @@ pub fn compare(
         let each = |claim: &Selector| mean(paths.iter().filter_map(|path| claim.0[0].agreement(path)));
         Vec::from_iter(claims.iter().map(each))
     };
+    let mut portrayed = None;
     let (odds, paths, name) = if subject == CAMERA {
         let overlap =
             |shot: &&Range<usize>| shot.end.min(span.end).saturating_sub(shot.start.max(span.start));
@@ -121,14 +123,18 @@ pub fn compare(
             asked.rest_on(UNSEEN_CHANGE);
             paths = parts(&picked, None);
         }
-        let (mut odds, mut name) = (agreements(&paths), picked.name(pick)?.to_owned());
+        let (mut odds, name) = (
+            agreements(&paths),
+            if paths.len() > 1 { &picked.kind.name } else { picked.name(pick)? }.to_owned(),
+        );
         if asked.approach() == Some(Approach::Which) {
             let context = &Context { threshold: None, ..context.clone() };
             for (odds, claim) in odds.iter_mut().zip(claims) {
                 *odds = Some(resemblance(context, (&picked.candidates, pick), subject, &claim.0[0], span)?);
             }
             if claims.is_empty() {
-                name = portrayals(context, &picked, asked.query.as_ref().and_then(|query| query.change))?;
+                portrayed =
+                    Some(portrayals(context, &picked, asked.query.as_ref().and_then(|query| query.change))?);
             }
         }
         (odds, paths, name)
@@ -145,6 +151,9 @@ pub fn compare(
             format!("{name}: {note}").trim_end_matches([':', ' ']),
         );
     }
-    asked.weigh_claims(odds.into_iter().map(|odds| odds.unwrap_or(UNMEASURED)).collect(), name);
+    asked.weigh_claims(
+        odds.into_iter().map(|odds| odds.unwrap_or(UNMEASURED)).collect(),
+        portrayed.unwrap_or(name),
+    );
     Ok(data)
 }

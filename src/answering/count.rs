@@ -6,6 +6,7 @@ use serde_json::{Value, json};
 
 use super::{Approach, Moment, QuestionState};
 use crate::Result;
+use crate::calibration::answers::DENIED;
 use crate::calibration::count::*;
 use crate::geometry::{Change, highest};
 use crate::grounding::{Context, Picked, Span, record};
@@ -84,7 +85,10 @@ pub fn count(
         asked.is_denied = true;
         asked.cite(within, note);
     }
-    asked.score_by_number(members.len());
+    match asked.query.as_ref().filter(|_| asked.is_yes_or_no()) {
+        Some(query) => asked.affirm(if members.len() >= query.least { DENIED } else { -DENIED }),
+        None => asked.score_by_number(members.len()),
+    }
     asked.propose(members.len().to_string(), 1.0);
     Ok(data)
 }

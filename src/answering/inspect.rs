@@ -151,6 +151,9 @@ pub fn inspect(
                 Some((picked, pick)) => views_of(context, picked, pick, SMALL_VIEWS, is_close)?,
                 None => whole_views(context, telling_frames(context, &span, count, count)?, region)?,
             };
+            if thing.is_none() && context.clip.windows().len() > 1 {
+                asked.rest_on(FEW_FRAMES);
+            }
             let poll = Poll { client: &context.client, model: &**model, shown: &pictures, question, speech };
             let answer = weigh(context, asked, &poll, &frames, thing)?;
             (frames, answer)

@@ -17,6 +17,7 @@ mod views;
 pub use compare::{CAMERA, compare};
 pub use count::count;
 pub use inspect::{Sight, inspect};
+pub use numbers::number;
 pub use order::locate;
 pub use poll::Poll;
 pub use question::{Approach, Moment, Query, Question};

@@ -7,15 +7,17 @@ use crate::selectors::words;
 const NUMBERS: &str = "zero/no/none/never one/once/single two/twice/both three/thrice four five six seven eight nine ten \
     eleven twelve thirteen fourteen fifteen sixteen seventeen eighteen nineteen twenty";
 
+/// In digits or as a word.
+pub fn number(word: &str) -> Option<usize> {
+    word.parse()
+        .ok()
+        .or_else(|| NUMBERS.split(' ').position(|names| names.split('/').any(|name| name == word)))
+}
+
 /// How far `count` is from what an option allows: "3", "two or three", "more than five".
 fn miss(option: &str, count: usize) -> Option<usize> {
     let words = words(&option.replace('-', " "));
-    let number = |word: &String| {
-        word.parse()
-            .ok()
-            .or_else(|| NUMBERS.split(' ').position(|names| names.split('/').any(|name| name == word)))
-    };
-    let numbers: Vec<usize> = words.iter().filter_map(number).collect();
+    let numbers: Vec<usize> = words.iter().filter_map(|word| number(word)).collect();
     let (mut least, mut most) = (*numbers.iter().min()?, *numbers.iter().max()?);
     let has = |wanted: &[&str]| words.iter().any(|word| wanted.contains(&word.as_str()));
     let strictly = usize::from(has(&["than", "over", "under"]));

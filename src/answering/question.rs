@@ -83,6 +83,8 @@ pub struct Query {
     /// What must happen to them.
     pub change: Option<Change>,
     pub moment: Moment,
+    /// For a count that is asked as yes or no: how many make it so.
+    pub least: usize,
     /// The other noun that it turns on: the part whose colour is asked for, or the sort of container.
     pub noun: Option<String>,
     /// The answers that its own words offer, where it has no options.

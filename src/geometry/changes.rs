@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde::{Deserialize, Serialize};
 
 use super::trajectory::edges_touched;
-use super::{Heading, Period, TrackPoint, Trajectory};
+use super::{Heading, Period, TrackPoint, Trajectory, median};
 use crate::calibration::changes::*;
 use crate::calibration::motion::A_MOVE;
 
@@ -50,6 +50,7 @@ struct Stay {
     to_s: f32,
     /// Whether it begins, and ends, with its shot.
     is_cut: [bool; 2],
+    usual_area: f32,
 }
 
 /// Those that overlap become one: as strong as the strongest, and as brief as any that is nearly so.
@@ -154,7 +155,9 @@ impl Stay {
             crossing.strength >= 1.0 && (crossing.from_s..=crossing.to_s).contains(&low.time_s)
         });
         let shrunk = 1.0 - low.rect.height() / high.rect.height() / narrowed;
-        match low_head || (is_crossing && low.clipped) {
+        // So does what goes behind something.
+        let is_hidden = high.area < WHOLE * self.usual_area || low.area < WHOLE * self.usual_area;
+        match low_head || is_hidden || (is_crossing && low.clipped) {
             true => 0.0,
             false => sunk.min(shrunk) * if high_feet || low_feet { CUT_OFF } else { 1.0 },
         }
@@ -237,6 +240,7 @@ impl Trajectory {
                 from_s: before.map_or(within.start, |time_s| time_s.midpoint(first.time_s)),
                 to_s: after.map_or(within.end, |time_s| time_s.midpoint(last.time_s)),
                 is_cut: [before.is_none(), after.is_none()],
+                usual_area: median(points.iter().map(|point| point.area)),
             })
         };
         self.points.chunk_by(is_unbroken).filter_map(stay).collect()
@@ -326,6 +330,19 @@ mod tests {
             [20.0, 300.0, 220.0, 30.0, 90.0],
         ]);
         assert!([Lowers, Falls, Enters, Leaves].iter().all(|change| times(&away, *change, true).is_empty()));
+    }
+
+    #[test]
+    fn the_scraps_of_one_who_is_hidden_have_no_posture() {
+        let whole = |time_s| [time_s, 300.0, 300.0, 60.0, 180.0];
+        let path = track(&[
+            [0.0, 300.0, 300.0, 8.0, 170.0],
+            [2.0, 300.0, 300.0, 30.0, 20.0],
+            [2.2, 300.0, 300.0, 8.0, 170.0],
+            whole(4.0),
+            whole(20.0),
+        ]);
+        assert!([Lowers, Falls].iter().all(|change| times(&path, *change, true).is_empty()));
     }
 
     #[test]

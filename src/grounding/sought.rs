@@ -20,6 +20,10 @@ pub(super) struct Sought {
 }
 
 impl Sought {
+    pub fn thing(context: &Context, name: &str) -> Result<Self> {
+        Ok(Self { described: context.kinds.describe(name)?, idle: Vec::new(), prior: 0.0, states: None })
+    }
+
     pub fn of(context: &Context, name: &str, said: &Statement) -> Result<Self> {
         let (kinds, verbs) = (&context.kinds, &context.kinds.verbs);
         let kind = kinds.kind(said.thing.as_ref().map_or("person", |thing| &thing.0[0].subject))?;
@@ -66,7 +70,8 @@ impl Sought {
             return strength;
         }
         let lead = picture.logit(&self.described) - highest(self.idle.iter().map(|idle| picture.logit(idle)));
-        -log_sum_exp([-strength, -(ACTION_TRUST * lead + self.prior)])
+        // Once the subject is plainly there, only the lead tells the moment of the action from those around it.
+        -log_sum_exp([-strength - strength.max(0.0), -(ACTION_TRUST * lead + self.prior)])
     }
 
     /// How much more a picture shows the state after than the state before.

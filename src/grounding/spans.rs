@@ -9,7 +9,7 @@ use super::sightings::sightings;
 use super::sought::Sought;
 use super::{Context, Picked, Span};
 use crate::Result;
-use crate::calibration::identify::MOST_WINDOWS;
+use crate::calibration::sought::THING_RELIANCE;
 use crate::calibration::spans::*;
 use crate::geometry::Change;
 use crate::ids::FrameIndex;
@@ -48,8 +48,8 @@ impl Located {
 fn is_tracked(context: &Context, said: &Statement, sighted: Option<f32>) -> Result<bool> {
     let Some(thing) = &said.thing else { return Ok(false) };
     let kind = context.kinds.kind(&thing.0[0].subject)?;
-    // A long video takes long to track, so whole frames tell what they can of it.
-    let is_cheap = kind.is_boxed() && context.clip.windows().len() <= MOST_WINDOWS;
+    // Where there are cuts or hours, whole frames tell what they can, and far sooner.
+    let is_cheap = kind.is_boxed() && context.clip.is_one_scene();
     Ok(match (said.change(), sighted) {
         _ if kind.is_scenery() || kind.is_anything() => false,
         (None, Some(score)) => {
@@ -62,6 +62,33 @@ fn is_tracked(context: &Context, said: &Statement, sighted: Option<f32>) -> Resu
     })
 }
 
+/// The stretches in which to track a statement's thing. In an edited or long video, a search of every window for
+/// something that is not there would take hours, so those are left out whose frames show no sign of it.
+fn parts(context: &Context, within: &Range<FrameIndex>, said: &Statement) -> Result<Vec<Range<FrameIndex>>> {
+    let (clip, mut parts) = (&context.clip, Vec::<Range<FrameIndex>>::new());
+    if clip.is_one_scene() || said.singles_out() {
+        return Ok(vec![within.clone()]);
+    }
+    let name = said.thing.as_ref().map_or("", |thing| &thing.0[0].subject);
+    let sighted =
+        sightings(context, within, &[Sought::thing(context, &context.kinds.kind(name)?.name)?])?.concat();
+    for window in clip.windows() {
+        let (from_s, to_s) = clip.times(&window);
+        if sighted.iter().any(|span| span.score >= A_SIGN && span.start_s < to_s && from_s < span.end_s) {
+            match parts.last_mut() {
+                Some(last)
+                    if last.end == window.start
+                        && !clip.shots.iter().any(|shot| shot.start == window.start) =>
+                {
+                    last.end = window.end
+                }
+                _ => parts.push(window),
+            }
+        }
+    }
+    Ok(parts)
+}
+
 /// By the tracks of its thing; an action is looked for while that thing is there.
 fn by_tracks(
     context: &Context,
@@ -70,9 +97,14 @@ fn by_tracks(
     said: &Statement,
 ) -> Result<Option<Located>> {
     let Some(thing) = &said.thing else { return Ok(None) };
-    let picked = Picked::of(context, thing, &said.subject, within)?;
-    let (mut spans, mut premise) =
-        (picked.spans(said.change().unwrap_or(Change::Shown)), picked.confidence());
+    let parts = parts(context, within, said)?;
+    let (mut spans, mut premise) = (Vec::new(), if parts == [within.clone()] { 1.0 } else { THING_RELIANCE });
+    let mut surest = None::<f32>;
+    for part in parts {
+        let picked = Picked::of(context, thing, &said.subject, &part)?;
+        spans.extend(picked.spans(said.change().unwrap_or(Change::Shown)));
+        surest = Some(picked.confidence().max(surest.unwrap_or(0.0)));
+    }
     if said.change().is_none() && said.verb.is_some() && !spans.is_empty() {
         let sought = [Sought::of(context, name, said)?];
         for stay in std::mem::take(&mut spans) {
@@ -80,11 +112,12 @@ fn by_tracks(
                 sightings(context, &context.span(Some(stay.start_s), Some(stay.end_s))?, &sought)?.concat(),
             );
         }
-        spans.sort_by(|a, b| b.score.total_cmp(&a.score));
         premise *= sought[0].trust();
     }
+    spans.sort_by(|a, b| b.score.total_cmp(&a.score));
+    let found = Located { spans, premise: premise * surest.unwrap_or(1.0) };
     // Where the user says that it happens, a poor sighting beats none.
-    Ok(Some(Located { spans, premise }).filter(|found| context.threshold.is_some() || found.best() >= 0.5))
+    Ok(Some(found).filter(|found| context.threshold.is_some() || found.best() >= 0.5))
 }
 
 fn seen(context: &Context, within: &Range<FrameIndex>, names: &[String]) -> Result<Vec<Located>> {
@@ -101,7 +134,11 @@ fn seen(context: &Context, within: &Range<FrameIndex>, names: &[String]) -> Resu
         let sighted = Located { spans, premise: sought.trust() };
         found[at] = tracked(at, Some(sighted.best()))?.or(Some(sighted));
     }
-    Ok(found.into_iter().flatten().collect())
+    let doubted = |(found, said): (Located, &Statement)| Located {
+        premise: found.premise * if said.is_conditional() { UNCHECKED } else { 1.0 },
+        ..found
+    };
+    Ok(found.into_iter().flatten().zip(&said).map(doubted).collect())
 }
 
 /// For each name, its spans in `within`; none for a sound that cannot be named.

@@ -14,6 +14,7 @@ use super::Networks;
 use super::signatures::{Signature, groups};
 use crate::Result;
 use crate::calibration::clip::*;
+use crate::calibration::identify::MOST_WINDOWS;
 use crate::geometry::spread;
 use crate::instances::{Window, sample};
 use crate::media::{Video, shots};
@@ -86,6 +87,11 @@ impl Clip {
             edges.windows(2).map(|edge| edge[0]..edge[1]).collect::<Vec<_>>()
         };
         self.shots.iter().flat_map(parts).collect()
+    }
+
+    /// Whether it is one shot, short enough to be tracked whole.
+    pub fn is_one_scene(&self) -> bool {
+        self.shots.len() == 1 && self.windows().len() <= MOST_WINDOWS
     }
 
     /// The parts of the pass that hold any of `wanted`.

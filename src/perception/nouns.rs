@@ -198,7 +198,7 @@ impl Kind {
         best.map_or(&self.name, |(noun, _)| &noun.names[0])
     }
 
-    /// The same among the nouns of this kind, or else its own name.
+    /// The same among the nouns of this kind, or else the kind itself.
     pub fn likeliest_member(&self, picture: &Embedding) -> &str {
         let Nouns { nouns, embeddings } = &*self.nouns;
         let is_member = |at: &usize| {
@@ -207,7 +207,7 @@ impl Kind {
         let best = (0..nouns.len())
             .filter(is_member)
             .max_by(|&a, &b| picture.cosine(&embeddings[a]).total_cmp(&picture.cosine(&embeddings[b])));
-        best.map_or(&self.name, |at| &nouns[at].names[0])
+        best.or(self.noun).map_or(&self.name, |at| &nouns[at].names[0])
     }
 
     /// The logit of the listed noun that suits `picture` best.

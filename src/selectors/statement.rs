@@ -15,6 +15,8 @@ const AUXILIARIES: [&str; 17] = [
 const DEFINITE: [&str; 5] = ["the", "he", "she", "this", "that"];
 const PARTICLES: [&str; 5] = ["up", "down", "on", "off", "over"];
 const RELATIVE: [&str; 3] = ["who", "that", "which"];
+const CONDITIONS: [&str; 9] =
+    ["before", "after", "while", "until", "when", "than", "twice", "again", "together"];
 
 #[derive(Clone, Debug)]
 pub struct Statement {
@@ -79,6 +81,11 @@ impl Statement {
             Some(Verb::Own(change) | Verb::Caused(change)) => Some(change),
             _ => None,
         }
+    }
+
+    /// Whether its action is tied to another, as in "leaves before the tram".
+    pub fn is_conditional(&self) -> bool {
+        self.action.split(' ').any(|word| CONDITIONS.contains(&word))
     }
 
     /// Whether only tracks can tell which thing is meant.

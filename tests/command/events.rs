@@ -39,6 +39,8 @@ fn counts_times_and_denials_come_from_tracks_that_are_made_once() {
     assert_eq!(tracks("How many stop signs are on show at once?"), (false, "1".into()));
     assert_eq!(tracks("Which way does the last stop sign go?"), (false, "to the left".into()));
     assert_eq!(tracks("When does a stop sign fall?"), (false, "never".into()));
+    assert_eq!(tracks("Are there ever two stop signs at once?"), (false, "no".into()));
+    assert_eq!(tracks("Where does the first stop sign come in?").1, "on the left");
     assert_eq!(tracks("Does a stop sign leave?"), (false, "yes".into()));
 
     let stay = answer(&mut command("ask", "How long did the first stop sign stay?"));
