@@ -171,16 +171,6 @@ pub mod discovery {
     pub const OTHERS_HOLD: f32 = 0.1;
 }
 
-pub mod marks {
-    /// A box may be too tight by this share of its length.
-    pub const LOOSE: f32 = 0.03;
-    /// Another candidate hides a boxed object if it has this share of the outline, and leaves that share, whose
-    /// bounds fit the box this well.
-    pub const LEAST_TAKEN: f32 = 0.1;
-    pub const LEAST_LEFT: f32 = 0.05;
-    pub const FILLS: f32 = 0.6;
-}
-
 pub mod halves {
     /// A box fits a track at this IoU, and tells it from another if it is this confident.
     pub const FITS: f32 = 0.75;

@@ -4,7 +4,6 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::Candidates;
-use crate::calibration::marks::*;
 use crate::geometry::{Mask, Rect};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::{Anchor, Correction, Track, TrackJob};
@@ -15,24 +14,6 @@ type Found = BTreeMap<FrameIndex, Mask>;
 
 /// That of a good sample which no detection confirms.
 const CLARITY: f32 = 0.7;
-
-/// A box around something half hidden holds what hides it, too. That is told from the boxed thing itself, or a
-/// piece of it, by reaching out of the box while the rest still fills it.
-fn spare_occluder(found: &mut Found, other: &Found, frame: FrameIndex, rect: Rect) {
-    let Some((own, theirs)) = found.get(&frame).zip(other.get(&frame)) else { return };
-    let theirs = theirs.resized(own.size());
-    let reaches_out = theirs.bounds().is_some_and(|bounds| !rect.grown(LOOSE * rect.length()).holds(bounds));
-    let rest = own.without(&theirs);
-    let fills =
-        rest.bounds().is_some_and(|bounds| bounds.iou(rect) >= FILLS) && own.share_in(&rest) >= LEAST_LEFT;
-    if reaches_out && fills && own.share_in(&theirs) >= LEAST_TAKEN {
-        for (frame, mask) in found {
-            if let Some(theirs) = other.get(frame) {
-                *mask = mask.without(&theirs.resized(mask.size()));
-            }
-        }
-    }
-}
 
 impl Candidates {
     /// A candidate's masks on the frames where it was marked. An empty one says that it is not there.
@@ -81,13 +62,7 @@ impl Candidates {
                 }
             }
         };
-        let (is_boxed, mut found) =
-            (matches!(anchor, Anchor::Box(_)), self.follow(frame, &frames, vec![anchor])?.pop().flatten());
-        if let Some((found, rect)) = found.as_mut().zip(correction.rect).filter(|_| is_boxed) {
-            for other in self.ids().filter(|&other| Some(other) != candidate && !self.was_split(other)) {
-                spare_occluder(found, &self.known_masks(other)?, frame, rect);
-            }
-        }
+        let found = self.follow(frame, &frames, vec![anchor])?.pop().flatten();
         found.map(|found| self.rewrite(candidate, &frames, found, &[frame])).transpose()
     }
 
@@ -194,25 +169,5 @@ impl Candidates {
         pins.retain(|frame, _| !frames.contains(frame));
         pins.extend(pinned.iter().map(|frame| (*frame, found.get(frame).unwrap_or(&empty).clone())));
         Ok(id)
-    }
-}
-
-#[cfg(test)]
-mod tests {
-    use super::*;
-    use crate::geometry::Size;
-
-    #[test]
-    fn a_box_spares_what_hides_its_object_and_takes_what_is_a_piece_of_it() {
-        let area =
-            |x1, y1, x2, y2| Mask::from_fn_within(Size::square(100), Rect { x1, y1, x2, y2 }, |_, _| true);
-        let (rect, whole) = (Rect { x1: 20.0, y1: 20.0, x2: 80.0, y2: 70.0 }, area(20.0, 20.0, 80.0, 70.0));
-        let left = |other: Mask| {
-            let mut found = Found::from([(3, whole.clone())]);
-            spare_occluder(&mut found, &Found::from([(3, other)]), 3, rect);
-            found[&3].area()
-        };
-        assert_eq!(left(area(30.0, 30.0, 70.0, 90.0)), 3000 - 1600);
-        assert_eq!([area(20.0, 40.0, 80.0, 70.0), area(10.0, 10.0, 90.0, 90.0)].map(left), [3000; 2]);
     }
 }
