@@ -12,6 +12,9 @@ use crate::llm::{Content, Model, ModelClient, Prompt, Role, Turn, schema_of};
 use crate::selectors::{Selector, words};
 use crate::{Error, Result};
 
+/// A small model that is held to the schema then gets to its action, however it rambles.
+const THOUGHT_CHARACTERS: usize = 600;
+
 const EXAMPLES: usize = 6;
 const DECISION_TOKENS: u32 = 1024;
 
@@ -23,6 +26,7 @@ pub struct JsonPlanner {
 #[derive(Deserialize, JsonSchema)]
 struct Draft {
     #[serde(default)]
+    #[schemars(length(max = THOUGHT_CHARACTERS))]
     thought: String,
     /// Such as: one "goat" | looks "brown"
     selector: String,
@@ -135,7 +139,9 @@ impl Planner for JsonPlanner {
             object(json!({ "tool": { "type": "string", "enum": [tool.name] }, "arguments": tool.schema }))
         };
         let actions: Vec<Value> = tools.iter().map(call).collect();
-        let schema = object(json!({ "thought": { "type": "string" }, "action": { "anyOf": actions } }));
+        let schema = object(
+            json!({ "thought": { "type": "string", "maxLength": THOUGHT_CHARACTERS }, "action": { "anyOf": actions } }),
+        );
         let reply = client.ask(&*self.model, "action", &Prompt::json(messages, schema, DECISION_TOKENS))?;
         let Written { thought, action, flat } = client.read(&reply)?;
         let action = action

@@ -49,6 +49,7 @@ pub struct Judgement {
 pub struct Vote {
     pub number: CandidateId,
     #[serde(default)]
+    #[schemars(length(max = 300))]
     pub reason: String,
     pub verdict: Decision,
 }

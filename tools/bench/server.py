@@ -135,7 +135,8 @@ def command(models: Path, out: Path) -> list[str]:
     frames = ROOT / "tests" / "data" / "references" / "frames"
     task = ["segment", frames, "the stop sign", "--to", 0.08, "-o", out, "--serve", models / "text.gguf"]
     # So small a model rambles, and cannot tell that something is there.
-    limits = ["--temperature", 0, "--assume-present", "--max-images", 1, "--max-output-tokens", 300]
+    limits = ["--temperature", 0, "--assume-present", "--max-images", 1, "--max-output-tokens", 400]
+    limits += ["--without", "coarse_search,fine_search,inspect"]
     return [str(word) for word in task + limits]
 
 
