@@ -583,9 +583,10 @@ pub mod sought {
     /// Where they are level: for a person, and for other things, whose pictures mostly show them at what they do.
     pub const PERSON_PRIOR: f32 = -0.5;
     pub const THING_PRIOR: f32 = 1.5;
-    /// The probability that single frames are right about a thing, and about an action, where they seem sure.
+    /// The probability that single frames are right about a thing, an action and a change of state, where they seem sure.
     pub const THING_RELIANCE: f32 = 0.9;
     pub const ACTION_RELIANCE: f32 = 0.75;
+    pub const SWITCH_RELIANCE: f32 = 0.6;
 }
 
 pub mod switches {
@@ -598,6 +599,8 @@ pub mod switches {
     /// In logits: a rise that is as likely a switch as not, and one that is not worth a span.
     pub const A_SWITCH: f32 = 1.5;
     pub const FAINT: f32 = 0.75;
+    /// The logits for each unit of the logarithm of a picture's brightness, where light is what changes.
+    pub const LIGHT: f32 = 6.0;
     /// The log-odds for each logit beyond.
     pub const SHARPNESS: f32 = 2.0;
 }

@@ -8,6 +8,7 @@ use crate::perception::Kinds;
 use crate::selectors::{Count, Event, Selector, Sight, Statement, Test, Verb, words};
 
 const HEARING: [&str; 3] = ["hear", "heard", "audible"];
+const HIDING: [&str; 4] = ["hide", "cover", "hold", "contain"];
 
 pub(super) struct Subjects<'a> {
     pub kinds: &'a Kinds,
@@ -105,16 +106,21 @@ impl Subjects<'_> {
     }
 
     fn hidden(&self, query: &mut Query, said: Statement) -> Result<()> {
-        let is_thing =
-            |noun: &&str| self.kinds.kind(noun).is_ok_and(|kind| kind.is_listed() && !kind.is_anything());
-        query.noun = self.clause.after(&["which", "what"]).filter(is_thing).map(str::to_owned);
+        let hides = |word: &String| HIDING.iter().any(|verb| self.kinds.verbs.is_form(word, verb));
+        let Clause { fronted, stem, .. } = self.clause;
+        let after_which = fronted.iter().skip_while(|word| *word != "which").skip(1);
+        let noun = Vec::from_iter(after_which.take_while(|word| !hides(word)).cloned()).join(" ");
+        if !noun.is_empty() {
+            let kind = self.kinds.kind(&noun)?;
+            query.noun = (!kind.is_anything()).then_some(kind.name);
+        }
         // In "which cup hides the bead" it comes after the verb.
-        let after_verb = || {
-            words(&self.statement(&self.clause.stem).map(|said| said.action).unwrap_or_default())
-                .into_iter()
-                .skip(1)
+        let after_verb = stem.iter().skip_while(|word| !hides(word)).skip(1);
+        let named = if fronted.iter().any(hides) || said.thing.is_none() {
+            after_verb.cloned().collect()
+        } else {
+            words(&said.subject)
         };
-        let named = if said.thing.is_some() { words(&said.subject) } else { after_verb().collect() };
         let thing = (self.read)(&named.join(" "))?;
         query.topic = thing.0[0].subject.clone();
         query.thing = Some(format!("one \"{}\" | leaves", query.topic).parse().unwrap_or(thing));

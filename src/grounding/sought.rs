@@ -7,6 +7,7 @@ use crate::geometry::{Change, highest, log_sum_exp};
 use crate::selectors::{Statement, Verb};
 use crate::vision::Embedding;
 
+const DARK: &str = "dark";
 const PLACES: [&str; 7] = ["at", "in", "by", "near", "beside", "behind", "through"];
 
 pub(super) struct Sought {
@@ -17,11 +18,19 @@ pub(super) struct Sought {
     prior: f32,
     /// For a change of state: the thing before, and after.
     pub states: Option<[Embedding; 2]>,
+    /// 1 if that makes the picture brighter, and -1 if darker. SigLIP hardly notices light.
+    pub brightens: f32,
 }
 
 impl Sought {
     pub fn thing(context: &Context, name: &str) -> Result<Self> {
-        Ok(Self { described: context.kinds.describe(name)?, idle: Vec::new(), prior: 0.0, states: None })
+        Ok(Self {
+            described: context.kinds.describe(name)?,
+            idle: Vec::new(),
+            prior: 0.0,
+            states: None,
+            brightens: 0.0,
+        })
     }
 
     pub fn of(context: &Context, name: &str, said: &Statement) -> Result<Self> {
@@ -54,14 +63,24 @@ impl Sought {
                 }
             }
         }
+        let brightens = match &said.verb {
+            Some(Verb::Switch([before, after])) => {
+                f32::from(before.contains(DARK)) - f32::from(after.contains(DARK))
+            }
+            _ => 0.0,
+        };
         let idle = idle.iter().map(|text| kinds.describe(text)).collect::<Result<_>>()?;
         let prior = if kind.is_person() { PERSON_PRIOR } else { THING_PRIOR };
-        Ok(Self { described: kinds.describe(&text)?, idle, prior, states })
+        Ok(Self { described: kinds.describe(&text)?, idle, prior, states, brightens })
     }
 
     /// How far what single frames say of it can be relied on.
     pub fn trust(&self) -> f32 {
-        if self.idle.is_empty() && self.states.is_none() { THING_RELIANCE } else { ACTION_RELIANCE }
+        match (self.idle.is_empty(), &self.states) {
+            (_, Some(_)) => SWITCH_RELIANCE,
+            (true, _) => THING_RELIANCE,
+            (false, _) => ACTION_RELIANCE,
+        }
     }
 
     /// A `strength` for the whole description, held down where the subject's being there explains it.

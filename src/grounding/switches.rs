@@ -33,10 +33,18 @@ pub(super) fn switches(context: &Context, sought: &Sought, shown: &[Span]) -> Re
         let near = near.start.max(shot.start)..near.end.min(shot.end);
         let count = (clip.seconds(&near) / STEP_S) as usize;
         let frames = spread(near, count.clamp(*SAMPLES.start(), *SAMPLES.end()));
-        let states = Vec::from_iter(clip.embeddings(&frames)?.iter().map(|picture| sought.state(picture)));
+        let mut states =
+            Vec::from_iter(clip.embeddings(&frames)?.iter().map(|picture| sought.state(picture)));
+        if sought.brightens != 0.0 {
+            for (state, frame) in states.iter_mut().zip(clip.video.read(frames.clone())) {
+                let brightness = mean(frame?.image.iter().step_by(97).map(|&value| f32::from(value)));
+                *state += sought.brightens * LIGHT * brightness.unwrap_or(0.0).ln_1p();
+            }
+        }
         for (at, rise) in rises(&states) {
             let (start_s, end_s) = clip.times(&(frames[at - 1]..frames[at] + 1));
-            let score = span.score.sqrt().min(sigmoid(SHARPNESS * (rise - A_SWITCH)));
+            // A small thing hardly shows in a whole frame, but a great change of its state makes up for that.
+            let score = sigmoid(SHARPNESS * (rise - A_SWITCH) + span.score.max(1e-9).ln());
             if found.iter().all(|other| other.end_s < start_s || end_s < other.start_s) {
                 found.push(Span { start_s, end_s, score, heard: false });
             }
