@@ -843,9 +843,8 @@ pub mod inspect {
     pub const MATCH_TRUST: f32 = 0.35;
     /// The probability that so few are the right ones, of a video with cuts or of some length.
     pub const FEW_FRAMES: f32 = 0.72;
-    /// The views that it is shown of one thing, and how far their surroundings are greyed.
+    /// The views that it is shown of one thing.
     pub const SMALL_VIEWS: usize = 2;
-    pub const CLOSE_DIM: f32 = 0.0;
 }
 
 pub mod question_plan {

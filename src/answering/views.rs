@@ -1,7 +1,6 @@
 //! The pictures that the small model is shown with a question.
 
 use crate::Result;
-use crate::calibration::inspect::CLOSE_DIM;
 use crate::geometry::{Rect, Size};
 use crate::grounding::{Context, Picked};
 use crate::ids::{CandidateId, FrameIndex};
@@ -46,7 +45,7 @@ pub(super) fn views_of(
         return whole_views(context, frames, None);
     }
     let picture = |sample: &Sample| {
-        let view = crop(&picked.candidates.picture(sample.frame)?.image, &sample.mask, CLOSE_SIDE, CLOSE_DIM);
+        let view = crop(&picked.candidates.picture(sample.frame)?.image, &sample.mask, CLOSE_SIDE, 0.0);
         Ok(Content::picture("", &view)?.to_vec())
     };
     Ok(Views { pictures: samples.iter().map(picture).collect::<Result<_>>()?, frames })

@@ -9,7 +9,9 @@ fn agreement(cue: &Cue, path: &Trajectory) -> Option<f32> {
         let shares = path.during(cue.period).iter().map(|point| {
             [point.centre.0 / path.picture.width as f32, point.centre.1 / path.picture.height as f32][axis]
         });
-        Some(1.5 - 10.0 * (mean(shares)? - expected).abs())
+        // Further towards an edge is only more on that side.
+        let off = mean(shares)? - expected;
+        Some(1.5 - 10.0 * if expected == 0.5 { off.abs() } else { off * (0.5 - expected).signum() })
     };
     let agreement = match cue.test {
         Test::Event(event) => Some(measure::event(event, path, cue.period).log_strength()),

@@ -64,7 +64,9 @@ def main() -> None:
     }
     for label, group in groups.items():
         mean = sum(row[3] for row in group) / max(len(group), 1)
-        print(f"{label}: {sum(row[0] for row in group)} of {len(group)} right, at a mean confidence of {mean:.2f}")
+        print(
+            f"{label}: {sum(row[0] for row in group)} of {len(group)} right, at a mean confidence of {mean:.2f}"
+        )
 
 
 if __name__ == "__main__":
