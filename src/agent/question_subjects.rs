@@ -2,12 +2,11 @@
 
 use super::question_clause::Clause;
 use crate::Result;
-use crate::answering::{Approach, CAMERA, Moment, Query, Question, number};
+use crate::answering::{Approach, CAMERA, HEARING, Moment, Query, Question, number};
 use crate::geometry::Change;
 use crate::perception::Kinds;
 use crate::selectors::{Count, Event, Selector, Sight, Statement, Test, Verb, words};
 
-const HEARING: [&str; 3] = ["hear", "heard", "audible"];
 const HIDING: [&str; 4] = ["hide", "cover", "hold", "contain"];
 
 pub(super) struct Subjects<'a> {

@@ -22,3 +22,4 @@ pub use order::locate;
 pub use poll::Poll;
 pub use question::{Approach, Moment, Query, Question};
 pub use state::{Evidence, QuestionState};
+pub use timing::HEARING;

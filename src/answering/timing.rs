@@ -11,7 +11,10 @@ use crate::calibration::order::AS_GOOD;
 use crate::calibration::timing::*;
 use crate::grounding::{Context, Located, Span};
 use crate::ids::FrameIndex;
+use crate::selectors::words;
 
+/// A question with one of these is about a sound.
+pub const HEARING: [&str; 3] = ["hear", "heard", "audible"];
 const MOST_LISTED: usize = 8;
 
 /// The spans that are about as good as the best, which is the first.
@@ -28,6 +31,16 @@ fn covered(spans: &[&Span]) -> f64 {
 }
 
 impl QuestionState {
+    /// Whether the topic is a sound that the tagger could not listen for. It is not thereby absent.
+    fn was_unheard(&self, context: &Context) -> Result<bool> {
+        let (hearing, topic) = (&context.hearing, self.topic());
+        if !context.hears() || hearing.labels_for(topic)?.is_some() {
+            return Ok(false);
+        }
+        Ok(words(&self.question.text).iter().any(|word| HEARING.contains(&word.as_str()))
+            || (hearing.may_be_heard(topic)? && context.statement(topic)?.change().is_none()))
+    }
+
     /// The topic was not `found`: it never happens, unless something came too near to say so.
     pub(super) fn never(
         &mut self,
@@ -36,6 +49,10 @@ impl QuestionState {
         within: &Range<FrameIndex>,
     ) -> Result<()> {
         let note = |case| context.client.phrase("ask/notes", case, json!({ "words": self.topic() }));
+        if self.was_unheard(context)? {
+            self.give_up(context.clip.times(within), note("unheard")?);
+            return Ok(());
+        }
         match found.spans.first().filter(|best| best.score >= UNCLEAR) {
             Some(best) => self.give_up((best.start_s, best.end_s), note("unclear")?),
             None => self.deny(
