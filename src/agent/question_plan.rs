@@ -53,6 +53,7 @@ fn approach(
     client: &ModelClient,
     known: &QuestionExamples,
     (clause, asked): (&Clause, String),
+    wants_masks_only: bool,
 ) -> Result<Approach> {
     let mut forms = client.prompts.source("ask/forms.tsv").lines().filter_map(|line| line.split_once('\t'));
     if let Some((name, _)) = forms.find(|(_, phrases)| phrases.split(',').any(|phrase| clause.fronts(phrase)))
@@ -63,6 +64,8 @@ fn approach(
         && clause.has(&["hide", "hides", "hid", "hidden", "hiding"])
     {
         return Ok(Approach::Hidden);
+    } else if wants_masks_only && (clause.fronts("which") || clause.fronts("who")) {
+        return Ok(Approach::Which);
     }
     let mut nearest = known.nearest(&asked, |example| example.approach);
     nearest.retain(|(example, _)| clause.allows(example.approach));
@@ -112,7 +115,7 @@ pub fn plan_answer(
     let approach = if is_polar {
         Approach::Whether
     } else {
-        approach(model, client, &known, (&clause, shown.join("|")))?
+        approach(model, client, &known, (&clause, shown.join("|")), question.ground && options.is_empty())?
     };
     let topic = known.topic(if clause.alternatives.is_empty() { &asked } else { &clause.stem }, approach);
     let (thing, change, moment, least, noun, claims) = Default::default();

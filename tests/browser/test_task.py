@@ -92,9 +92,10 @@ def test_masks_are_toggled(visit, found):
         lambda: page.keyboard.press("1"),
     ]:
         toggle()
-        assert not page.evaluate(TINTED)
+        # The picture is drawn again on the next animation frame.
+        page.wait_for_function(f"() => !({TINTED})()")
         toggle()
-        assert page.evaluate(TINTED)
+        page.wait_for_function(TINTED)
 
 
 def test_steps_show_what_the_model_saw_and_said(visit, tmp_path):
