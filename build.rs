@@ -51,7 +51,8 @@ fn main() -> std::io::Result<()> {
     for room in ["vision", "llm"] {
         println!("cargo::rustc-env=REFERENT_CODE_{}={}", room.to_uppercase(), digest(&rooms, vec![room]));
     }
-    println!("cargo::rustc-env=REFERENT_GRAPHS={}", hex(Sha256::digest(source(Path::new("models/graphs"))?)));
+    let graphs = [source(Path::new("models/graphs"))?, source(Path::new("models/captions.safetensors"))?];
+    println!("cargo::rustc-env=REFERENT_GRAPHS={}", hex(Sha256::digest(graphs.concat())));
     // Tests that need the shared material are reported as ignored without it.
     println!("cargo::rustc-check-cfg=cfg(has_shared)");
     if Path::new("../shared/goldens").exists() {

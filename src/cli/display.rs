@@ -5,7 +5,7 @@ use std::io::Write;
 use std::sync::{Mutex, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanBytes, HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
 
 use crate::progress::{Unit, Watcher};
 
@@ -37,9 +37,6 @@ impl Terminal {
     fn bar(&self, label: &str, unit: Unit, total: u64) -> ProgressBar {
         let count = if unit == Unit::Bytes { "{bytes}/{total_bytes}" } else { "{pos}/{len}" };
         let style = ProgressStyle::with_template(&format!("{{msg:24}} {{bar:30}} {count}, {{eta}} left"));
-        if unit == Unit::Bytes && self.all.is_hidden() {
-            print(&format!("{label} ({})", HumanBytes(total)));
-        }
         let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
         self.all.add(ProgressBar::new(total).with_style(style).with_message(printable(label)))
     }

@@ -35,13 +35,13 @@ impl Models {
     pub fn run(self, progress: Progress) -> Result<Printout> {
         let store = ModelStore::new(Folders::from(self.folders).models()?, progress);
         if self.action == ModelsAction::Pull {
+            let mut names = self.names.clone();
+            names.extend((names.is_empty() && self.device == Device::Cuda).then(|| CUDA_RUNTIME.to_owned()));
+            store.expect(&names);
             if self.names.is_empty() {
-                if self.device == Device::Cuda {
-                    store.pull(CUDA_RUNTIME)?;
-                }
                 store.pull_defaults()?;
             }
-            self.names.iter().try_for_each(|name| store.pull(name))?;
+            names.iter().try_for_each(|name| store.pull(name))?;
         }
         let row = |ModelStatus { name, job, licence, bytes, present, optional, .. }: &ModelStatus| {
             let state = if *present {

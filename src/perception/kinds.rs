@@ -40,8 +40,8 @@ impl Kinds {
 
     /// The embedding of a caption for `thing`.
     pub fn describe(&self, thing: &str) -> Result<Embedding> {
-        let caption = self.caption(thing)?;
-        self.networks.cached("text-embeddings", &caption, || self.networks.siglip.text(&caption))
+        self.networks.progress().check()?;
+        self.networks.siglip.text(&self.caption(thing)?)
     }
 
     /// What it takes to tell whether a picture shows a `subject`.
@@ -83,5 +83,28 @@ impl Kinds {
     /// The embedding of several things of a `kind` together.
     pub(super) fn group_of(&self, kind: &Kind) -> Result<Embedding> {
         self.describe(&self.prompts.render("group", json!({ "thing": kind.name }))?)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::runtime::Runtime;
+    use crate::runtime::fetch::ModelStore;
+    use crate::store::Cache;
+    use crate::vision::{Preset, Weights};
+
+    #[test]
+    fn the_listed_nouns_parts_and_garments_need_no_model() {
+        // No model can be kept inside a file.
+        let (file, runtime) = (tempfile::NamedTempFile::new().unwrap(), Runtime::for_tests());
+        let store = ModelStore::new(file.path().into(), runtime.progress.clone());
+        let tracker = (Weights::named("tiny"), Preset::Fast);
+        let networks = Networks::new(&Runtime { store, ..runtime }, &Cache::off(), tracker);
+        let kinds = Kinds::new(Arc::new(networks), Arc::new(Prompts::load(None).unwrap())).unwrap();
+        for subject in ["goats", "wheel"] {
+            assert!(kinds.kind(subject).is_ok(), "{subject}: run tools/bench/run captions");
+        }
+        assert!(kinds.describe("green scarf").is_ok() && kinds.describe("drowsy wombat").is_err());
     }
 }

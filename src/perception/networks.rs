@@ -35,6 +35,14 @@ impl Networks {
         Self { runtime: runtime.clone(), cache: cache.clone(), tracker, sam, detector, dino, siglip }
     }
 
+    /// Notes that the tracker will be needed, and these `others`.
+    pub fn expect_tracking(&self, others: &[&str]) {
+        self.runtime.expect(others);
+        if let Weights::Published(size) = self.tracker.0 {
+            self.runtime.expect(&[&format!("sam2.1-{size}")]);
+        }
+    }
+
     pub fn sam(&self) -> Result<Arc<Sam>> {
         self.sam.get(|| Sam::new(&self.runtime, &self.cache, &self.tracker.0, self.tracker.1))
     }

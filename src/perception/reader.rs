@@ -13,7 +13,6 @@ use crate::store::sha256_hex;
 use crate::{Error, Result};
 
 static HEADS: &[u8] = include_bytes!("../../models/reader.onnx");
-const MODEL: &str = "minilm";
 const WIDTH: usize = 384;
 /// The states of four layers.
 const STATES: usize = 4 * WIDTH;
@@ -38,6 +37,8 @@ pub struct Reader {
 }
 
 impl Reader {
+    pub const MODEL: &str = "minilm";
+
     pub fn new(runtime: &Runtime, nouns: HashSet<String>) -> Self {
         let mut nouns = Vec::from_iter(nouns);
         nouns.sort();
@@ -51,10 +52,10 @@ impl Reader {
 
     fn loaded(&self) -> Result<Arc<Loaded>> {
         self.loaded.get(|| {
-            let mut tokenizer = Tokenizer::from_file(self.runtime.store.file(MODEL, "tokenizer.json")?)
+            let mut tokenizer = Tokenizer::from_file(self.runtime.store.file(Self::MODEL, "tokenizer.json")?)
                 .map_err(Error::failed)?;
             tokenizer.with_padding(None);
-            let checkpoint = self.runtime.checkpoint(MODEL)?;
+            let checkpoint = self.runtime.checkpoint(Self::MODEL)?;
             let heads = self.runtime.load_fitted("reader", HEADS)?;
             Ok(Loaded { tokenizer, encoder: self.runtime.load("minilm", &checkpoint)?, checkpoint, heads })
         })

@@ -51,6 +51,12 @@ impl Runtime {
         environment::check_device(self)
     }
 
+    /// Notes that a task will run these models, so that their download is announced as one.
+    pub fn expect(&self, models: &[&str]) {
+        let library = if self.device == Device::Cuda { fetch::CUDA_RUNTIME } else { fetch::RUNTIME };
+        self.store.expect(models.iter().copied().chain([library]));
+    }
+
     /// The weights of a pinned model, fetched if need be.
     pub fn checkpoint(&self, model: &str) -> Result<Checkpoint> {
         Checkpoint::open(&self.store.file(model, checkpoint::FILE_NAME)?, self.identity(model)?)

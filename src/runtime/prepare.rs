@@ -37,6 +37,8 @@ enum Form {
     Half,
     /// Transposed signed bytes, then a scale for each output.
     Int8,
+    /// The same, not transposed.
+    Filters,
     /// Bytes centred on 128, then a scale for each block of them.
     Blocks,
 }
@@ -110,13 +112,10 @@ fn encode(values: &[f32], rows: usize, form: Form, int8_limit: f32) -> Vec<u8> {
         Form::Half => {
             transposed(values, rows).iter().flat_map(|&value| f16::from_f32(value).to_le_bytes()).collect()
         }
-        Form::Int8 => {
+        Form::Int8 | Form::Filters => {
             let (levels, scales) = quantised(values, values.len() / rows, int8_limit);
-            transposed(&levels, rows)
-                .iter()
-                .map(|level| level.cast_unsigned())
-                .chain(float_bytes(&scales))
-                .collect()
+            let levels = if matches!(form, Form::Int8) { transposed(&levels, rows) } else { levels };
+            levels.iter().map(|level| level.cast_unsigned()).chain(float_bytes(&scales)).collect()
         }
         Form::Blocks => {
             let (levels, scales) = quantised(values, BLOCK, 127.0);

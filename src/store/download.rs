@@ -26,7 +26,6 @@ pub fn download(
     let part = beside(path, "part");
     let mut transfer =
         Transfer { http, request, part: &part, size: wanted.size, label, progress, furthest: 0 };
-    progress.say(&format!("fetching {label} ({:.1} MB)", wanted.size as f64 / 1e6));
     // Bytes left by an earlier run may be the damaged ones, which earns a second go without them.
     for _ in 0..=usize::from(part.exists()) {
         transfer.furthest = 0;

@@ -197,6 +197,7 @@ impl Engine {
         let (mut masks, mut qualities) =
             (Masks::new(task.video.size(), task.folder)?, vec![(0.0, 0.0_f32); seeds.len()]);
         if !seeds.is_empty() {
+            self.networks.expect_tracking(&[]);
             let shots = self.clip(task)?.shots;
             let job = TrackJob {
                 frames: task.range.clone(),

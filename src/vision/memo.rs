@@ -37,7 +37,16 @@ impl Memo {
         pixels: &RgbImage,
         compute: impl FnOnce() -> Result<T>,
     ) -> Result<T> {
-        let key = (&self.arithmetic, weights, pixels.dimensions(), sha256_hex(pixels.as_raw()));
-        self.cache.get_or(kind, &key, compute)
+        self.keyed(kind, &(weights, pixels.dimensions(), sha256_hex(pixels.as_raw())), compute)
+    }
+
+    /// The same for any other input. The `key` names it and the weights.
+    pub fn keyed<T: serde::Serialize + serde::de::DeserializeOwned>(
+        &self,
+        kind: &str,
+        key: &impl serde::Serialize,
+        compute: impl FnOnce() -> Result<T>,
+    ) -> Result<T> {
+        self.cache.get_or(kind, &(&self.arithmetic, key), compute)
     }
 }

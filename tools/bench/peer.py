@@ -8,13 +8,18 @@ import json
 import sys
 import time
 from collections.abc import Sequence
+from dataclasses import dataclass
 from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 from clips import WORK, Array, Box
-from product import pinned
+from product import measure, pinned
+
+# From this frame on, SAM 2.1's bank of seven memories is full.
+FULL_BANK = 7
+TIMED_FRAMES = 2
 
 
 @cache
@@ -55,6 +60,30 @@ def cached_masks(frames: Sequence[Path], boxes: Sequence[Box]) -> Array:
         np.savez_compressed(path.with_suffix(".partial.npz"), masks=track(frames, boxes)[0])
         path.with_suffix(".partial.npz").rename(path)
     return np.asarray(np.load(path)["masks"])
+
+
+@dataclass(frozen=True)
+class Pace:
+    """The peer's time for each of its first frames with one box. That depends on no frame's content or size."""
+
+    seconds: list[float]
+    peak_mib: float
+
+    @staticmethod
+    def measured(frames: Sequence[Path], threads: int) -> "Pace":
+        box = json.dumps([(10, 10, 200, 200)])
+        finished = measure([sys.executable, __file__, threads, box, *frames[: FULL_BANK + TIMED_FRAMES]])
+        pace = Pace(finished.json(), finished.peak_mib)
+        print(f"the peer takes {pace.steady():.2f} s a frame, in {pace.peak_mib:.0f} MiB", flush=True)
+        return pace
+
+    def steady(self) -> float:
+        return min(self.seconds[FULL_BANK:])
+
+    def through(self, frames: int, objects: int = 1) -> float:
+        """Objects share the encoder, whose time is at most the first frame's, and nothing else."""
+        each = (self.seconds[:FULL_BANK] + [self.steady()] * frames)[:frames]
+        return sum(seconds + (objects - 1) * max(seconds - self.seconds[0], 0) for seconds in each)
 
 
 if __name__ == "__main__":

@@ -2,45 +2,11 @@
 
 import numpy as np
 from graph import UINT8, Graph, Precision, Value
-from layers import (
-    IMAGENET_MEAN,
-    IMAGENET_STD,
-    attention,
-    convolution,
-    layer_norm,
-    sine_positions,
-    standardised,
-)
+from layers import IMAGENET_MEAN, IMAGENET_STD, attention, layer_norm, sine_positions, standardised
+from resnet import Bytes, Floats, backbone
 
 WIDTH = 256
 QUERIES = 100
-RESNET = "model.backbone.conv_encoder.model"
-
-
-def _normed_convolution(
-    x: Value, name: str, norm: str, inputs: int, outputs: int, kernel: int, stride: int
-) -> Value:
-    x = convolution(x, f"{RESNET}.{name}", inputs, outputs, kernel, bias=False, strides=[stride, stride])
-    parts = ("weight", "bias", "running_mean", "running_var")
-    return x.op("BatchNormalization", *(x.graph.weight(f"{RESNET}.{norm}.{part}", outputs) for part in parts))
-
-
-def _resnet(pixels: Value) -> Value:
-    x = _normed_convolution(pixels, "conv1", "bn1", 3, 64, 7, 2).op("Relu")
-    x, inputs = x.op("MaxPool", kernel_shape=[3, 3], strides=[2, 2], pads=[1] * 4), 64
-    for stage, length in enumerate((3, 4, 6, 3)):
-        inner = 64 << stage
-        for place in range(length):
-            name, stride = f"layer{stage + 1}.{place}", 2 if stage and not place else 1
-            y = _normed_convolution(x, f"{name}.conv1", f"{name}.bn1", inputs, inner, 1, 1).op("Relu")
-            y = _normed_convolution(y, f"{name}.conv2", f"{name}.bn2", inner, inner, 3, stride).op("Relu")
-            y = _normed_convolution(y, f"{name}.conv3", f"{name}.bn3", inner, 4 * inner, 1, 1)
-            if not place:
-                x = _normed_convolution(
-                    x, f"{name}.downsample.0", f"{name}.downsample.1", inputs, 4 * inner, 1, stride
-                )
-            x, inputs = (y + x).op("Relu"), 4 * inner
-    return x
 
 
 def _attend(x: Value, name: str, query: Value, key: Value, value: Value) -> Value:
@@ -56,9 +22,10 @@ def _feed_forward(x: Value, name: str) -> Value:
 
 def detector(name: str, precision: Precision) -> Graph:
     """Gives `classes` [100, 92], the last meaning no object, and `boxes` as centre and size from 0 to 1."""
-    graph = Graph(name, precision)
+    # The transformer's outliers do not survive 8 bits.
+    graph, layers = Graph(name, "f32"), Bytes() if precision == "int8" else Floats()
     pixels = standardised(graph.input("pixels", ["height", "width", 3], UINT8), IMAGENET_MEAN, IMAGENET_STD)
-    planes = convolution(_resnet(pixels), "model.input_projection", 2048, WIDTH, 1).permute(0, 2, 3, 1)
+    planes = graph.linear(backbone(pixels, layers).permute(0, 2, 3, 1), "model.input_projection", 2048, WIDTH)
     shape = planes.op("Shape")
     image, positions = (
         planes.reshape(1, -1, WIDTH),

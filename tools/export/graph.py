@@ -23,9 +23,9 @@ CONTRIB = "com.microsoft"
 ALIGNMENT = 64
 BLOCK = 64
 
-# How matrix products are computed. `int8` scales a whole input at once; `blocks` scales every
-# 64 values by themselves, which is slower but survives the outliers of large transformers.
-Precision = Literal["f32", "f16", "int8", "blocks"]
+# How matrix products are computed. `int8` scales a whole input at once, `rows` each token by itself, and
+# `blocks` every 64 values. Each is slower than the one before, and survives larger outliers.
+Precision = Literal["f32", "f16", "int8", "rows", "blocks"]
 
 
 @dataclass(frozen=True)
@@ -133,26 +133,52 @@ class Graph:
         precision: Precision | None = None,
     ) -> Value:
         """A fully connected layer or a 1x1 convolution over the last axis."""
-        tensor, shape = f"{name}.weight", (outputs, inputs)
-        offset = self.weight(f"{name}.bias", outputs) if bias else None
+        if (precision or self.precision) not in ("rows", "blocks"):
+            return self.linears([x], name, inputs, outputs, bias, precision)[0]
+        offset, blocks = self.weight(f"{name}.bias", outputs) if bias else None, inputs // BLOCK
+        if (precision or self.precision) == "rows":
+            most = x.op("ReduceMax", [-1]).op("Max", x.op("ReduceMin", [-1]).op("Neg"), 1e-6)
+            product = self.linear(x / most, name, inputs, outputs, False, "int8") * most
+            return product if offset is None else product + offset
+        parts = [(UINT8, (outputs, blocks, BLOCK)), (FLOAT, (outputs, blocks))]
+        matrix, scales = self._bind(f"{name}.weight", (outputs, inputs), "blocks", parts)
+        layout = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
+        return x.op("MatMulNBits", matrix, scales, None, None, offset, domain=CONTRIB, **layout)
+
+    def linears(
+        self,
+        xs: Sequence[Value],
+        name: str,
+        inputs: int,
+        outputs: int,
+        bias: bool = True,
+        precision: Precision | None = None,
+    ) -> list[Value]:
+        """A layer cut into equal parts, each with its own input. That spares copying its result apart."""
+        tensor, shape, width = f"{name}.weight", (outputs, inputs), outputs // len(xs)
+
+        def parts(weight: Value) -> list[Value]:
+            return [weight.cut(at, at + width, -1) for at in range(0, outputs, width)] if xs[1:] else [weight]
+
+        offsets = parts(self.weight(f"{name}.bias", outputs)) if bias else [None] * len(xs)
         match precision or self.precision:
             case "int8":
-                parts = [(INT8, (inputs, outputs)), (FLOAT, (outputs,))]
-                matrix, scales = self._bind(tensor, shape, "int8", parts)
-                return x.op("DynamicQuantizeMatMul", matrix, scales, None, offset, domain=CONTRIB)
-            case "blocks":
-                blocks = inputs // BLOCK
-                matrix, scales = self._bind(
-                    tensor, shape, "blocks", [(UINT8, (outputs, blocks, BLOCK)), (FLOAT, (outputs, blocks))]
-                )
-                layout = {"K": inputs, "N": outputs, "bits": 8, "block_size": BLOCK, "accuracy_level": 4}
-                return x.op("MatMulNBits", matrix, scales, None, None, offset, domain=CONTRIB, **layout)
+                bound = self._bind(tensor, shape, "int8", [(INT8, (inputs, outputs)), (FLOAT, (outputs,))])
+                return [
+                    x.op("DynamicQuantizeMatMul", matrix, scales, None, offset, domain=CONTRIB)
+                    for x, offset, matrix, scales in zip(xs, offsets, *map(parts, bound), strict=True)
+                ]
             case "f16":
-                matrix = self._bind(tensor, shape, "half", [(HALF, (inputs, outputs))])[0]
-                product = (x.cast(HALF) @ matrix).cast(FLOAT)
-            case "f32":
-                product = x @ self._bind(tensor, shape, "transposed", [(FLOAT, (inputs, outputs))])[0]
-        return product if offset is None else product + offset
+                matrices = parts(self._bind(tensor, shape, "half", [(HALF, (inputs, outputs))])[0])
+                products = [(x.cast(HALF) @ matrix).cast(FLOAT) for x, matrix in zip(xs, matrices, strict=True)]
+            case _:
+                matrices = parts(self._bind(tensor, shape, "transposed", [(FLOAT, (inputs, outputs))])[0])
+                products = [x @ matrix for x, matrix in zip(xs, matrices, strict=True)]
+        return [y if offset is None else y + offset for y, offset in zip(products, offsets, strict=True)]
+
+    def filters(self, tensor: str, *shape: int) -> list[Value]:
+        """A convolution's weights as bytes, and a scale for each output."""
+        return self._bind(tensor, shape, "filters", [(INT8, shape), (FLOAT, shape[:1])])
 
     def _bind(
         self, tensor: str, shape: Sequence[int], form: str, parts: Sequence[tuple[int, Sequence[int]]]

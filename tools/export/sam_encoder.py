@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from graph import UINT8, Graph, Precision, Value
+from graph import CONTRIB, UINT8, Graph, Precision, Value
 from layers import IMAGENET_MEAN, IMAGENET_STD, attend, convolution, layer_norm, standardised
 
 BACKBONE = "vision_encoder.backbone"
@@ -34,15 +34,14 @@ SIZES = {
 }
 
 
-def _windows(side: int, window: int, pooled: bool) -> Indices:
+def _windows(side: int, window: int) -> Indices:
     """The raster index of each place in each window; `side * side` stands for padding."""
     count = -(-side // window)
     grid = np.pad(
         np.arange(side * side).reshape(side, side), (0, count * window - side), constant_values=side * side
     )
-    step = 2 if pooled else 1
-    tiles = grid.reshape(count, window // step, step, count, window // step, step)
-    return tiles.transpose(0, 3, 1, 4, 2, 5).reshape(count * count, -1).astype(np.int32)
+    tiles = grid.reshape(count, window, count, window)
+    return tiles.transpose(0, 2, 1, 3).reshape(count * count, -1).astype(np.int32)
 
 
 def _pool(x: Value, width: int) -> Value:
@@ -69,31 +68,52 @@ class Block:
         normed = layer_norm(x, f"{self.name}.layer_norm1", self.inputs, 1e-6)
         if self.pools:
             x = graph.linear(normed, f"{self.name}.proj", self.inputs, self.width)
-            x = _pool(x.take(_windows(self.side, 2, False)) if self.gathered else x, self.width)
+            x = _pool(x.take(_windows(self.side, 2)) if self.gathered else x, self.width)
         x = x + graph.linear(self._attend(normed), f"{self.name}.attn.proj", self.width, self.width)
         hidden = layer_norm(x, f"{self.name}.layer_norm2", self.width, 1e-6)
         hidden = graph.linear(hidden, f"{self.name}.mlp.proj_in", self.width, 4 * self.width).op("Gelu")
         return x + graph.linear(hidden, f"{self.name}.mlp.proj_out", 4 * self.width, self.width)
 
+    def _project(self, *xs: Value) -> list[Value]:
+        return xs[0].graph.linears(xs, f"{self.name}.attn.qkv", self.inputs, 3 * self.width)
+
     def _attend(self, x: Value) -> Value:
-        graph, tokens, shrink = x.graph, self.window**2, 4 if self.pools else 1
-        gathered = self.gathered and self.window != self.side
-        if gathered:
-            # All padding is one row of zeros, so it is projected once.
-            x = x.op("Pad", [0, 0, 1, 0])
-        projected = graph.linear(x, f"{self.name}.attn.qkv", self.inputs, 3 * self.width)
-        parts = graph.node("Split", [projected], 3, axis=1, num_outputs=3)
-        if gathered:
-            parts = [part.take(_windows(self.side, self.window, self.pools)) for part in parts]
-        query, key, value = (part.reshape(-1, tokens, self.width) for part in parts)
+        if not self.gathered:
+            return self._attend_in_order(x)
+        if self.window != self.side:
+            return self._attend_gathered(x)
+        query, key, value = (part.reshape(1, -1, self.width) for part in self._project(x, x, x))
+        return attend(query, key, value, self.heads).reshape(-1, self.width)
+
+    def _attend_in_order(self, x: Value) -> Value:
+        """Within runs of consecutive tokens. These are too short for fused attention, so each head is apart."""
+        tokens, width = self.window**2, self.width // self.heads
+        parts, heads = self._project(*[x] * 3 * self.heads), []
+        for head in range(self.heads):
+            query, key, value = (part.reshape(-1, tokens, width) for part in parts[head :: self.heads])
+            if self.pools:
+                query = _pool(query, width).reshape(-1, tokens // 4, width)
+            scores = query.op("FusedMatMul", key, domain=CONTRIB, transB=1, alpha=width**-0.5)
+            heads.append((scores.op("Softmax") @ value).reshape(-1, width))
+        return heads[0].join(*heads[1:], axis=1) if heads[1:] else heads[0]
+
+    def _attend_gathered(self, x: Value) -> Value:
+        """Within windows that may hang over the edge. Padding is attended to, but asks nothing itself."""
+        # All padding is one row of zeros, so it is projected once.
+        padded, step = x.op("Pad", [0, 0, 1, 0]), 2 if self.pools else 1
+        query, key, value = self._project(x, padded, padded)
         if self.pools:
-            query = _pool(query, self.width).reshape(-1, tokens // 4, self.width)
-        attended = attend(query, key, value, self.heads).reshape(-1, self.width)
-        if not gathered:
-            return attended
-        step = 2 if self.pools else 1
-        places = _windows(self.side // step, self.window // step, False).ravel()
-        return attended.take(np.argsort(places, kind="stable")[: self.side**2 // shrink].astype(np.int32))
+            query = _pool(query.take(_windows(self.side, 2)), self.width)
+        keys, queries = _windows(self.side, self.window), _windows(self.side // step, self.window // step)
+        is_real = queries < (self.side // step) ** 2
+        results, places = [], []
+        for count in np.unique(is_real.sum(axis=1)):
+            alike = is_real.sum(axis=1) == count
+            asked = queries[alike][is_real[alike]].reshape(-1, count)
+            attended = attend(query.take(asked), key.take(keys[alike]), value.take(keys[alike]), self.heads)
+            results.append(attended.reshape(-1, self.width))
+            places.append(asked.ravel())
+        return results[0].join(*results[1:]).take(np.argsort(np.concatenate(places)).astype(np.int32))
 
 
 def _patches(graph: Graph, hiera: Hiera, side: int) -> Value:
@@ -124,7 +144,7 @@ def encoder(name: str, precision: Precision, hiera: Hiera, side: int) -> Graph:
     """Gives `features` [cells, 256], and each cell's finer features in Z-order: `half` and `quarter`."""
     graph = Graph(name, precision)
     cells = side // 16
-    raster = np.argsort(_windows(cells, 2, False).ravel()).astype(np.int32)
+    raster = np.argsort(_windows(cells, 2).ravel()).astype(np.int32)
     x, number, stages = _patches(graph, hiera, side), 0, []
     for stage, length in enumerate(hiera.blocks):
         for place in range(length):

@@ -78,7 +78,14 @@ def _attend(query: Value, key: Value, value: Value, width: int, bias: Value | No
     if bias is None:
         batched = query.reshape(1, -1, WIDTH), key.reshape(1, -1, WIDTH), value.reshape(1, -1, width)
         return attend(*batched, 1).reshape(-1, width)
-    return query.op("Gemm", key, bias, transB=1, alpha=WIDTH**-0.5).op("Softmax") @ value
+    if query.graph.precision != "int8":
+        return query.op("Gemm", key, bias, transB=1, alpha=WIDTH**-0.5).op("Softmax") @ value
+    # What all keys share changes no weight, and would use up their range. Seven bits suit every CPU.
+    key = key - key.op("ReduceMean", [0])
+    scales = key.op("Abs").op("ReduceMax", [1]) / 63.0 + 1e-12
+    levels = (key / scales).op("QuantizeLinear", 1.0, np.array(0, np.int8)).permute(1, 0)
+    scales = scales.reshape(-1) * WIDTH**-0.5
+    return query.op("DynamicQuantizeMatMul", levels, scales, None, bias, domain=CONTRIB).op("Softmax") @ value
 
 
 def _bank(graph: Graph, cells: int) -> tuple[Value, Value, Value]:

@@ -1,7 +1,7 @@
 """SigLIP 2's two towers. SmolVLM2's vision tower has the same shape."""
 
 from graph import FLOAT, UINT8, Graph, Precision, Value
-from layers import attend, attention, layer_norm
+from layers import attention, layer_norm
 
 WIDTH = 768
 HEADS = 12
@@ -13,7 +13,7 @@ def _feed_forward(x: Value, name: str, norm: str) -> Value:
     graph = x.graph
     hidden = graph.linear(layer_norm(x, norm, WIDTH, 1e-6), f"{name}.fc1", WIDTH, 4 * WIDTH)
     # A few of these activations are hundreds of times the rest, which one scale cannot hold.
-    precision: Precision | None = "blocks" if graph.precision == "int8" else None
+    precision: Precision | None = "rows" if graph.precision == "int8" else None
     return x + graph.linear(
         hidden.op("Gelu", approximate="tanh"), f"{name}.fc2", 4 * WIDTH, WIDTH, precision=precision
     )
@@ -45,14 +45,21 @@ def _embedding(attended: Value) -> Value:
     return _feed_forward(pooled, f"{HEAD}.mlp", f"{HEAD}.layernorm").op("LpNormalization")
 
 
+def _pooled(x: Value) -> Value:
+    """The head's attention. It has one fixed query, so no patch needs a key or a value of its own."""
+    graph, each = x.graph, WIDTH // HEADS
+    matrices = graph.weight(f"{HEAD}.attention.in_proj_weight", 3, HEADS, each, WIDTH)
+    offsets = graph.weight(f"{HEAD}.attention.in_proj_bias", 3, HEADS, each, 1)
+    query = matrices.take(0) @ graph.weight(f"{HEAD}.probe", WIDTH, 1) + offsets.take(0)
+    probes = (query.permute(0, 2, 1) @ matrices.take(1)).reshape(HEADS, WIDTH) * each**-0.5
+    means = (probes @ x.permute(1, 0)).op("Softmax") @ x
+    return (matrices.take(2) @ means.reshape(HEADS, WIDTH, 1) + offsets.take(2)).reshape(1, WIDTH)
+
+
 def image_encoder(name: str, precision: Precision) -> Graph:
     graph = Graph(name, precision)
     x = vision_tower(graph, "vision_model", 224)
-    matrices = graph.weight(f"{HEAD}.attention.in_proj_weight", 3, WIDTH, WIDTH).permute(0, 2, 1)
-    offsets = graph.weight(f"{HEAD}.attention.in_proj_bias", 3, WIDTH)
-    sources = graph.weight(f"{HEAD}.probe", 1, 1, WIDTH), x, x
-    q, k, v = (source @ matrices.take(part) + offsets.take(part) for part, source in enumerate(sources))
-    graph.output("embedding", _embedding(attend(q, k, v, HEADS)))
+    graph.output("embedding", _embedding(_pooled(x.reshape(-1, WIDTH))))
     graph.output("tokens", x)
     return graph
 

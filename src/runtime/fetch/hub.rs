@@ -22,7 +22,7 @@ pub struct ModelFile<'a> {
 }
 
 impl Hub {
-    pub fn fetch(&self, file: &ModelFile, progress: &Progress) -> Result<()> {
+    pub fn fetch(&self, file: &ModelFile, progress: &Progress, announce: impl FnOnce()) -> Result<()> {
         if self.adopt_cached(file, progress)? {
             return Ok(());
         }
@@ -35,6 +35,7 @@ impl Hub {
         let url = Url::parse(&format!("{endpoint}/{repository}/resolve/{revision}/{}", file.name))
             .map_err(|_| Error::failed("HF_ENDPOINT is not a valid address"))?;
         let request = Request { url, token: self.token.clone() };
+        announce();
         store::download(&self.http, &request, file.fingerprint, file.path, file.label, progress)
     }
 

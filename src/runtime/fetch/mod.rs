@@ -1,5 +1,6 @@
 //! The model store: pinned weights, ONNX Runtime and the demo clip, each fetched on first use.
 
+mod announce;
 mod hub;
 mod index;
 mod pins;
@@ -10,20 +11,21 @@ mod wheel;
 
 use std::env::consts::{ARCH, OS};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, Mutex};
 
 use serde::Serialize;
 
 use crate::progress::Progress;
 use crate::store::{self, Checker, Lock};
 use crate::{Error, Result};
+use announce::Downloads;
 use hub::ModelFile;
 pub use pins::ModelPin;
 use pins::{PINS, Pins, WheelPin};
 use settings::Settings;
 
 /// ONNX Runtime's name in [`ModelStore::list`] and [`ModelStore::pull`].
-const RUNTIME: &str = "onnxruntime";
+pub const RUNTIME: &str = "onnxruntime";
 pub const CUDA_RUNTIME: &str = "onnxruntime-cuda";
 
 #[derive(Clone)]
@@ -33,6 +35,7 @@ pub struct ModelStore {
     pins: &'static Pins,
     settings: Arc<Settings>,
     checker: Checker,
+    downloads: Arc<Mutex<Downloads>>,
 }
 
 #[derive(Clone, Debug, Serialize)]
@@ -52,7 +55,8 @@ pub struct ModelStatus {
 impl ModelStore {
     pub fn new(folder: PathBuf, progress: Progress) -> Self {
         let checker = Checker { spare_folder: store::home().ok().map(|home| home.join("checked")) };
-        Self { folder, progress, pins: &PINS, settings: Arc::new(Settings::from_environment()), checker }
+        let (settings, downloads) = (Arc::new(Settings::from_environment()), Arc::default());
+        Self { folder, progress, pins: &PINS, settings, checker, downloads }
     }
 
     pub fn folder(&self) -> &Path {
@@ -80,7 +84,7 @@ impl ModelStore {
         let fetched = Lock::on(&path, &self.progress).and_then(|_lock| {
             if !is_sound()? {
                 let file = ModelFile { pin, name, fingerprint, path: &path, label: &label };
-                self.settings.hub.fetch(&file, &self.progress)?;
+                self.settings.hub.fetch(&file, &self.progress, || self.announce(model, pin.bytes()))?;
                 self.checker.vouch(&path, fingerprint);
             }
             Ok(())
@@ -118,7 +122,7 @@ impl ModelStore {
             job: pin.job.clone(),
             repository: pin.repository.clone(),
             licence: pin.licence.clone(),
-            bytes: pin.files.values().map(|file| file.size).sum(),
+            bytes: pin.bytes(),
             present: pin.files.iter().all(|(file, wanted)| wanted.fits(&self.folder.join(name).join(file))),
             optional: pin.optional,
         });
@@ -135,7 +139,9 @@ impl ModelStore {
 
     /// Fetches all that the defaults use. The lack of a model that work can do without is only reported.
     pub fn pull_defaults(&self) -> Result<()> {
-        for ModelStatus { name, .. } in self.list().into_iter().filter(|model| !model.optional) {
+        let names = Vec::from_iter(self.list().into_iter().filter(|one| !one.optional).map(|one| one.name));
+        self.expect(&names);
+        for name in names {
             match self.pull(&name) {
                 Err(Error::Failed(cause)) if self.pin(&name).is_ok_and(|pin| pin.dispensable) => {
                     self.progress.say(&format!("going on without {name}: {cause:#}"));

@@ -33,6 +33,12 @@ pub struct ModelPin {
     pub files: BTreeMap<String, Fingerprint>,
 }
 
+impl ModelPin {
+    pub fn bytes(&self) -> u64 {
+        self.files.values().map(|file| file.size).sum()
+    }
+}
+
 #[derive(Debug, Deserialize)]
 pub struct WheelPin {
     pub file: String,

@@ -61,6 +61,7 @@ impl Fixture {
             pins: Box::leak(serde_json::from_value(pins).unwrap()),
             settings: Arc::new(settings),
             checker: Checker { spare_folder: Some(root.path().join("checked")) },
+            downloads: Arc::default(),
         };
         Self { path: store.folder().join("m/w"), root, store, transcript }
     }
@@ -114,6 +115,22 @@ async fn a_file_is_fetched_and_hashed_once_even_under_tokio() {
     assert!(server.requests()[0].starts_with("GET /maker/m/resolve/r1/w "));
     assert_eq!((server.requests().len(), fixture.transcript.count("checking")), (1, 1));
     assert!(matches!(fixture.store.pull("unknown"), Err(Error::Input(_))));
+}
+
+#[test]
+fn what_is_expected_is_announced_once_with_its_total_and_only_when_missing() {
+    let links = tempfile::tempdir().unwrap();
+    fs::write(links.path().join(WHEEL), wheel()).unwrap();
+    let server = Server::start(|_, _| MockReply::File(weights()));
+    let fixture =
+        Fixture::new(&[("HF_ENDPOINT", &server.url), ("PIP_FIND_LINKS", links.path().to_str().unwrap())]);
+    fixture.store.expect([RUNTIME, "m"]);
+    assert_eq!(fixture.transcript.count("downloading"), 0);
+    fixture.assert_fetches();
+    fixture.store.pull(RUNTIME).unwrap();
+    let total = indicatif::DecimalBytes((weights().len() + wheel().len()) as u64);
+    assert_eq!(fixture.transcript.count(&format!("downloading m, {RUNTIME}: {total} in all")), 1);
+    assert_eq!(fixture.transcript.count("downloading"), 1);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use zip::ZipArchive;
 
 use super::pins::WheelPin;
-use super::{ModelStore, explain};
+use super::{CUDA_RUNTIME, ModelStore, RUNTIME, explain};
 use crate::progress::Progress;
 use crate::store::{self, FileContext, Fingerprint, Lock};
 use crate::{Error, Result};
@@ -19,6 +19,7 @@ type Contents = BTreeMap<String, Fingerprint>;
 
 /// A wheel and what is wanted from it.
 struct Wheel<'a> {
+    name: &'a str,
     pin: &'a WheelPin,
     /// How the name of the main file begins.
     main: &'a [&'a str],
@@ -34,6 +35,7 @@ impl ModelStore {
             Some(path) if path.is_file() => Ok(path.clone()),
             Some(path) => Err(Error::in_file(path, "ORT_DYLIB_PATH must name ONNX Runtime's library file")),
             None => self.unpacked(&Wheel {
+                name: if cuda { CUDA_RUNTIME } else { RUNTIME },
                 pin: self.runtime_pin(cuda)?,
                 main: &["libonnxruntime.", "onnxruntime.dll"],
                 companions: &["libonnxruntime_providers_", "onnxruntime_providers_"],
@@ -44,6 +46,7 @@ impl ModelStore {
 
     pub fn demo_video(&self) -> Result<PathBuf> {
         self.unpacked(&Wheel {
+            name: "the demo",
             pin: self.pins.wheels.get("demo").ok_or_else(|| Error::failed("the demo is not pinned"))?,
             main: &["bikes.mp4"],
             companions: &[],
@@ -90,6 +93,7 @@ impl ModelStore {
         let archive = if wheel.pin.fingerprint.matches(&download, &wheel.pin.release(), &self.progress)? {
             download.clone()
         } else {
+            self.announce(wheel.name, wheel.pin.fingerprint.size);
             self.settings.pip.fetch(wheel.pin, &download, &self.progress)?
         };
         store::remove(folder)?;

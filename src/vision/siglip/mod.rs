@@ -1,5 +1,6 @@
 //! SigLIP 2: pictures and texts as vectors whose product says how well they match.
 
+mod captions;
 mod pieces;
 
 use std::sync::Arc;
@@ -88,22 +89,29 @@ impl Siglip {
         Ok(all.chunks(WIDTH).map(|patch| Embedding(Floats(patch.to_vec()))).collect())
     }
 
-    /// The embeddings of a list of texts that serves every video, and so is kept for good.
+    /// Shows its progress, unless all are prepared.
     pub fn texts(&self, texts: &[String]) -> Result<Vec<Embedding>> {
-        let key = (self.runtime.arithmetic(), self.runtime.identity(Self::MODEL)?, texts);
-        self.runtime.lasting().of_code(CODE).get_or("nouns", &key, || {
-            let mut stage = self.runtime.progress.stage("preparing nouns", Unit::Items, texts.len() as u64);
-            texts.iter().map(|text| stage.advance(1).and_then(|()| self.text(text))).collect()
-        })
+        if let Some(all) = texts.iter().map(|text| captions::embedding(text)).collect() {
+            return Ok(all);
+        }
+        let mut stage = self.runtime.progress.stage("preparing nouns", Unit::Items, texts.len() as u64);
+        texts.iter().map(|text| stage.advance(1).and_then(|()| self.text(text))).collect()
     }
 
     pub fn text(&self, text: &str) -> Result<Embedding> {
+        // The model was trained on lower case.
+        let text = text.to_lowercase();
+        let weights = self.runtime.identity(Self::MODEL)?;
+        captions::embedding(&text)
+            .map_or_else(|| self.memo.keyed("text-embeddings", &(weights, &text), || self.read(&text)), Ok)
+    }
+
+    fn read(&self, text: &str) -> Result<Embedding> {
         let read = || Pieces::read(&self.runtime.store.file(Self::MODEL, "tokenizer.json")?);
         let pieces = self.pieces.get(|| {
             self.runtime.lasting().of_code(CODE).get_or("pieces", &self.runtime.identity(Self::MODEL)?, read)
         })?;
-        // The model was trained on lower case.
-        let tokens = pieces.encode(&text.to_lowercase(), TEXT_TOKENS)?;
+        let tokens = pieces.encode(text, TEXT_TOKENS)?;
         let tokens = self.checkpoint()?.rows("text_model.embeddings.token_embedding.weight", &tokens)?;
         let tower = self.text_tower.get(|| self.runtime.load("siglip-text", &*self.checkpoint()?))?;
         let call = tower.call().shaped("tokens", &[1, TEXT_TOKENS, WIDTH], &tokens);
