@@ -145,12 +145,16 @@ pub mod discovery {
     /// A less confident proposal starts a track only while there are few.
     pub const LIKELY: f32 = 0.7;
     pub const FEW: usize = 4;
+    /// Its track is given up unless a detection confirms it within so many key samples.
+    pub const KEYS_TO_CONFIRM: usize = 2;
+    /// One that is less confident than this starts none beside a clear one.
+    pub const FAINT: f32 = 0.5;
     /// Two proposals this confident split a track that holds both. Detectors merge far more often than they split.
     pub const SPLITS: f32 = 0.4;
     /// A proposal this confident, and not cut by the picture's edge, starts a track as soon as it is met.
     pub const CLEAR: f32 = 0.9;
-    /// A hidden object is looked for on so many samples. After that a detection must find it.
-    pub const PATIENCE: usize = 8;
+    /// A hidden object is looked for on so many samples, and one that was leaving. After that a detection must find it.
+    pub const PATIENCE: (usize, usize) = (8, 2);
     /// What an object counts for, in choosing where to start, if the picture's edge cuts it.
     pub const CLIPPED: f32 = 0.6;
     /// The IoU with its proposal that a closer outline needs, with a detector's box and without.
@@ -236,6 +240,8 @@ pub mod target {
     pub const BRIEF: (f32, usize) = (1.5, 10);
     /// The side of the widest view that shows an object well, in its own lengths: as a rule, and while it is in doubt.
     pub const WIDEST: (f32, f32) = (8.0, 5.0);
+    /// With each look that misses it, the search reaches further by so many of its lengths.
+    pub const SPREAD: f32 = 0.3;
 }
 
 pub mod propagation {
@@ -278,10 +284,12 @@ pub mod follow {
 }
 
 pub mod pass {
-    /// Below this rate, frames differ too much for the tracker to skip any.
+    /// Below this rate, frames are skipped only while the objects are steady.
     pub const SKIPPING_RATE: f64 = 20.0;
-    /// The network sees at least this many frames a second, except between anchors.
-    pub const LEAST_NETWORK_RATE: f64 = 6.0;
+    /// Except between anchors, the network sees about this many frames a second: as a rule, and of steady objects.
+    pub const LEAST_NETWORK_RATES: [f64; 2] = [6.0, 2.5];
+    /// A steady object's outline agrees this well from one look to the next.
+    pub const STEADY: f64 = 0.85;
     /// Carried masks stand only if the frames on both sides agree on them this well.
     pub const LEAST_AGREEMENT: f32 = 0.75;
     /// With this much agreement, the next gap is longer.

@@ -51,18 +51,20 @@ impl SoftMask {
         self.logits.first() == Some(&HIDDEN)
     }
 
+    /// The two grid lines around a place `along` the view's `length`, and the share of the second.
+    fn taps(&self, along: f32, length: f32) -> (usize, usize, f32) {
+        let place = (along / length * self.side as f32 - 0.5).max(0.0);
+        let first = (place as usize).min(self.side - 1);
+        (first, (first + 1).min(self.side - 1), place - first as f32)
+    }
+
     /// The logit at a point of the picture, interpolated bilinearly.
     pub fn at(&self, x: f32, y: f32) -> f32 {
         if !self.view.contains((x, y)) {
             return OUTSIDE;
         }
-        let taps = |along: f32, length: f32| {
-            let place = (along / length * self.side as f32 - 0.5).max(0.0);
-            let first = (place as usize).min(self.side - 1);
-            (first, (first + 1).min(self.side - 1), place - first as f32)
-        };
-        let (left, right, across) = taps(x - self.view.x1, self.view.width());
-        let (top, bottom, down) = taps(y - self.view.y1, self.view.height());
+        let (left, right, across) = self.taps(x - self.view.x1, self.view.width());
+        let (top, bottom, down) = self.taps(y - self.view.y1, self.view.height());
         let row = |y: usize| {
             self.logits[y * self.side + left] * (1.0 - across) + self.logits[y * self.side + right] * across
         };
@@ -83,7 +85,14 @@ impl SoftMask {
     /// A box that holds every point whose logit is above 0.
     pub fn bounds(&self) -> Option<Rect> {
         let (width, height) = self.step();
-        self.inside().map(|point| Rect::around(point, 2.0 * width, 2.0 * height)).reduce(Rect::hull)
+        let ends = self.logits.chunks(self.side).enumerate().filter_map(|(y, row)| {
+            let is_inside = |logit: &f32| *logit > 0.0;
+            Some(
+                [row.iter().position(is_inside)?, row.iter().rposition(is_inside)?]
+                    .map(|x| y * self.side + x),
+            )
+        });
+        ends.flatten().map(|end| Rect::around(self.point(end), 2.0 * width, 2.0 * height)).reduce(Rect::hull)
     }
 
     /// How little the area changes when the threshold moves by `margin` either way; 1 is not at all.
@@ -106,7 +115,25 @@ impl SoftMask {
 
     pub fn to_mask(&self, size: Size) -> Mask {
         let Some(bounds) = self.bounds() else { return Mask::empty(size) };
-        Mask::from_fn_within(size, bounds, |x, y| self.at(x as f32 + 0.5, y as f32 + 0.5) > 0.0)
+        // What `at` gives, with each column's and each row's share of the work done once.
+        let taps = |count: u32, from: f32, to: f32| {
+            let centres = (0..count).map(|at| at as f32 + 0.5);
+            Vec::from_iter(
+                centres.map(|at| (from..to).contains(&at).then(|| self.taps(at - from, to - from))),
+            )
+        };
+        let Rect { x1, y1, x2, y2 } = self.view;
+        let (columns, rows, logits) = (taps(size.width, x1, x2), taps(size.height, y1, y2), &*self.logits);
+        Mask::from_fn_within(size, bounds, |x, y| {
+            columns[x as usize].zip(rows[y as usize]).is_some_and(
+                |((left, right, across), (top, bottom, down))| {
+                    let row = |y: usize| {
+                        logits[y * self.side + left] * (1.0 - across) + logits[y * self.side + right] * across
+                    };
+                    row(top) * (1.0 - down) + row(bottom) * down > 0.0
+                },
+            )
+        })
     }
 
     fn step(&self) -> (f32, f32) {
@@ -124,5 +151,19 @@ mod tests {
         let soft = SoftMask { view: Rect::new(100.0, 20.0, 140.0, 60.0), side: 4, logits };
         assert_eq!(soft.to_mask(Size::new(200, 100)).bounds(), Some(Rect::new(110.0, 30.0, 130.0, 40.0)));
         assert!(soft.at(99.0, 35.0) < -1.0);
+    }
+
+    #[test]
+    fn the_mask_is_where_the_logit_is_above_zero() {
+        let (mut random, size) = (fastrand::Rng::with_seed(5), Size::new(60, 40));
+        for _ in 0..50 {
+            let mut place = |most: f32| most * random.f32();
+            let view = Rect::around((place(60.0), place(40.0)), 1.0 + place(70.0), 1.0 + place(70.0));
+            let soft = SoftMask { view, side: 6, logits: (0..36).map(|_| place(2.0) - 1.5).collect() };
+            assert_eq!(
+                soft.to_mask(size),
+                Mask::from_fn(size, |x, y| soft.at(x as f32 + 0.5, y as f32 + 0.5) > 0.0)
+            );
+        }
     }
 }

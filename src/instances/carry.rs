@@ -38,10 +38,6 @@ impl Moved<'_> {
         let (x, y) = self.back.apply((x as f32 + 0.5, y as f32 + 0.5));
         self.mask.at(x, y).clamp(-SUREST, SUREST)
     }
-
-    fn to_mask(&self, size: Size) -> Mask {
-        Mask::from_fn_within(size, self.bounds, |x, y| self.logit(x, y) > 0.0)
-    }
 }
 
 /// The mask on `picture`, which lies `share` of the way from `before` to `after`, and the IoU of what
@@ -57,7 +53,12 @@ pub fn between(
         return Some((Mask::empty(size), 1.0));
     }
     let (before, after) = (before.onto(picture)?, after.onto(picture)?);
-    let mixed = |x, y| before.logit(x, y) * (1.0 - share) + after.logit(x, y) * share > 0.0;
-    let agreement = before.to_mask(size).iou(&after.to_mask(size)) as f32;
-    Some((Mask::from_fn_within(size, before.bounds.hull(after.bounds), mixed), agreement))
+    let (mut both, mut either) = (0, 0);
+    let mask = Mask::from_fn_within(size, before.bounds.hull(after.bounds), |x, y| {
+        let (before, after) = (before.logit(x, y), after.logit(x, y));
+        both += u32::from(before.min(after) > 0.0);
+        either += u32::from(before.max(after) > 0.0);
+        before * (1.0 - share) + after * share > 0.0
+    });
+    Some((mask, if either == 0 { 1.0 } else { both as f32 / either as f32 }))
 }

@@ -18,6 +18,7 @@ use crate::vision::Tracker;
 
 struct Discovery<'a, T: Tracker> {
     pictures: &'a [Picture],
+    proposals: &'a BTreeMap<usize, Vec<Proposal>>,
     /// For each key sample, its objects that have not started a track.
     objects: BTreeMap<usize, Vec<Proposal>>,
     drafts: Vec<Draft>,
@@ -39,6 +40,7 @@ impl<T: Tracker> Models<'_, T> {
         let options = Options { frames: pictures.len(), most_views: MOST_VIEWS, keep: true, guarded: true };
         let mut discovery = Discovery {
             pictures,
+            proposals,
             objects: objects.clone(),
             drafts: Vec::new(),
             due: Default::default(),
@@ -59,7 +61,9 @@ impl<T: Tracker> Models<'_, T> {
 impl<T: Tracker> Discovery<'_, T> {
     fn is_new(&self, sample: SampleIndex, proposal: &Proposal) -> bool {
         let masks = || self.drafts.iter().map(|draft| &draft.masks[sample]);
+        let has_sure = || self.drafts.iter().any(|draft| draft.origin.1.confidence >= CLEAR);
         (proposal.confidence >= LIKELY || self.drafts.len() < FEW)
+            && (proposal.confidence >= FAINT || !has_sure())
             && masks().all(|mask| proposal.fit(mask) < EXPLAINED)
             && masks().map(|mask| proposal.mask.share_in(mask)).sum::<f32>() < EXPLAINED
     }
@@ -140,7 +144,13 @@ impl<T: Tracker> Discovery<'_, T> {
                 (vec![Mask::empty(mask.size()); self.pictures.len()], vec![quality; self.pictures.len()]);
             masks[sample] = mask;
             self.due.iter_mut().for_each(|due| due.push(self.drafts.len()));
-            self.drafts.push(Draft { masks, qualities, origin: (sample, proposal), parent });
+            self.drafts.push(Draft {
+                masks,
+                qualities,
+                origin: (sample, proposal),
+                parent,
+                was_given_up: false,
+            });
         }
         Ok(())
     }
@@ -148,11 +158,16 @@ impl<T: Tracker> Discovery<'_, T> {
     /// Follows all tracks that are due in one direction, together.
     fn sweep(&mut self, forwards: bool) -> Result<()> {
         let count = self.pictures.len();
+        tracing::debug!("SWEEP");
         for sample in (0..count).map(|at| if forwards { at } else { count - 1 - at }) {
             let picture = &self.pictures[sample];
-            self.propagation.targets.retain(|target| !target.has_left(picture) && target.missed < PATIENCE);
+            self.propagation.targets.retain(|target| {
+                let patience = if target.was_leaving() { PATIENCE.1 } else { PATIENCE.0 };
+                !target.has_left(picture) && target.missed < patience
+            });
             if !self.propagation.targets.is_empty() {
                 self.advance(sample)?;
+                self.give_up(sample);
             }
             let drafts = &self.drafts;
             for id in self.due[usize::from(forwards)].extract_if(.., |id| drafts[*id].origin.0 == sample) {
@@ -163,6 +178,22 @@ impl<T: Tracker> Discovery<'_, T> {
         }
         self.propagation.targets.clear();
         Ok(())
+    }
+
+    /// Ends the live tracks that began from a weak detection, and that none has confirmed on the keys since.
+    fn give_up(&mut self, sample: SampleIndex) {
+        let (drafts, proposals) = (&mut self.drafts, self.proposals);
+        self.propagation.targets.retain(|target| {
+            let draft = &mut drafts[target.id];
+            let (origin, first) = &draft.origin;
+            let keys = proposals.range(sample.min(*origin)..=sample.max(*origin)).count();
+            let is_lost = first.class.is_some()
+                && first.confidence < LIKELY
+                && keys > KEYS_TO_CONFIRM
+                && !draft.is_confirmed(proposals);
+            draft.was_given_up |= is_lost;
+            !is_lost
+        });
     }
 
     fn advance(&mut self, sample: SampleIndex) -> Result<()> {

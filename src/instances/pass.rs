@@ -2,6 +2,8 @@
 
 use std::collections::{BTreeSet, VecDeque};
 
+use rayon::prelude::*;
+
 use super::Picture;
 use super::carry::{self, Known};
 use super::job::{Store, TrackJob};
@@ -41,6 +43,15 @@ pub(super) struct Leg<T: Tracker> {
     pub start: Start<T>,
 }
 
+/// The longest gaps that are tried between frames with known masks.
+struct Gaps {
+    usual: usize,
+    /// While the objects change little.
+    steady: usize,
+    /// Between anchors, which needs no network.
+    anchored: usize,
+}
+
 pub(super) struct Pass<'a, 'm, T: Tracker> {
     pub propagation: &'a mut Propagation<'m, T>,
     pub video: &'a Video,
@@ -61,17 +72,27 @@ impl<T: Tracker> Pass<'_, '_, T> {
         Ok(returns)
     }
 
-    /// The longest gaps that are tried: between frames that the network sees, and between anchors.
-    fn longest_gaps(&self) -> (usize, usize) {
+    fn longest_gaps(&self) -> Gaps {
         let (rate, room) = (self.video.rate(), (MOST_WAITING_PIXELS / self.video.size().pixels()).max(1));
         if self.propagation.models.tracker.is_exact()
             || self.job.every_frame
             || self.video.duration_s().is_none()
         {
-            (1, 1)
-        } else {
-            (if rate < SKIPPING_RATE { 1 } else { (rate / LEAST_NETWORK_RATE).min(10.0) as usize }, room)
+            return Gaps { usual: 1, steady: 1, anchored: 1 };
         }
+        let [usual, steady] =
+            LEAST_NETWORK_RATES.map(|least| ((rate / least).round() as usize).clamp(1, 10).min(room));
+        Gaps { usual: if rate < SKIPPING_RATE { 1 } else { usual }, steady, anchored: room }
+    }
+
+    /// Whether every target has kept its outline in a step, wherever it went.
+    fn is_steady(&self, step: &Step<T>) -> bool {
+        self.propagation.targets.iter().zip(&step.found).all(|(target, found)| {
+            let before = target.mask();
+            before.centroid().zip(found.mask.centroid()).is_some_and(|(from, to)| {
+                before.shifted((to.0 - from.0, to.1 - from.1)).iou(&found.mask) >= STEADY
+            })
+        })
     }
 
     /// Runs the `waiting` legs, the last first, until they are done or the rest of a leg has been given up.
@@ -82,7 +103,7 @@ impl<T: Tracker> Pass<'_, '_, T> {
         let stops: BTreeSet<usize> = waiting.iter().flat_map(|leg| [leg.from, leg.to]).chain(cuts).collect();
         let order =
             if self.forwards { covered.into_iter().collect() } else { covered.into_iter().rev().collect() };
-        let (video, (longest_gap, anchored_gap)) = (self.video, self.longest_gaps());
+        let (video, longest) = (self.video, self.longest_gaps());
         let mut frames = video.read(order).map(|frame| Ok::<_, crate::Error>(Picture::of(video, frame?)));
         let Some(mut latest) = frames.next().transpose()? else { return Ok(()) };
         let (mut live, mut ahead) = (Vec::<Leg<T>>::new(), VecDeque::<Picture>::new());
@@ -91,9 +112,9 @@ impl<T: Tracker> Pass<'_, '_, T> {
         loop {
             let is_fresh = live.is_empty();
             self.admit(&latest, waiting, &mut live)?;
-            let leaps = is_fresh && anchored_gap > 1 && live.iter().all(|leg| leg.is_anchored);
+            let leaps = is_fresh && longest.anchored > 1 && live.iter().all(|leg| leg.is_anchored);
             let mut reach = if leaps {
-                anchored_gap
+                longest.anchored
             } else if careful > 0 || live.is_empty() {
                 1
             } else {
@@ -120,13 +141,26 @@ impl<T: Tracker> Pass<'_, '_, T> {
             let agreement = self.carry(&latest, &skipped, &step, &arrived)?;
             if agreement < LEAST_AGREEMENT {
                 self.propagation.targets.extend(arrived);
-                (gap, careful) = (longest_gap.min(2), if leaps { 0 } else { reach });
+                // One look half-way is often all that two anchors lack.
+                (gap, careful) = if leaps {
+                    (reach.div_ceil(2).min(longest.steady), 0)
+                } else {
+                    (longest.usual.min(2), reach)
+                };
                 continue;
             }
+            let may_grow = agreement >= GOOD_AGREEMENT && careful <= 1;
+            let most = if self.is_steady(&step) {
+                longest.steady
+            } else if reach > 1 {
+                reach.min(longest.steady).max(longest.usual)
+            } else {
+                longest.usual
+            };
             returns.extend(self.commit(step)?);
             self.stage.advance(reach as u64)?;
             careful = careful.saturating_sub(1);
-            gap = (gap + usize::from(agreement >= GOOD_AGREEMENT && careful == 0)).min(longest_gap);
+            gap = (gap + usize::from(may_grow)).min(most);
             ahead.drain(..reach);
             latest = next;
             if self.retire(&latest, &mut live) && live.is_empty() {
@@ -241,22 +275,24 @@ impl<T: Tracker> Pass<'_, '_, T> {
             ));
         }
         let (start, end) = (Pyramid::new(&before.image), Pyramid::new(&step.picture.image));
-        let (mut carried, mut least) = (Vec::new(), 1.0_f32);
-        for (position, picture) in skipped.iter().enumerate() {
+        let carry = |(position, picture): (usize, &&Picture)| {
             let (pyramid, share) =
                 (Pyramid::new(&picture.image), (position + 1) as f32 / (skipped.len() + 1) as f32);
-            for (object, from, to) in &ends {
+            let each = ends.iter().map(|(object, from, to)| {
                 let (from, to) = (Known { mask: from, picture: &start }, Known { mask: to, picture: &end });
-                match carry::between(&from, &to, &pyramid, share, size) {
-                    Some((mask, agreement)) if agreement >= LEAST_AGREEMENT => {
-                        least = least.min(agreement);
-                        carried.push((*object, picture.frame, mask));
-                    }
-                    _ => return Ok(0.0),
-                }
-            }
+                let (mask, agreement) = carry::between(&from, &to, &pyramid, share, size)?;
+                (agreement >= LEAST_AGREEMENT).then_some((*object, picture.frame, mask, agreement))
+            });
+            each.collect::<Option<Vec<_>>>()
+        };
+        let Some(carried) = skipped.par_iter().enumerate().map(carry).collect::<Option<Vec<_>>>() else {
+            return Ok(0.0);
+        };
+        let mut least = 1.0_f32;
+        for (object, frame, mask, agreement) in carried.into_iter().flatten() {
+            self.store.masks.put(object, frame, &mask)?;
+            least = least.min(agreement);
         }
-        carried.iter().try_for_each(|(object, frame, mask)| self.store.masks.put(*object, *frame, mask))?;
         Ok(least)
     }
 }

@@ -88,6 +88,7 @@ impl<'a, T: Tracker> Propagation<'a, T> {
         {
             return Ok(features.clone());
         }
+        tracing::debug!("ENC {} {} {} {} {}", picture.frame, view.x1, view.y1, view.x2, view.y2);
         let features = Arc::new(self.models.tracker.encode(&picture.image, view, self.options.keep)?);
         self.recent.push_front((picture.frame, view, features.clone()));
         self.recent.truncate(RECENT_FEATURES);
@@ -145,6 +146,14 @@ impl<'a, T: Tracker> Propagation<'a, T> {
     }
 
     fn find(&mut self, at: usize, picture: &Picture, view: Rect, effort: Effort) -> Result<Found<T>> {
+        tracing::debug!(
+            "FIND {} {} {} {} {}",
+            picture.frame,
+            self.targets[at].id,
+            self.targets[at].missed,
+            self.targets[at].clear.mask.area(),
+            view.width()
+        );
         let memory = match self.targets[at].memory.clone() {
             Some(memory) => memory,
             None => self.memorise(&self.targets[at].first.clone(), view)?,
@@ -198,13 +207,15 @@ impl<'a, T: Tracker> Propagation<'a, T> {
             let mut found = self.find(at, picture, view, effort)?;
             match found.outline.soft.bounds() {
                 _ if view == size.rect() => {}
-                None => found = self.find(at, picture, size.rect(), Effort::High)?,
+                None if self.targets[at].missed == 0 => {
+                    found = self.find(at, picture, size.rect(), Effort::High)?
+                }
                 Some(bounds) if views::cuts(size, view, bounds) => {
                     let wider = views::around(size, bounds.hull(self.targets[at].last.bounds));
                     let again = self.find(at, picture, wider, Effort::High)?;
                     found = if again.mask.is_empty() { found } else { again };
                 }
-                Some(_) => {}
+                _ => {}
             }
             // What comes out of hiding is outlined in a view of its own, not in the one that it was sought in.
             if let Some(bounds) =

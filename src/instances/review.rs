@@ -22,6 +22,16 @@ pub(super) struct Draft {
     pub origin: (usize, Proposal),
     /// The track that it was split from.
     pub parent: Option<usize>,
+    /// It was not followed further, for want of a second detection.
+    pub was_given_up: bool,
+}
+
+impl Draft {
+    /// Whether a detection other than its first fits it.
+    pub fn is_confirmed(&self, proposals: &Proposals) -> bool {
+        let mut others = proposals.iter().filter(|(sample, _)| **sample != self.origin.0);
+        others.any(|(&sample, all)| confirmation(&self.masks[sample], all).is_some())
+    }
 }
 
 /// One object through one window.
@@ -90,7 +100,7 @@ fn are_pieces(a: &Draft, b: &Draft, objects: &Proposals) -> bool {
 }
 
 fn judged(draft: Draft, objects: &Proposals, proposals: &Proposals) -> Option<Track> {
-    let Draft { masks, qualities, origin: (_, origin), .. } = draft;
+    let Draft { masks, qualities, origin: (_, origin), was_given_up, .. } = draft;
     let seen = || proposals.iter().filter(|(sample, _)| !masks[**sample].is_empty());
     let confirmations: BTreeMap<usize, &Proposal> = seen()
         .filter_map(|(&sample, all)| {
@@ -101,8 +111,10 @@ fn judged(draft: Draft, objects: &Proposals, proposals: &Proposals) -> Option<Tr
         })
         .collect();
     let (is_detected, keys) = (origin.class.is_some(), seen().count());
-    let is_phantom =
-        is_detected && confirmations.len() < 2 && keys >= 4 && origin.confidence < NEEDS_NO_SECOND;
+    let is_phantom = is_detected
+        && confirmations.len() < 2
+        && (keys >= 4 || was_given_up)
+        && origin.confidence < NEEDS_NO_SECOND;
     if is_phantom || masks.iter().all(Mask::is_empty) {
         return None;
     }

@@ -108,12 +108,20 @@ impl<T: Tracker> Target<T> {
     pub(super) fn need(&self, picture: &Picture, is_in_doubt: bool) -> Need {
         let length = (self.clear.bounds.area() * self.clear.mask.area() as f32).powf(0.25);
         let widest = length * if is_in_doubt { WIDEST.1 } else { WIDEST.0 };
-        Need { rect: self.whereabouts(picture), widest, current: self.view }
+        // The longer it is hidden, the further off it may come out.
+        let (rect, spread) = (self.whereabouts(picture), SPREAD * self.missed as f32);
+        let rect = rect.grown(spread * rect.length());
+        Need { rect, widest: widest * (1.0 + 2.0 * spread), current: self.view }
     }
 
     pub(super) fn is_long_gone(&self, picture: &Picture) -> bool {
         let seconds = (picture.time_s - self.last.picture.time_s).abs();
         self.is_past_a_cut || self.missed > BRIEF.1 || (self.missed > 1 && seconds > BRIEF.0)
+    }
+
+    /// Whether it was last seen at the picture's edge, and mostly beyond it.
+    pub(super) fn was_leaving(&self) -> bool {
+        self.last.mask.is_clipped() && 2 * self.last.mask.area() < self.clear.mask.area()
     }
 
     /// Whether it has left the scene, so that only its appearance can tell that it is back.

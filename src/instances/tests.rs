@@ -1,5 +1,6 @@
 //! Our own logic, with stand-ins for the networks that see coloured squares on black.
 
+use std::cell::Cell;
 use std::collections::BTreeMap;
 
 use image::{Rgb, RgbImage};
@@ -19,6 +20,10 @@ const BLUE: [u8; 3] = [0, 0, 250];
 /// Like the real tracker, it settles on the nearest thing of its object's colour. Like the real detector, it
 /// sees things that touch as one.
 struct Squares;
+
+thread_local! {
+    static LOOKS: Cell<usize> = const { Cell::new(0) };
+}
 
 fn blobs(picture: &RgbImage, view: Rect, colour: [u8; 3]) -> Vec<Mask> {
     Mask::from_fn_within(PICTURE, view, |x, y| picture[(x, y)].0 == colour).pieces()
@@ -61,6 +66,7 @@ impl Tracker for Squares {
         (colour, place): &Self::Memory,
         _: Effort,
     ) -> Result<Outline> {
+        LOOKS.set(LOOKS.get() + 1);
         let away = |blob: &Mask| distance(blob.centroid().unwrap(), *place) as u32;
         Ok(outline(
             &blobs(picture, *view, *colour).into_iter().min_by_key(away).unwrap_or(Mask::empty(PICTURE)),
@@ -264,4 +270,50 @@ fn samples_span_the_window_and_crowd_where_the_picture_changes() {
     for length in 1..14 {
         assert!(sample(0..length, &vec![0.0; length], Some(25.0)).len() >= length.min(11));
     }
+}
+
+/// The frames on which the network saw a square with these `places`, in a movie of ten frames a second.
+fn looked_at(places: &[f32], anchors: BTreeMap<usize, Anchor>) -> Vec<usize> {
+    let scene = Scene::of(&[(RED, places)]);
+    let status = std::process::Command::new("ffmpeg")
+        .args("-v error -r 10 -i %d.png -c:v png movie.mov".split(' '))
+        .current_dir(scene.folder.path())
+        .status();
+    assert!(status.unwrap().success());
+    let video = Video::open(&scene.folder.path().join("movie.mov"), &Default::default(), &scene.progress);
+    let (frames, objects, mut seen) = (0..places.len(), vec![anchors], Vec::new());
+    let job = TrackJob { frames, cuts: Vec::new(), objects, every_frame: false, awaits_returns: true };
+    let mut check = |Tracked { frame, mask, quality, .. }| {
+        assert!(mask.iou(&square(places[frame], 16.0)) > 0.8, "frame {frame}");
+        seen.extend(quality.map(|_| frame));
+        Ok(())
+    };
+    scene.models().follow(&video.unwrap(), &job, scene.folder.path(), &mut check).unwrap();
+    seen
+}
+
+#[test]
+fn a_steady_object_needs_the_network_on_few_frames_of_a_slow_movie_and_a_blink_is_not_skipped() {
+    let mut places = Vec::from_iter((0..30).map(|frame| 30.0 + frame as f32));
+    let seen = looked_at(&places, boxed(0, 30.0));
+    assert!(seen.len() <= 12, "{seen:?}");
+    let skipped = (20..).find(|frame| !seen.contains(frame)).unwrap();
+    places[skipped] = AWAY;
+    assert!(looked_at(&places, boxed(0, 30.0)).len() > seen.len());
+}
+
+#[test]
+fn a_weak_detection_is_followed_far_only_if_another_confirms_it() {
+    let scene = Scene::of(&[(RED, &[20.0; 30])]);
+    let pictures = Window::read(&scene.video, &Vec::from_iter(0..30)).unwrap();
+    let tracks = |detected: &[usize]| {
+        let mut weak = scene.models().propose(&pictures[0], &[]).unwrap();
+        (weak[0].confidence, weak[0].is_wanted) = (0.6, true);
+        let on = |key| (key, if detected.contains(&key) { weak.clone() } else { Vec::new() });
+        LOOKS.set(0);
+        let tracks = scene.models().discover(&pictures, &(0..30).step_by(3).map(on).collect()).unwrap();
+        (Vec::from_iter(tracks.iter().map(|track| lefts(&track.masks))), LOOKS.get())
+    };
+    assert_eq!(tracks(&[15]), (Vec::new(), 12));
+    assert_eq!(tracks(&[12, 15]), (vec![expected(&[20.0; 30])], 29));
 }

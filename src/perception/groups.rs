@@ -5,12 +5,34 @@ use super::search::Search;
 use super::similarity_map::SimilarityMap;
 use crate::Result;
 use crate::calibration::groups::*;
-use crate::geometry::{Mask, highest};
+use crate::geometry::{Mask, Rect, highest};
 use crate::instances::{Picture, Proposal};
 use crate::vision::Tracker;
 use crate::vision::flow::grid;
 
 impl Search<'_> {
+    /// What the tracker clearly outlines in `boxes`, and under clicks where the kind is `likely`.
+    fn clear_regions(&self, picture: &Picture, likely: &Mask, boxes: &[Rect]) -> Result<Vec<(Mask, f32)>> {
+        let size = picture.size();
+        let mut regions = self.networks.with_models(|models| {
+            let (features, mut regions) =
+                (models.tracker.encode(&picture.image, size.rect(), true)?, Vec::new());
+            for click in grid(size.rect(), CLICKS).filter(|&(x, y)| likely.contains(x as u32, y as u32)) {
+                regions.extend(models.regions(&features, size, None, &[click])?);
+            }
+            for &rect in boxes {
+                regions.extend(models.regions(&features, size, Some(rect), &[])?);
+            }
+            Ok(regions)
+        })?;
+        regions.retain(|(mask, clarity)| {
+            *clarity >= CLEAR
+                && SIZES.contains(&(mask.area() as f32 / size.pixels() as f32))
+                && mask.share_in(likely) > 0.15
+        });
+        Ok(regions)
+    }
+
     /// The single things of a `kind` under clicks within `boxed` proposals, or where the `maps` show it.
     pub(super) fn members(
         &self,
@@ -25,22 +47,9 @@ impl Search<'_> {
             .map(|proposal| proposal.mask.clone())
             .chain(maps.iter().map(SimilarityMap::promising));
         let likely = likely.fold(Mask::empty(size), |all, mask| all.union(&mask));
-        let mut regions = self.networks.with_models(|models| {
-            let (features, mut regions) =
-                (models.tracker.encode(&picture.image, size.rect(), true)?, Vec::new());
-            for click in grid(size.rect(), CLICKS).filter(|&(x, y)| likely.contains(x as u32, y as u32)) {
-                regions.extend(models.regions(&features, size, None, &[click])?);
-            }
-            for proposal in boxed {
-                regions.extend(models.regions(&features, size, Some(proposal.rect), &[])?);
-            }
-            Ok(regions)
-        })?;
-        regions.retain(|(mask, clarity)| {
-            *clarity >= CLEAR
-                && SIZES.contains(&(mask.area() as f32 / size.pixels() as f32))
-                && mask.share_in(&likely) > 0.15
-        });
+        let boxes = Vec::from_iter(boxed.iter().map(|proposal| proposal.rect));
+        let key = (picture.frame, &likely, &boxes);
+        let mut regions = self.cached("regions", key, || self.clear_regions(picture, &likely, &boxes))?;
         let worth = |(mask, clarity): &(Mask, f32)| clarity.powi(2) * (mask.area() as f32).powf(0.3);
         regions.sort_by(|a, b| worth(b).total_cmp(&worth(a)));
 

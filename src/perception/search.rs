@@ -51,7 +51,7 @@ fn admit_prominent(proposals: &mut Proposals) {
 }
 
 impl Search<'_> {
-    fn cached<T>(
+    pub(super) fn cached<T>(
         &self,
         kind: &str,
         key: impl serde::Serialize,
@@ -214,7 +214,8 @@ impl Search<'_> {
                 });
                 known.extend(members);
             } else {
-                regions.extend(networks.similar_regions(&self.pictures[sample], map)?);
+                let (picture, key) = (&self.pictures[sample], (self.window.frames[sample], map));
+                regions.extend(self.cached("proposals", key, || networks.similar_regions(picture, map))?);
             }
             for region in regions {
                 let look =

@@ -24,6 +24,7 @@ pub struct Peak {
 }
 
 /// For each cell of a grid over the picture, the probability that it shows a kind of thing.
+#[derive(serde::Serialize)]
 pub struct SimilarityMap {
     picture: Size,
     grid: Size,

@@ -14,6 +14,15 @@ const SMALLEST_SIDE: usize = 12;
 /// How far, in working pixels, a point may end from its start after going there and back.
 const ROUND_TRIP: f32 = 1.0;
 
+fn dot(a: &[f32; WINDOW], b: &[f32; WINDOW]) -> f32 {
+    ndarray::aview1(a).dot(&ndarray::aview1(b))
+}
+
+fn difference(mut a: [f32; WINDOW], b: &[f32; WINDOW], scale: f32) -> [f32; WINDOW] {
+    a.iter_mut().zip(b).for_each(|(a, b)| *a = (*a - b) * scale);
+    a
+}
+
 struct Plane {
     width: usize,
     height: usize,
@@ -23,39 +32,50 @@ struct Plane {
 impl Plane {
     fn halved(&self) -> Self {
         let (width, height) = (self.width / 2, self.height / 2);
-        let grey = (0..width * height).map(|index| {
-            let corner = index / width * 2 * self.width + index % width * 2;
-            [0, 1, self.width, self.width + 1].iter().map(|step| self.grey[corner + step]).sum::<f32>() / 4.0
-        });
-        Self { width, height, grey: grey.collect() }
+        let mut grey = Vec::with_capacity(width * height);
+        for rows in self.grey.chunks_exact(2 * self.width) {
+            let (upper, lower) = rows.split_at(self.width);
+            let squares = upper.as_chunks::<2>().0.iter().zip(lower.as_chunks::<2>().0);
+            grey.extend(squares.map(|([a, b], [c, d])| (a + b + c + d) / 4.0));
+        }
+        Self { width, height, grey }
     }
 
     /// The window around a point, less its mean so that a change of exposure does not count as motion.
     fn window(&self, (x, y): Point) -> [f32; WINDOW] {
         let (left, top) = ((x - 0.5).floor(), (y - 0.5).floor());
         let (across, down) = (x - 0.5 - left, y - 0.5 - top);
-        let taps = |start: f32, length: usize| -> [usize; SIDE + 1] {
-            std::array::from_fn(|step| ((start + step as f32 - RADIUS as f32) as usize).min(length - 1))
+        let taps = |start: f32, length: usize| {
+            let (mut taps, first) = ([0; SIDE + 1], start as i32 as i64 - RADIUS as i64);
+            (first..).zip(&mut taps).for_each(|(at, tap)| *tap = at.clamp(0, length as i64 - 1) as usize);
+            taps
         };
         let (columns, rows) = (taps(left, self.width), taps(top, self.height));
-        let rows = rows.map(|row| -> [f32; SIDE] {
-            let grey = columns.map(|column| self.grey[row * self.width + column]);
-            std::array::from_fn(|x| grey[x] * (1.0 - across) + grey[x + 1] * across)
-        });
-        let rows = rows.as_flattened();
-        let window: [f32; WINDOW] =
-            std::array::from_fn(|at| rows[at] * (1.0 - down) + rows[at + SIDE] * down);
-        let mean = window.iter().sum::<f32>() / WINDOW as f32;
-        window.map(|grey| grey - mean)
+        // Plain loops, since this is where carrying masks spends its time.
+        let (mut mixed, mut window) = ([0.0; WINDOW + SIDE], [0.0; WINDOW]);
+        let is_inside = columns[SIDE] == columns[0] + SIDE;
+        for (mixed, row) in mixed.as_chunks_mut::<SIDE>().0.iter_mut().zip(rows) {
+            let (row, mut grey) = (&self.grey[row * self.width..], [0.0; SIDE + 1]);
+            if is_inside {
+                grey.copy_from_slice(&row[columns[0]..=columns[SIDE]]);
+            } else {
+                grey.iter_mut().zip(columns).for_each(|(grey, column)| *grey = row[column]);
+            }
+            for x in 0..SIDE {
+                mixed[x] = grey[x] * (1.0 - across) + grey[x + 1] * across;
+            }
+        }
+        for at in 0..WINDOW {
+            window[at] = mixed[at] * (1.0 - down) + mixed[at + SIDE] * down;
+        }
+        let mean = dot(&window, &[1.0 / WINDOW as f32; WINDOW]);
+        window.iter_mut().for_each(|grey| *grey -= mean);
+        window
     }
 
     /// Where `point` went in `next`, starting from `guess`; `None` where there is no texture to tell by.
     fn refine(&self, next: &Self, (x, y): Point, mut guess: Point) -> Option<Point> {
-        let slope = |before: Point, after: Point| -> [f32; WINDOW] {
-            let (before, after) = (self.window(before), self.window(after));
-            std::array::from_fn(|index| (after[index] - before[index]) / 2.0)
-        };
-        let dot = |a: &[f32; WINDOW], b: &[f32; WINDOW]| a.iter().zip(b).map(|(a, b)| a * b).sum::<f32>();
+        let slope = |before: Point, after: Point| difference(self.window(after), &self.window(before), 0.5);
         let (dx, dy) = (slope((x - 1.0, y), (x + 1.0, y)), slope((x, y - 1.0), (x, y + 1.0)));
         let (xx, xy, yy) = (dot(&dx, &dx), dot(&dx, &dy), dot(&dy, &dy));
         let determinant = xx * yy - xy * xy;
@@ -64,8 +84,7 @@ impl Plane {
         }
         let template = self.window((x, y));
         for _ in 0..8 {
-            let seen = next.window(guess);
-            let error = std::array::from_fn(|index| template[index] - seen[index]);
+            let error = difference(template, &next.window(guess), 1.0);
             let (ex, ey) = (dot(&error, &dx), dot(&error, &dy));
             let step = ((yy * ex - xy * ey) / determinant, (xx * ey - xy * ex) / determinant);
             guess = (guess.0 + step.0, guess.1 + step.1);
@@ -90,7 +109,7 @@ impl Pyramid {
         let working = size.within(WORKING_PIXELS);
         let small = resize(picture, size.rect(), working, Filter::Bilinear);
         let grey =
-            small.pixels().map(|pixel| pixel.0.iter().map(|&value| f32::from(value)).sum::<f32>() / 3.0);
+            small.as_chunks().0.iter().map(|&[r, g, b]| (f32::from(r) + f32::from(g) + f32::from(b)) / 3.0);
         let finest =
             Plane { width: working.width as usize, height: working.height as usize, grey: grey.collect() };
         let coarser =

@@ -29,6 +29,11 @@ impl Memo {
         Self { cache: cache.of_code(CODE), arithmetic: runtime.arithmetic() }
     }
 
+    /// Gives what is there, and adds nothing.
+    pub fn read_only(&self) -> Self {
+        Self { cache: self.cache.read_only(), ..self.clone() }
+    }
+
     /// What `compute` gives for `pixels` with these `weights`.
     pub fn get<T: serde::Serialize + serde::de::DeserializeOwned>(
         &self,

@@ -12,7 +12,7 @@ import subprocess
 from collections import Counter
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
@@ -89,7 +89,7 @@ def sentences(bench: Bench) -> None:
 
     firsts, laters, of_peer, of_first = [], [], [], []
     for clip in bench.clips:
-        first, *later = bench.kept(clip.name, lambda clip=clip: run(clip))  # type: ignore[misc]
+        first, *later = bench.kept(clip.name, partial(run, clip))
         firsts.append(first)
         laters += later
         of_peer.append(first["seconds"] / bench.peer.through(len(clip.frames)))
@@ -102,7 +102,9 @@ def sentences(bench: Bench) -> None:
     ):
         if rows:
             seconds, j = np.median([row["seconds"] for row in rows]), np.mean([row["j"] for row in rows])
-            print(f"the median {title} sentence: {seconds:.1f} s, {np.median(shares):.3f} of {whole}; J {j:.3f}")
+            print(
+                f"the median {title} sentence: {seconds:.1f} s, {np.median(shares):.3f} of {whole}; J {j:.3f}"
+            )
             show_stages(title, rows)
     rows = firsts + laters
     sure = [row["j"] >= 0.5 for row in rows if not row["result"]["close_call"]]

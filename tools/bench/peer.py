@@ -77,13 +77,16 @@ class Pace:
         print(f"the peer takes {pace.steady():.2f} s a frame, in {pace.peak_mib:.0f} MiB", flush=True)
         return pace
 
-    def steady(self) -> float:
-        return min(self.seconds[FULL_BANK:])
+    def _for_objects(self, seconds: float, objects: int) -> float:
+        """Objects share the encoder, whose time is at most the first frame's, and nothing else."""
+        return seconds + (objects - 1) * max(seconds - self.seconds[0], 0)
+
+    def steady(self, objects: int = 1) -> float:
+        return self._for_objects(min(self.seconds[FULL_BANK:]), objects)
 
     def through(self, frames: int, objects: int = 1) -> float:
-        """Objects share the encoder, whose time is at most the first frame's, and nothing else."""
-        each = (self.seconds[:FULL_BANK] + [self.steady()] * frames)[:frames]
-        return sum(seconds + (objects - 1) * max(seconds - self.seconds[0], 0) for seconds in each)
+        filling = [self._for_objects(seconds, objects) for seconds in self.seconds[:FULL_BANK]]
+        return sum((filling + [self.steady(objects)] * frames)[:frames])
 
 
 if __name__ == "__main__":

@@ -37,7 +37,9 @@ def main() -> None:
         with torch.inference_mode():
             resnet(pixels)
     # Cutting off rarer values for finer steps gave boxes that agreed less with the floats'.
-    rows = (f'"{layer}": {json.dumps(np.mean(ends, axis=0).round(3).tolist())}' for layer, ends in seen.items())
+    rows = (
+        f'"{layer}": {json.dumps(np.mean(ends, axis=0).round(3).tolist())}' for layer, ends in seen.items()
+    )
     (ROOT / "tools" / "export" / "resnet_ranges.json").write_text("{\n" + ",\n".join(rows) + "\n}\n")
 
 

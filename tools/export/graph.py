@@ -170,7 +170,9 @@ class Graph:
                 ]
             case "f16":
                 matrices = parts(self._bind(tensor, shape, "half", [(HALF, (inputs, outputs))])[0])
-                products = [(x.cast(HALF) @ matrix).cast(FLOAT) for x, matrix in zip(xs, matrices, strict=True)]
+                products = [
+                    (x.cast(HALF) @ matrix).cast(FLOAT) for x, matrix in zip(xs, matrices, strict=True)
+                ]
             case _:
                 matrices = parts(self._bind(tensor, shape, "transposed", [(FLOAT, (inputs, outputs))])[0])
                 products = [x @ matrix for x, matrix in zip(xs, matrices, strict=True)]

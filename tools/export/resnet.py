@@ -73,7 +73,9 @@ class Bytes(Floats):
         least = offsets.op("Abs") / 2.0**30 + 1e-20
         scales = scales.op("Abs").op("Less", least).op("Where", least, scales)
         weights, offsets = (filters, scales, np.array(0, np.int8)), (offsets / scales).op("Round").cast(INT32)
-        x = x.op("QLinearConv", *given, *weights, *code, offsets, pads=[kernel // 2] * 4, strides=[stride] * 2)
+        x = x.op(
+            "QLinearConv", *given, *weights, *code, offsets, pads=[kernel // 2] * 4, strides=[stride] * 2
+        )
         return self._coded(x, code)
 
     def pool(self, x: Value) -> Value:

@@ -58,6 +58,11 @@ impl Cache {
         Self { code, ..self.clone() }
     }
 
+    /// The same cache, to which nothing is added.
+    pub fn read_only(&self) -> Self {
+        Self { limit_bytes: 0, ..self.clone() }
+    }
+
     /// The stored value, unless it is missing or damaged.
     pub fn get<T: DeserializeOwned>(&self, kind: &str, key: &impl Serialize) -> Option<T> {
         let path = entry_path(self.folder.as_ref()?, kind, &(self.code, key)).ok()?;
@@ -68,7 +73,7 @@ impl Cache {
 
     /// Stores a value if it can; a full or read-only disk is only logged.
     pub fn put<T: Serialize + ?Sized>(&self, kind: &str, key: &impl Serialize, value: &T) {
-        if let Some(folder) = &self.folder
+        if let Some(folder) = self.folder.as_ref().filter(|_| self.limit_bytes > 0)
             && let Err(error) = self.write(folder, kind, key, value)
         {
             tracing::debug!("cannot cache {kind} in {}: {error:#}", folder.display());

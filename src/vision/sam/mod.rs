@@ -166,8 +166,8 @@ impl Tracker for Sam {
     fn encode(&self, picture: &RgbImage, view: Rect, keep: bool) -> Result<Features> {
         let pixels = resize(picture, view, Size::square(self.side() as u32), Filter::Bilinear);
         let run = || memo::run(&*self.network(Part::Encoder)?, &pixels, ["features", "half", "quarter"]);
-        let [coarse, half, quarter] =
-            if keep { self.memo.get("frame-features", &self.identity(), &pixels, run)? } else { run()? };
+        let memo = if keep { &self.memo } else { &self.memo.read_only() };
+        let [coarse, half, quarter] = memo.get("frame-features", &self.identity(), &pixels, run)?;
         Ok(Features { view, coarse, half, quarter })
     }
 
