@@ -158,7 +158,6 @@ impl<T: Tracker> Discovery<'_, T> {
     /// Follows all tracks that are due in one direction, together.
     fn sweep(&mut self, forwards: bool) -> Result<()> {
         let count = self.pictures.len();
-        tracing::debug!("SWEEP");
         for sample in (0..count).map(|at| if forwards { at } else { count - 1 - at }) {
             let picture = &self.pictures[sample];
             self.propagation.targets.retain(|target| {

@@ -88,7 +88,6 @@ impl<'a, T: Tracker> Propagation<'a, T> {
         {
             return Ok(features.clone());
         }
-        tracing::debug!("ENC {} {} {} {} {}", picture.frame, view.x1, view.y1, view.x2, view.y2);
         let features = Arc::new(self.models.tracker.encode(&picture.image, view, self.options.keep)?);
         self.recent.push_front((picture.frame, view, features.clone()));
         self.recent.truncate(RECENT_FEATURES);
@@ -146,14 +145,6 @@ impl<'a, T: Tracker> Propagation<'a, T> {
     }
 
     fn find(&mut self, at: usize, picture: &Picture, view: Rect, effort: Effort) -> Result<Found<T>> {
-        tracing::debug!(
-            "FIND {} {} {} {} {}",
-            picture.frame,
-            self.targets[at].id,
-            self.targets[at].missed,
-            self.targets[at].clear.mask.area(),
-            view.width()
-        );
         let memory = match self.targets[at].memory.clone() {
             Some(memory) => memory,
             None => self.memorise(&self.targets[at].first.clone(), view)?,

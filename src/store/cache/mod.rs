@@ -122,7 +122,11 @@ impl Cache {
         key: &impl Serialize,
         value: &T,
     ) -> anyhow::Result<()> {
-        let mut bytes = postcard::to_extend(value, SIGNATURE.to_vec())?;
+        // A frame's features are megabytes, which a growing buffer would copy several times.
+        let length = postcard::experimental::serialized_size(value)?;
+        let mut bytes = Vec::with_capacity(SIGNATURE.len() + length + size_of::<u32>());
+        bytes.extend(SIGNATURE);
+        let mut bytes = postcard::to_extend(value, bytes)?;
         bytes.extend(crc32fast::hash(&bytes[SIGNATURE.len()..]).to_le_bytes());
         let size = bytes.len() as u64;
         anyhow::ensure!(size <= self.limit_bytes, "the value is larger than the cache");
