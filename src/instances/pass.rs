@@ -139,6 +139,13 @@ impl<T: Tracker> Pass<'_, '_, T> {
             let step = self.look(&next)?;
             let skipped = Vec::from_iter(ahead.iter().take(reach - 1));
             let agreement = self.carry(&latest, &skipped, &step, &arrived)?;
+            tracing::debug!(
+                latest.frame,
+                next.frame,
+                sought = step.found.len(),
+                agreement,
+                "a step is tried"
+            );
             if agreement < LEAST_AGREEMENT {
                 self.propagation.targets.extend(arrived);
                 // One look half-way is often all that two anchors lack.

@@ -76,31 +76,36 @@ fn the_fast_tracker_finds_the_ball_again_after_the_wall_in_either_direction() {
     }
 }
 
-#[test]
-fn detr_finds_the_peers_boxes() {
+fn check_detr(runtime: &Runtime, least_iou: f32, tolerance: f64) {
     let (found, reference) = (
-        Detr::new(&Runtime::for_tests(), &Cache::off())
-            .detect(&picture(), Rect::new(0.0, 0.0, 320.0, 180.0))
-            .unwrap(),
+        Detr::new(runtime, &Cache::off()).detect(&picture(), Rect::new(0.0, 0.0, 320.0, 180.0)).unwrap(),
         reference("detr"),
     );
     let confident = found.iter().filter(|found| found.confidence * found.class.1 > 0.5).count();
     assert!(confident > 0 && confident == reference.as_array().unwrap().len(), "{found:?}");
     for expected in reference.as_array().unwrap() {
         let rect: Rect = from_value(expected["box"].clone()).unwrap();
-        let same = found.iter().find(|found| found.rect.iou(rect) > 0.97).unwrap();
+        let same = found.iter().find(|found| found.rect.iou(rect) > least_iou).expect("a like box");
         assert_eq!(same.class.0, expected["class"]);
-        assert!(
-            (f64::from(same.confidence * same.class.1) - expected["score"].as_f64().unwrap()).abs() < 0.03
-        );
+        let error = f64::from(same.confidence * same.class.1) - expected["score"].as_f64().unwrap();
+        assert!(error.abs() < tolerance, "{error}");
     }
 }
 
 #[test]
-fn dino_gives_the_peers_embedding() {
-    let seen = Dino::new(&Runtime::for_tests(), &Cache::off()).embed(&picture()).unwrap();
+fn detr_finds_the_peers_boxes() {
+    check_detr(&Runtime::for_tests(), 0.97, 0.03);
+}
+
+fn check_dino(runtime: &Runtime, least_cosine: f32) {
+    let seen = Dino::new(runtime, &Cache::off()).embed(&picture()).unwrap();
     let cosine = seen.cosine(&Embedding(Floats(from_value(reference("dino")).unwrap())));
-    assert!(cosine > 0.995, "{cosine}");
+    assert!(cosine > least_cosine, "{cosine}");
+}
+
+#[test]
+fn dino_gives_the_peers_embedding() {
+    check_dino(&Runtime::for_tests(), 0.995);
 }
 
 #[test]
@@ -169,6 +174,8 @@ fn siglip_gives_the_peers_view_of_each_patch() {
 #[ignore = "slow on a CPU; tools/full/graphs runs it"]
 fn the_graphs_for_cuda_compute_the_same_on_a_cpu() {
     let runtime = Runtime { cuda_graphs: true, ..Runtime::for_tests() };
+    check_detr(&runtime, 0.97, 0.03);
+    check_dino(&runtime, 0.995);
     check_siglip(&runtime, 0.999);
     check_patches(&runtime, 0.05);
     assert!(agreement(&runtime, "tiny", Preset::Fast, 0).iter().sum::<f64>() / 9.0 >= 0.88);

@@ -51,7 +51,7 @@ def _pooled(x: Value) -> Value:
     matrices = graph.weight(f"{HEAD}.attention.in_proj_weight", 3, HEADS, each, WIDTH)
     offsets = graph.weight(f"{HEAD}.attention.in_proj_bias", 3, HEADS, each, 1)
     query = matrices.take(0) @ graph.weight(f"{HEAD}.probe", WIDTH, 1) + offsets.take(0)
-    probes = (query.permute(0, 2, 1) @ matrices.take(1)).reshape(HEADS, WIDTH) * each**-0.5
+    probes: Value = (query.permute(0, 2, 1) @ matrices.take(1)).reshape(HEADS, WIDTH) * each**-0.5
     means = (probes @ x.permute(1, 0)).op("Softmax") @ x
     return (matrices.take(2) @ means.reshape(HEADS, WIDTH, 1) + offsets.take(2)).reshape(1, WIDTH)
 
