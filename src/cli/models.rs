@@ -8,7 +8,7 @@ use super::Printout;
 use crate::Result;
 use crate::progress::Progress;
 use crate::runtime::Device;
-use crate::runtime::fetch::{CUDA_RUNTIME, ModelStatus, ModelStore};
+use crate::runtime::fetch::{ModelStatus, ModelStore};
 use crate::tasks::Folders;
 
 #[derive(Clone, Copy, PartialEq, ValueEnum)]
@@ -35,13 +35,11 @@ impl Models {
     pub fn run(self, progress: Progress) -> Result<Printout> {
         let store = ModelStore::new(Folders::from(self.folders).models()?, progress);
         if self.action == ModelsAction::Pull {
-            let mut names = self.names.clone();
-            names.extend((names.is_empty() && self.device == Device::Cuda).then(|| CUDA_RUNTIME.to_owned()));
-            store.expect(&names);
             if self.names.is_empty() {
-                store.pull_defaults()?;
+                store.pull_defaults(self.device == Device::Cuda)?;
             }
-            names.iter().try_for_each(|name| store.pull(name))?;
+            store.expect(&self.names);
+            self.names.iter().try_for_each(|name| store.pull(name))?;
         }
         let row = |ModelStatus { name, job, licence, bytes, present, optional, .. }: &ModelStatus| {
             let state = if *present {

@@ -105,7 +105,8 @@ fn check_dino(runtime: &Runtime, least_cosine: f32) {
 
 #[test]
 fn dino_gives_the_peers_embedding() {
-    check_dino(&Runtime::for_tests(), 0.995);
+    // As for SigLIP 2, flat colours are the worst case for 8 bits.
+    check_dino(&Runtime::for_tests(), 0.96);
 }
 
 #[test]

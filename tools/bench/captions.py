@@ -24,7 +24,8 @@ def things() -> set[str]:
     looks = {heading: first_names(entries) for heading, entries in rows("looks.txt")}
     garments = [name for heading, names in looks.items() if heading.startswith("worn") for name in names]
     worn = [f"{colour} {garment}" for colour in looks["colours"] for garment in garments]
-    return {*nouns, *parts, *looks["subjects"], *worn}
+    # The first is the heading that the parts are listed under.
+    return {"part of something", *nouns, *parts, *looks["subjects"], *worn}
 
 
 def main() -> None:

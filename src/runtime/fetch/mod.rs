@@ -138,8 +138,9 @@ impl ModelStore {
     }
 
     /// Fetches all that the defaults use. The lack of a model that work can do without is only reported.
-    pub fn pull_defaults(&self) -> Result<()> {
-        let names = Vec::from_iter(self.list().into_iter().filter(|one| !one.optional).map(|one| one.name));
+    pub fn pull_defaults(&self, for_cuda: bool) -> Result<()> {
+        let defaults = self.list().into_iter().filter(|one| !one.optional).map(|one| one.name);
+        let names = Vec::from_iter(for_cuda.then(|| CUDA_RUNTIME.to_owned()).into_iter().chain(defaults));
         self.expect(&names);
         for name in names {
             match self.pull(&name) {

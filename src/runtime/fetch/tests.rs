@@ -84,7 +84,7 @@ fn pulling_the_defaults_goes_on_only_without_a_dispensable_model() {
             "dispensable": dispensable, "files": {"w": {"size": 1, "sha256": ""}}});
         store.pins =
             Box::leak(serde_json::from_value(json!({"models": {"m": model}, "wheels": {}})).unwrap());
-        assert_eq!(store.pull_defaults().is_ok(), dispensable);
+        assert_eq!(store.pull_defaults(false).is_ok(), dispensable);
         assert!(store.pull("m").is_err());
     }
 }
