@@ -22,8 +22,10 @@ struct Discovery<'a, T: Tracker> {
     /// For each key sample, its objects that have not started a track.
     objects: BTreeMap<usize, Vec<Proposal>>,
     drafts: Vec<Draft>,
-    /// The tracks that have yet to be followed from their origin: backwards, and forwards.
-    due: [Vec<usize>; 2],
+    /// The tracks that have yet to be followed, each from a sample: backwards, and forwards.
+    due: [Vec<(usize, SampleIndex)>; 2],
+    /// Likewise, those that go on only if a second detection turns up.
+    halted: [Vec<(usize, SampleIndex)>; 2],
     propagation: Propagation<'a, T>,
     stage: Stage,
 }
@@ -44,6 +46,7 @@ impl<T: Tracker> Models<'_, T> {
             objects: objects.clone(),
             drafts: Vec::new(),
             due: Default::default(),
+            halted: Default::default(),
             propagation: Propagation::new(self, options),
             stage: self.progress.stage("tracking candidates", Unit::Frames, pictures.len() as u64),
         };
@@ -52,6 +55,7 @@ impl<T: Tracker> Models<'_, T> {
             discovery.start(sample, fresh.into_iter().map(|proposal| (proposal, None)).collect())?;
             while let Some(direction) = discovery.due.iter().rposition(|due| !due.is_empty()) {
                 discovery.sweep(direction == 1)?;
+                discovery.resume();
             }
         }
         Ok(review(discovery.drafts, &objects, proposals))
@@ -143,7 +147,7 @@ impl<T: Tracker> Discovery<'_, T> {
             let (mut masks, qualities) =
                 (vec![Mask::empty(mask.size()); self.pictures.len()], vec![quality; self.pictures.len()]);
             masks[sample] = mask;
-            self.due.iter_mut().for_each(|due| due.push(self.drafts.len()));
+            self.due.iter_mut().for_each(|due| due.push((self.drafts.len(), sample)));
             self.drafts.push(Draft {
                 masks,
                 qualities,
@@ -166,10 +170,10 @@ impl<T: Tracker> Discovery<'_, T> {
             });
             if !self.propagation.targets.is_empty() {
                 self.advance(sample)?;
-                self.give_up(sample);
+                self.give_up(sample, forwards);
             }
             let drafts = &self.drafts;
-            for id in self.due[usize::from(forwards)].extract_if(.., |id| drafts[*id].origin.0 == sample) {
+            for (id, _) in self.due[usize::from(forwards)].extract_if(.., |(_, from)| *from == sample) {
                 let mut target = Target::new(id, picture, drafts[id].masks[sample].clone());
                 target.iter_mut().for_each(|target| target.inside = drafts[id].parent);
                 self.propagation.targets.extend(target);
@@ -180,7 +184,7 @@ impl<T: Tracker> Discovery<'_, T> {
     }
 
     /// Ends the live tracks that began from a weak detection, and that none has confirmed on the keys since.
-    fn give_up(&mut self, sample: SampleIndex) {
+    fn give_up(&mut self, sample: SampleIndex, forwards: bool) {
         let (drafts, proposals) = (&mut self.drafts, self.proposals);
         self.propagation.targets.retain(|target| {
             let draft = &mut drafts[target.id];
@@ -190,9 +194,20 @@ impl<T: Tracker> Discovery<'_, T> {
                 && first.confidence < LIKELY
                 && keys > KEYS_TO_CONFIRM
                 && !draft.is_confirmed(proposals);
-            draft.was_given_up |= is_lost;
+            if is_lost {
+                let last = self.pictures.partition_point(|picture| picture.frame < target.last.picture.frame);
+                self.halted[usize::from(forwards)].push((target.id, last));
+                draft.was_given_up = true;
+            }
             !is_lost
         });
+    }
+
+    /// Takes up the tracks that were ended on one side, and have since been confirmed on the other.
+    fn resume(&mut self) {
+        for (halted, due) in self.halted.iter_mut().zip(&mut self.due) {
+            due.extend(halted.extract_if(.., |(id, _)| self.drafts[*id].is_confirmed(self.proposals)));
+        }
     }
 
     fn advance(&mut self, sample: SampleIndex) -> Result<()> {

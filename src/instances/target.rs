@@ -108,9 +108,11 @@ impl<T: Tracker> Target<T> {
     pub(super) fn need(&self, picture: &Picture, is_in_doubt: bool) -> Need {
         let length = (self.clear.bounds.area() * self.clear.mask.area() as f32).powf(0.25);
         let widest = length * if is_in_doubt { WIDEST.1 } else { WIDEST.0 };
-        // The longer it is hidden, the further off it may come out.
-        let (rect, spread) = (self.whereabouts(picture), SPREAD * self.missed as f32);
-        let rect = rect.grown(spread * rect.length());
+        // While it is hidden it may have stopped, kept its speed, or strayed, the more so the longer it is.
+        let (near, (x, y), missed) = (self.whereabouts(picture), self.movement(picture), self.missed as f32);
+        let (x, y, spread) = (x * missed, y * missed, SPREAD * missed);
+        let onward = Rect::new(near.x1 + x, near.y1 + y, near.x2 + x, near.y2 + y);
+        let rect = near.hull(onward).grown(spread * near.length());
         Need { rect, widest: widest * (1.0 + 2.0 * spread), current: self.view }
     }
 
