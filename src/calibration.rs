@@ -290,6 +290,8 @@ pub mod pass {
     pub const LEAST_NETWORK_RATES: [f64; 2] = [6.0, 2.5];
     /// A steady object's outline agrees this well from one look to the next.
     pub const STEADY: f64 = 0.85;
+    /// An object that is followed up to an anchor was on its way there if their outlines agree this well.
+    pub const SAME_OUTLINE: f64 = 0.6;
     /// Carried masks stand only if the frames on both sides agree on them this well.
     pub const LEAST_AGREEMENT: f32 = 0.75;
     /// With this much agreement, the next gap is longer.

@@ -25,21 +25,27 @@ pub struct SoftMask {
 impl SoftMask {
     /// Each grid point is set by how much of its square `mask` covers.
     pub fn of(mask: &Mask, view: Rect, side: usize) -> Self {
-        let bounds = mask.bounds().map(|bounds| bounds.grown(view.width().max(view.height()) / side as f32));
-        let logit = |point: usize| {
-            let place = |part: usize| {
-                let along =
-                    |cell: usize, third: usize| (cell as f32 + (third as f32 + 0.5) / 3.0) / side as f32;
-                let (x, y) = (along(point % side, part % 3), along(point / side, part / 3));
-                (view.x1 + x * view.width(), view.y1 + y * view.height())
-            };
-            if !bounds.is_some_and(|bounds| bounds.contains(place(4))) {
-                return -SUREST;
-            }
-            let covered = (0..9).map(place).filter(|&(x, y)| mask.contains(x as u32, y as u32));
-            SUREST * (covered.count() as f32 / 4.5 - 1.0)
+        // Each square is probed at three by three points.
+        let probes = |from: f32, length: f32| {
+            let along = |probe: usize| ((probe / 3) as f32 + ((probe % 3) as f32 + 0.5) / 3.0) / side as f32;
+            Vec::from_iter((0..3 * side).map(|probe| from + along(probe) * length))
         };
-        Self { view, side, logits: (0..side * side).map(logit).collect() }
+        let (columns, rows) = (probes(view.x1, view.width()), probes(view.y1, view.height()));
+        let within = |probes: &[f32], from: u32, to: u32| {
+            probes.partition_point(|&at| at < from as f32)..probes.partition_point(|&at| at < to as f32)
+        };
+        let mut covered = vec![0_u8; side * side];
+        for run in mask.runs() {
+            for row in within(&rows, run.y, run.y + 1) {
+                within(&columns, run.start, run.end)
+                    .for_each(|column| covered[row / 3 * side + column / 3] += 1);
+            }
+        }
+        Self {
+            view,
+            side,
+            logits: covered.into_iter().map(|count| SUREST * (f32::from(count) / 4.5 - 1.0)).collect(),
+        }
     }
 
     /// The same grid, for an object that is hidden.

@@ -34,9 +34,10 @@ impl<'a> Known<'a> {
 }
 
 impl Moved<'_> {
-    fn logit(&self, x: u32, y: u32) -> f32 {
+    /// `None` for what lay beyond the edge of the known frame.
+    fn logit(&self, x: u32, y: u32, size: Size) -> Option<f32> {
         let (x, y) = self.back.apply((x as f32 + 0.5, y as f32 + 0.5));
-        self.mask.at(x, y).clamp(-SUREST, SUREST)
+        size.rect().contains((x, y)).then(|| self.mask.at(x, y).clamp(-SUREST, SUREST))
     }
 }
 
@@ -55,10 +56,41 @@ pub fn between(
     let (before, after) = (before.onto(picture)?, after.onto(picture)?);
     let (mut both, mut either) = (0, 0);
     let mask = Mask::from_fn_within(size, before.bounds.hull(after.bounds), |x, y| {
-        let (before, after) = (before.logit(x, y), after.logit(x, y));
-        both += u32::from(before.min(after) > 0.0);
-        either += u32::from(before.max(after) > 0.0);
-        before * (1.0 - share) + after * share > 0.0
+        let (before, after) = (before.logit(x, y, size), after.logit(x, y, size));
+        let (was, will_be) = (before > Some(0.0), after > Some(0.0));
+        both += u32::from(was && will_be);
+        either += u32::from(was || will_be);
+        // Of an object that comes in or goes out, one side alone has seen some part.
+        before
+            .zip(after)
+            .map_or(was || will_be, |(before, after)| before * (1.0 - share) + after * share > 0.0)
     });
     Some((mask, if either == 0 { 1.0 } else { both as f32 / either as f32 }))
+}
+
+#[cfg(test)]
+mod tests {
+    use image::{Rgb, RgbImage};
+
+    use super::*;
+
+    #[test]
+    fn an_object_that_comes_in_at_the_edge_is_carried_whole() {
+        let size = Size::new(320, 200);
+        let mask = |right: f32| Mask::from_fn_within(size, Rect::new(0.0, 50.0, right, 150.0), |_, _| true);
+        let picture = |right: f32| {
+            Pyramid::new(&RgbImage::from_fn(size.width, size.height, |x, y| {
+                let (x, y) = (x as f32 - right, y as f32);
+                let waves = (x / 31.0).sin() * (y / 23.0).cos()
+                    + (x / 11.0 + y / 17.0).sin()
+                    + (x / 4.3).cos() * (y / 3.7).sin();
+                Rgb([(128.0 + 40.0 * waves) as u8; 3])
+            }))
+        };
+        let [before, after] =
+            [90.0, 120.0].map(|right| (SoftMask::of(&mask(right), size.rect(), 160), picture(right)));
+        let [before, after] = [&before, &after].map(|(mask, picture)| Known { mask, picture });
+        let (carried, _) = between(&before, &after, &picture(100.0), 1.0 / 3.0, size).unwrap();
+        assert!(carried.iou(&mask(100.0)) > 0.97, "{:?}", carried.bounds());
+    }
 }

@@ -87,12 +87,8 @@ impl<T: Tracker> Pass<'_, '_, T> {
 
     /// Whether every target has kept its outline in a step, wherever it went.
     fn is_steady(&self, step: &Step<T>) -> bool {
-        self.propagation.targets.iter().zip(&step.found).all(|(target, found)| {
-            let before = target.mask();
-            before.centroid().zip(found.mask.centroid()).is_some_and(|(from, to)| {
-                before.shifted((to.0 - from.0, to.1 - from.1)).iou(&found.mask) >= STEADY
-            })
-        })
+        let mut pairs = self.propagation.targets.iter().zip(&step.found);
+        pairs.all(|(target, found)| target.outline_agreement(&found.mask) >= STEADY)
     }
 
     /// Runs the `waiting` legs, the last first, until they are done or the rest of a leg has been given up.
@@ -109,9 +105,11 @@ impl<T: Tracker> Pass<'_, '_, T> {
         let (mut live, mut ahead) = (Vec::<Leg<T>>::new(), VecDeque::<Picture>::new());
         // So many of the frames ahead go one by one, since they could not be carried.
         let (mut gap, mut careful) = (1, 0);
+        // The targets that the network has just followed up to an anchor.
+        let mut followed = Vec::new();
         loop {
             let is_fresh = live.is_empty();
-            self.admit(&latest, waiting, &mut live)?;
+            self.admit(&latest, waiting, &mut live, std::mem::take(&mut followed))?;
             let leaps = is_fresh && longest.anchored > 1 && live.iter().all(|leg| leg.is_anchored);
             let mut reach = if leaps {
                 longest.anchored
@@ -170,13 +168,20 @@ impl<T: Tracker> Pass<'_, '_, T> {
             gap = (gap + usize::from(may_grow)).min(most);
             ahead.drain(..reach);
             latest = next;
+            followed = if leaps { Vec::new() } else { arrived };
             if self.retire(&latest, &mut live) && live.is_empty() {
                 return Ok(());
             }
         }
     }
 
-    fn admit(&mut self, picture: &Picture, waiting: &mut Vec<Leg<T>>, live: &mut Vec<Leg<T>>) -> Result<()> {
+    fn admit(
+        &mut self,
+        picture: &Picture,
+        waiting: &mut Vec<Leg<T>>,
+        live: &mut Vec<Leg<T>>,
+        followed: Vec<Target<T>>,
+    ) -> Result<()> {
         while let Some(leg) = waiting.pop_if(|leg| leg.from == picture.frame) {
             let target = match &leg.start {
                 Start::Marked(target) => Some((**target).clone()),
@@ -184,7 +189,16 @@ impl<T: Tracker> Pass<'_, '_, T> {
                     Target::new(leg.object, picture, self.store.masks.get(leg.object, picture.frame)?)
                 }
             };
-            if let Some(target) = target {
+            if let Some(mut target) = target {
+                // A memory that led to this very mask serves on, which spares a run of the encoder.
+                let agrees = |before: &&Target<T>| {
+                    before.id == leg.object
+                        && before.last.bounds.meets(target.last.bounds)
+                        && before.outline_agreement(&target.mask()) >= SAME_OUTLINE
+                };
+                if let Some(before) = followed.iter().find(agrees).filter(|_| target.memory.is_none()) {
+                    (target.memory, target.view) = (before.memory.clone(), before.view);
+                }
                 self.propagation.targets.push(target);
                 live.push(leg);
             }

@@ -86,6 +86,13 @@ impl<T: Tracker> Target<T> {
         if self.missed == 0 { self.last.mask.clone() } else { Mask::empty(self.last.mask.size()) }
     }
 
+    /// The IoU of its latest mask with another, once their middles are brought together.
+    pub(super) fn outline_agreement(&self, other: &Mask) -> f64 {
+        let own = self.mask();
+        let middles = own.centroid().zip(other.centroid());
+        middles.map_or(0.0, |(from, to)| own.shifted((to.0 - from.0, to.1 - from.1)).iou(other))
+    }
+
     fn movement(&self, picture: &Picture) -> Point {
         let frames = picture.frame.abs_diff(self.last.picture.frame) as f32 / (1 + self.missed) as f32;
         (self.velocity.0 * frames, self.velocity.1 * frames)

@@ -191,7 +191,8 @@ fn open_encoder(
     let mut flags = codec::Flags::GLOBAL_HEADER;
     flags.set(codec::Flags::INTERLACED_DCT, first_field.is_some());
     setup.set_flags(flags);
-    setup.open_as_with(codec, options.iter().chain(&[("threads", "1")]).collect())
+    // A fixed number gives the same file on every machine.
+    setup.open_as_with(codec, options.iter().chain(&[("threads", "2")]).collect())
 }
 
 #[cfg(test)]
