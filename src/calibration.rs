@@ -665,6 +665,8 @@ pub mod presence {
     pub const WORDS_COST: f32 = 1.0;
     /// A colour fails if both models prefer a contrary one by this many logits.
     pub const DOUBTED: f32 = 1.0;
+    /// A runner-up that is this likely is checked too, before the target is denied.
+    pub const CLOSE_RIVAL: f32 = 0.15;
     /// The log-odds of presence for each logit of a check.
     pub const SHARPNESS: f32 = 1.5;
     /// A target that makes its sound with this probability is as likely present as absent.

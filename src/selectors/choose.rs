@@ -7,7 +7,7 @@ use serde::Serialize;
 use super::facts::{CandidateFacts, Landmarks};
 use super::failures::tenable;
 use super::language::{Count, Target};
-use super::terms::Terms;
+use super::terms::{Terms, WHOLE_SENTENCE};
 use crate::calibration::choose::*;
 use crate::calibration::terms::BACKGROUND;
 use crate::geometry::{highest, log_sum_exp, sigmoid};
@@ -39,6 +39,30 @@ pub struct Choice {
     pub weakest: Option<(String, f32)>,
     /// The cues that nothing could check.
     pub unchecked: Vec<String>,
+}
+
+impl Choice {
+    /// The probability that whichever is meant, a single pick or its runner-up, passes a check that each `passes` so.
+    pub fn passing(&self, passes: [f32; 2]) -> f32 {
+        let [pick, rival] = [0, 1].map(|place| self.standings[place].probability);
+        (pick * passes[0] + rival * passes[1]) / (pick + rival)
+    }
+
+    /// Chooses between those two again, in the light of that check of a `cue`, or else of the whole sentence.
+    pub fn revise(&mut self, cue: Option<&str>, passes: [f32; 2]) {
+        let (name, usual) = (cue.unwrap_or(WHOLE_SENTENCE), self.passing(passes));
+        for (one, passes) in self.standings.iter_mut().zip(passes) {
+            let gain = (passes / usual).max(f32::MIN_POSITIVE);
+            (one.probability, one.total) = (one.probability * gain, one.total + gain.ln());
+            one.terms.iter_mut().filter(|(own, _)| own == name).for_each(|(_, term)| *term += gain.ln());
+        }
+        if self.standings[1].probability > self.standings[0].probability {
+            self.standings.swap(0, 1);
+            (self.standings[0].picked, self.standings[0].lost_on) = (true, None);
+            (self.standings[1].picked, self.standings[1].lost_on) = (false, Some(name.to_owned()));
+        }
+        self.certainty = self.standings[0].probability;
+    }
 }
 
 fn standing(terms: &Terms, position: usize) -> Standing {

@@ -20,6 +20,9 @@ macro_rules! weight {
     };
 }
 
+/// The name of the term for all the words together.
+pub(super) const WHOLE_SENTENCE: &str = "the sentence as a whole";
+
 /// Sound has no set to be fitted on.
 const SOUND: Weight = ("sound", 1.0);
 
@@ -86,7 +89,7 @@ impl<'a> Terms<'a> {
         }
         let share = if terms.all.len() > filters { BESIDE_A_RANKING } else { 1.0 };
         terms.add("prominence", weight!(PROMINENCE), false, |candidate| share * candidate.path.prominence());
-        terms.add("the sentence as a whole", weight!(GIST), false, |candidate| share * candidate.gist);
+        terms.add(WHOLE_SENTENCE, weight!(GIST), false, |candidate| share * candidate.gist);
         terms
     }
 

@@ -262,6 +262,23 @@ fn twins_are_a_close_call_until_a_cue_parts_them() {
 }
 
 #[test]
+fn a_pick_that_fails_a_closer_look_yields_to_a_twin_that_passes_but_not_to_a_far_rival() {
+    let (twins, passes) = ([120.0, 280.0].map(standing), [0.2, 0.95]);
+    assert!(choice("one \"hen\" | left", &alike(&twins), None).passing(passes) < 0.3);
+    let mut vague = choice("one \"hen\"", &alike(&twins), None);
+    let rival = vague.standings[1].position;
+    assert!(vague.passing(passes) > 0.5);
+    vague.revise(None, passes);
+    let [pick, other] = &vague.standings[..] else { panic!("two candidates") };
+    assert!(pick.position == rival && pick.picked && !other.picked && other.lost_on.is_some());
+    assert!(
+        (vague.certainty - 0.95 / 1.15).abs() < 0.03
+            && (pick.probability + other.probability - 1.0).abs() < 1e-4
+    );
+    assert!((other.terms.iter().map(|(_, value)| value).sum::<f32>() - other.total).abs() < 1e-4);
+}
+
+#[test]
 fn only_a_plain_contradiction_fails_a_cue() {
     let (parked, walking) = ([standing(200.0)], [filmed(0.0, |time| (80.0 + 240.0 * time, 150.0, 40.0))]);
     let holds = |cue: &str, paths| {

@@ -46,7 +46,7 @@ fn judge_target(
     (target, words): (&Target, &str),
     verdict: &mut Verdict,
 ) -> Result<f32> {
-    let measured = measure(
+    let mut measured = measure(
         context,
         candidates,
         scope,
@@ -54,9 +54,9 @@ fn judge_target(
         &[verdict.picks(), scope.ruled_out.clone()].concat(),
         0,
     )?;
-    let checks = presence::checks(context, candidates, model, target, &measured)?;
+    let checks = presence::checks(context, candidates, model, target, &mut measured)?;
     let Measured { kind, crops, likelihoods, choice, .. } = measured;
-    let weakest = checks.iter().min_by(|a, b| a.probability.total_cmp(&b.probability)).unwrap_or(&checks[0]);
+    let weakest = presence::weakest(&checks).unwrap_or(&checks[0]);
     let is_there = context.threshold.is_none_or(|threshold| weakest.probability >= threshold);
     let coverage = choice
         .standings

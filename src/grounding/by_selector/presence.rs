@@ -15,7 +15,7 @@ use crate::grounding::crops::Crops;
 use crate::instances::crop;
 use crate::llm::{Content, Form, Model, Prompt, Response, Role, Turn};
 use crate::perception::{Candidates, Contrast, Kind, Sample};
-use crate::selectors::{Sight, Target, Test};
+use crate::selectors::{Count, Sight, Target, Test};
 
 const CROP_SIDE: u32 = 512;
 /// These come before the name of a thing that is had, or lacked.
@@ -23,6 +23,7 @@ const HAVING: [&str; 5] = ["in", "with", "wearing", "holding", "carrying"];
 const LACKING: [&str; 2] = ["without", "no"];
 
 /// What is checked, as a case of `prompts/reasons.txt` and a cue, with the probability that it holds.
+#[derive(Clone)]
 pub struct Check {
     pub case: &'static str,
     pub cue: String,
@@ -63,7 +64,10 @@ impl Judge<'_> {
 
     /// The log-odds that the words for its looks and doings suit it.
     fn described(&self, target: &Target) -> Result<f32> {
-        let description = self.context.description(&self.kind.name, target);
+        // A few still pictures cannot show that something happens at no moment.
+        let mut lasting = target.clone();
+        lasting.cues.retain(|cue| !cue.is_timed());
+        let description = self.context.description(&self.kind.name, &lasting);
         let text = self.context.kinds.describe(&description)?;
         let best =
             self.crops.embeddings.iter().max_by(|a, b| a.1.cosine(&text).total_cmp(&b.1.cosine(&text)));
@@ -121,27 +125,57 @@ impl Judge<'_> {
         tracing::debug!(words, added, asked, "lack");
         Ok(asked - WORDS_TRUST * added + LACK_PRIOR)
     }
+
+    /// The slow checks: of its description, its colours and what it should lack.
+    fn by_sight(&self, target: &Target) -> Result<Vec<Check>> {
+        let Self { context, candidates, kind, crops, .. } = *self;
+        let mut views = Views::new(context, candidates, kind, crops);
+        let mut checks = vec![Check::new("not_described", "", self.described(target)?)];
+        for cue in &target.cues {
+            let Test::Sight(Sight::Looks, words) = &cue.test else { continue };
+            let contrasts = context.kinds.looks.contrasts(&context.qualified(&kind.name, words), &kind.name);
+            let colours =
+                contrasts.iter().filter_map(|contrast| Some((contrast, contrast.coloured.as_ref()?)));
+            let odds =
+                colours.map(|(contrast, thing)| self.coloured(&mut views, contrast, thing, cue.negated));
+            // Of several colours, people often get one wrong.
+            match odds.collect::<Result<Vec<_>>>()?.into_iter().reduce(f32::max) {
+                Some(log_odds) => checks.push(Check::new("fails", &cue.to_string(), log_odds)),
+                None if cue.negated && contrasts.is_empty() => {
+                    checks.push(Check::new("fails", &cue.to_string(), self.lacks(&mut views, words)?))
+                }
+                None => {}
+            }
+        }
+        Ok(checks)
+    }
 }
 
-/// Each check of the best candidate.
+impl Check {
+    fn new(case: &'static str, cue: &str, log_odds: f32) -> Self {
+        Self { case, cue: cue.to_owned(), probability: sigmoid(SHARPNESS * log_odds) }
+    }
+}
+
+pub fn weakest(checks: &[Check]) -> Option<&Check> {
+    checks.iter().min_by(|a, b| a.probability.total_cmp(&b.probability))
+}
+
+/// Each check of the best candidate. Where it fails by sight and a close rival passes, the choice is revised.
 pub fn checks(
     context: &Context,
     candidates: &Candidates,
     model: &dyn Model,
     target: &Target,
-    measured: &Measured,
+    measured: &mut Measured,
 ) -> Result<Vec<Check>> {
-    let Measured { kind, choice, audible, .. } = measured;
-    let check = |case, cue: &str, log_odds: f32| Check {
-        case,
-        cue: cue.to_owned(),
-        probability: sigmoid(SHARPNESS * log_odds),
-    };
+    let Measured { kind, crops, choice, audible, .. } = measured;
     let Some(best) = choice.standings.first() else {
-        return Ok(vec![check("not_it", "", f32::NEG_INFINITY)]);
+        return Ok(vec![Check::new("not_it", "", f32::NEG_INFINITY)]);
     };
-    let crops = &measured.crops[best.position];
-    let mut checks = vec![check("not_it", "", crops.presence_log_odds(candidates, kind)?)];
+    let judge = |position: usize| Judge { context, candidates, model, kind, crops: &crops[position] };
+    let is_one = |position: usize| crops[position].presence_log_odds(candidates, kind);
+    let mut checks = vec![Check::new("not_it", "", is_one(best.position)?)];
     checks.extend(choice.weakest.clone().map(|(cue, probability)| Check { case: "fails", cue, probability }));
     checks.extend(audible.map(|audible| Check {
         case: "not_heard",
@@ -149,25 +183,22 @@ pub fn checks(
         probability: audible / (audible + AUDIBLE),
     }));
     // Where the user says that it is there, or it plainly is not, the slow checks could change nothing.
-    if context.threshold.is_none_or(|threshold| checks.iter().any(|check| check.probability < threshold)) {
-        return Ok(checks);
-    }
-    let (judge, mut views) =
-        (Judge { context, candidates, model, kind, crops }, Views::new(context, candidates, kind, crops));
-    checks.push(check("not_described", "", judge.described(target)?));
-    for cue in &target.cues {
-        let Test::Sight(Sight::Looks, words) = &cue.test else { continue };
-        let contrasts = context.kinds.looks.contrasts(&context.qualified(&kind.name, words), &kind.name);
-        let colours = contrasts.iter().filter_map(|contrast| Some((contrast, contrast.coloured.as_ref()?)));
-        let odds = colours.map(|(contrast, thing)| judge.coloured(&mut views, contrast, thing, cue.negated));
-        // Of several colours, people often get one wrong.
-        match odds.collect::<Result<Vec<_>>>()?.into_iter().reduce(f32::max) {
-            Some(log_odds) => checks.push(check("fails", &cue.to_string(), log_odds)),
-            None if cue.negated && contrasts.is_empty() => {
-                checks.push(check("fails", &cue.to_string(), judge.lacks(&mut views, words)?))
-            }
-            None => {}
+    let is_open = |&threshold: &f32| checks.iter().all(|check| check.probability >= threshold);
+    let Some(threshold) = context.threshold.filter(is_open) else { return Ok(checks) };
+    let mut seen = judge(best.position).by_sight(target)?;
+    if let Some(failed) = weakest(&seen).filter(|check| check.probability < threshold)
+        && let Some(rival) = choice.standings.get(1).filter(|rival| rival.probability >= CLOSE_RIVAL)
+        && target.count == Count::Exactly(1)
+        && is_one(rival.position)? > 0.0
+    {
+        let theirs = judge(rival.position).by_sight(target)?;
+        let passes = [failed.probability, weakest(&theirs).map_or(1.0, |check| check.probability)];
+        let probability = choice.passing(passes);
+        if probability >= threshold {
+            choice.revise(Some(failed.cue.as_str()).filter(|cue| !cue.is_empty()), passes);
+            seen = vec![Check { probability, ..failed.clone() }];
         }
     }
+    checks.extend(seen);
     Ok(checks)
 }
