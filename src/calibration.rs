@@ -445,6 +445,8 @@ pub mod parts {
     pub const SMALLEST_WHOLE: f32 = 32.0;
     /// A part has this share of itself in its whole.
     pub const INSIDE: f32 = 0.7;
+    /// A region with this share of itself in a likelier one is a piece of that.
+    pub const PIECE: f32 = 0.8;
     /// How far a part's log-odds may be behind the best region's, and below 0.
     pub const PLAUSIBLE: (f32, f32) = (3.0, 0.5);
 }

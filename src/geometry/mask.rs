@@ -219,6 +219,20 @@ impl Mask {
         pieces
     }
 
+    /// The smallest convex shape around it whose sides face in sixteen directions.
+    pub fn hull(&self) -> Self {
+        let along = |(sin, cos): (f32, f32), x: u32, y: u32| x as f32 * cos + y as f32 * sin;
+        let sides: [_; 16] = std::array::from_fn(|at| {
+            let facing = (at as f32 * std::f32::consts::FRAC_PI_8).sin_cos();
+            let ends =
+                self.runs.iter().flat_map(|run| [run.start, run.end - 1].map(|x| along(facing, x, run.y)));
+            (facing, super::highest(ends) + 0.01)
+        });
+        let is_inside = |x, y| sides.iter().all(|&(facing, reach)| along(facing, x, y) <= reach);
+        self.bounds()
+            .map_or_else(|| self.clone(), |bounds| Self::from_fn_within(self.size, bounds, is_inside))
+    }
+
     /// Whether it reaches an edge of the picture, so that there may be more of the object.
     pub fn is_clipped(&self) -> bool {
         let inner = self.size.rect().grown(-0.005 * (self.size.width + self.size.height) as f32);

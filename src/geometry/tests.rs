@@ -150,3 +150,23 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn a_hull_fills_a_hollow_and_leaves_the_corners() {
+    let size = Size::square(60);
+    let radius = |x: u32, y: u32| (x as f32 - 30.0).hypot(y as f32 - 30.0);
+    let arch = Mask::from_fn(size, |x, y| (20.0..25.0).contains(&radius(x, y)) && y < 45);
+    assert!(arch.hull().iou(&Mask::from_fn(size, |x, y| radius(x, y) < 25.0 && y < 45)) > 0.97);
+}
+
+proptest! {
+    #![proptest_config(seeded(100))]
+
+    #[test]
+    fn a_hull_holds_its_mask_within_the_same_bounds_and_is_its_own((mask, _) in mask_pairs(40)) {
+        let hull = mask.hull();
+        prop_assert!(mask.without(&hull).is_empty());
+        prop_assert_eq!(hull.bounds(), mask.bounds());
+        prop_assert!(hull.hull().iou(&hull) > 0.98);
+    }
+}
