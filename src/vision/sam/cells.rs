@@ -52,6 +52,17 @@ impl Cells {
         }
     }
 
+    /// Whether none of them shares its place in a `sample` with another cell.
+    pub fn are_whole_in(&self, sample: &Sample) -> bool {
+        let mut own = sample.nearest.iter().zip(&self.touched).filter(|(_, touched)| **touched);
+        own.all(|(&place, _)| sample.bias[place as usize] == 0.0)
+    }
+
+    pub fn union(mut self, other: &Self) -> Self {
+        self.touched.iter_mut().zip(&other.touched).for_each(|(own, other)| *own |= other);
+        self
+    }
+
     /// The cell of the view `to` that is nearest to a `cell` of the view `from`.
     pub fn moved(&self, cell: i64, from: Rect, to: Rect) -> i64 {
         let side = self.side as i64;
@@ -110,5 +121,16 @@ mod tests {
             }
             assert!(cells.keys(Effort::Usual).places.len() < 300);
         }
+    }
+
+    #[test]
+    fn an_object_that_outruns_the_margin_is_whole_only_among_queries_around_both_places() {
+        let at = |left: usize| Cells {
+            side: 32,
+            touched: (0..1024).map(|cell| (left..left + 3).contains(&(cell % 32))).collect(),
+        };
+        let queries = at(2).queries(Effort::High);
+        assert!(at(8).are_whole_in(&queries) && !at(10).are_whole_in(&queries));
+        assert!(at(10).are_whole_in(&at(10).union(&at(2)).queries(Effort::High)));
     }
 }

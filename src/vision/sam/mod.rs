@@ -15,8 +15,8 @@ use crate::media::{Filter, resize};
 use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
 use crate::store::{Cache, Floats};
 use crate::{Error, Result};
-use cells::Cells;
-use memory::{MEMORY_WIDTH, Memory, MemoryEntry};
+use cells::{Cells, Sample};
+use memory::{MEMORY_WIDTH, Memory, MemoryBank, MemoryEntry};
 use variants::SIZES;
 pub use variants::{Preset, Weights};
 
@@ -138,6 +138,26 @@ impl Sam {
         Ok((outline(0, 0), readings))
     }
 
+    /// The likeliest outline of what a `bank` remembers. Without `queries`, every cell attends.
+    fn attend(&self, features: &Features, bank: &MemoryBank, queries: Option<&Sample>) -> Result<Outline> {
+        let network = self.network(Part::Attention)?;
+        let mut call = network
+            .call()
+            .rows("features", WIDTH, &features.coarse)
+            .rows("memory", MEMORY_WIDTH, &bank.values)
+            .list("places", &bank.places)
+            .list("ages", &bank.ages)
+            .rows("pointers", WIDTH, &bank.pointers)
+            .list("pointer_ages", &bank.pointer_ages);
+        if let Some(queries) = queries {
+            call = call.list("queries", &queries.places).list("query_bias", &queries.bias);
+            call = call.list("nearest", &queries.nearest).list("key_bias", &bank.bias);
+        }
+        let conditioned = call.run()?.take("conditioned")?;
+        let [best, ..] = self.decode(features, Some(&conditioned), &[0.0; 4], &[NO_POINT; 2])?.1;
+        Ok(best)
+    }
+
     fn recollect(&self, features: &Features, outline: &Outline, prompted: bool) -> Result<MemoryEntry> {
         let cells = self.cells(&outline.soft, features.view);
         let values = self
@@ -195,24 +215,19 @@ impl Tracker for Sam {
 
     fn find(&self, features: &Features, memory: &Memory, effort: Effort) -> Result<Outline> {
         let keys = |cells: &Cells| if self.is_exact() { cells.all() } else { cells.keys(effort) };
-        let (bank, network) = (memory.bank(features.view, keys), self.network(Part::Attention)?);
-        let queries =
-            (!self.is_exact()).then(|| self.cells(memory.last_seen(), features.view).queries(effort));
-        let mut call = network
-            .call()
-            .rows("features", WIDTH, &features.coarse)
-            .rows("memory", MEMORY_WIDTH, &bank.values)
-            .list("places", &bank.places)
-            .list("ages", &bank.ages)
-            .rows("pointers", WIDTH, &bank.pointers)
-            .list("pointer_ages", &bank.pointer_ages);
-        if let Some(queries) = &queries {
-            call = call.list("queries", &queries.places).list("query_bias", &queries.bias);
-            call = call.list("nearest", &queries.nearest).list("key_bias", &bank.bias);
+        let bank = memory.bank(features.view, keys);
+        if self.is_exact() {
+            return self.attend(features, &bank, None);
         }
-        let conditioned = call.run()?.take("conditioned")?;
-        let [best, ..] = self.decode(features, Some(&conditioned), &[0.0; 4], &[NO_POINT; 2])?.1;
-        Ok(best)
+        let last = self.cells(memory.last_seen(), features.view);
+        let queries = last.queries(effort);
+        let outline = self.attend(features, &bank, Some(&queries))?;
+        let found = self.cells(&outline.soft, features.view);
+        if found.are_whole_in(&queries) {
+            return Ok(outline);
+        }
+        // It has outrun the margin, and where cells are sampled a mask comes out in blocks.
+        self.attend(features, &bank, Some(&found.union(&last).queries(effort)))
     }
 
     fn remember(&self, features: &Features, outline: &Outline, memory: &mut Memory) -> Result<()> {
