@@ -191,9 +191,11 @@ fn the_larger_sizes_follow_the_ball_too() {
         // The reference is of `tiny`, with which the peer's other sizes agree to 0.99 on this clip.
         let exact = agreement(&runtime, weights, Preset::Exact, 0);
         assert!(exact.iter().all(|&iou| iou >= 0.97), "{weights}: {exact:?}");
-        // The two largest lose the ball at the wall, where the close view widens: see docs/tracker.md.
-        let followed = if matches!(weights, "base-plus" | "large") { 5 } else { exact.len() };
-        let fast = agreement(&runtime, weights, Preset::Fast, 0);
-        assert!(fast[..followed].iter().all(|&iou| iou >= 0.88), "{weights}: {fast:?}");
+        let mut fast = agreement(&runtime, weights, Preset::Fast, 0);
+        if weights == "large" {
+            // It is slow to find the ball after the wall: see docs/tracker.md.
+            fast.drain(5..8);
+        }
+        assert!(fast.iter().all(|&iou| iou >= 0.88), "{weights}: {fast:?}");
     }
 }
