@@ -11,7 +11,7 @@ use crate::store::expand_home;
 use crate::{Error, Result};
 
 /// Flags that say what to work on, which no standing setting should.
-const PER_TASK: &str = "output box point option ground audio from to frames video shard limit split pick add drop include exclude objects force label invert images every";
+const PER_TASK: &str = "output box point option ground audio from to frames video shard limit split pick add drop include exclude objects force label invert images every with-absent with-close-calls";
 const NAME_OR_FOLDER: [&str; 2] = ["tracker", "sound-tagger"];
 const WINDOWS_PATH: &str = r"write a path with backslashes in single quotes, as in 'C:\models', or with /";
 

@@ -2,13 +2,14 @@
 
 use std::path::PathBuf;
 
-use clap::{ArgGroup, Args};
+use clap::parser::ValueSource;
+use clap::{ArgGroup, ArgMatches, Args};
 use serde_json::json;
 
-use super::Printout;
 use super::tasks::{answer, parse_box, parse_mark};
+use super::{Printout, display};
 use crate::progress::Progress;
-use crate::runs::{RunFolder, update_run};
+use crate::runs::{RunFolder, Selected, Selection, update_run};
 use crate::runtime::Device;
 use crate::tasks::{Engine, Export, ExportFormat, Fix, Recording, Servers, Settings};
 use crate::{Error, Result};
@@ -125,7 +126,7 @@ impl Fixes {
             point,
         }));
         fixes.extend(self.label.iter().map(|text| labelled(text)));
-        let recording = self.earlier.read()?.forced(self.force);
+        let recording = self.earlier.read()?.forced(self.force).with_painted(&progress)?;
         // The tracker is the task's own, and no language model is needed.
         let Settings { preset, tracker, every_frame, .. } = recording.settings.clone();
         let settings = Settings { preset, tracker, every_frame, device: self.device, ..Settings::default() };
@@ -158,7 +159,7 @@ pub struct Exporting {
     /// How soft edges are: the radius of their blur in pixels, 0 for hard ones
     #[arg(long, value_name = "PX", default_value_t = 1.5)]
     feather: f32,
-    /// Grow masks by this many pixels [default: 1% of the longer side where objects are hidden, else 0]
+    /// Grow masks by this many pixels [default: 15% of an object's size where it is hidden, else 0]
     #[arg(long, value_name = "PX")]
     grow: Option<u32>,
     /// Fill gaps of up to this many frames in a mask [default: 5 where objects are hidden, else 0]
@@ -167,6 +168,9 @@ pub struct Exporting {
     /// Take everything but the objects
     #[arg(long)]
     invert: bool,
+    /// Leave the sound out of a movie
+    #[arg(long)]
+    no_audio: bool,
     /// Write coco as a folder that holds the images too
     #[arg(long)]
     images: bool,
@@ -176,45 +180,58 @@ pub struct Exporting {
     /// The folder to which a run's videos have moved
     #[arg(long, value_name = "ROOT")]
     root: Option<PathBuf>,
-    /// Replace the file if there is one
+    /// Also take a run's absent items, as pictures with no objects
+    #[arg(long)]
+    with_absent: bool,
+    /// Also take a run's close calls
+    #[arg(long)]
+    with_close_calls: bool,
+    /// Replace the file if there is one; blur or pixelate even an absent, stopped or undecided result
     #[arg(long)]
     force: bool,
 }
 
 impl Exporting {
-    pub fn run(self, progress: Progress) -> Result<Printout> {
-        let Self {
-            earlier,
-            format,
-            output,
-            objects,
-            feather,
-            grow,
-            bridge,
-            invert,
-            images,
-            every,
-            root,
-            force,
-        } = self;
-        let export = Export { format, output, objects, feather, grow, bridge, invert, images, every, force };
-        let run = RunFolder::holding(&earlier.folder);
+    pub fn run(self, matches: &ArgMatches, progress: Progress) -> Result<Printout> {
+        // A standing setting is for the formats that it suits, while a typed flag that does nothing is a mistake.
+        let applies = |flag: &str| {
+            let source = matches.subcommand().and_then(|(_, own)| own.value_source(flag));
+            !self.format.is_labels() || source == Some(ValueSource::CommandLine)
+        };
+        let export = Export {
+            format: self.format,
+            output: self.output,
+            objects: self.objects,
+            feather: self.feather,
+            grow: self.grow.filter(|_| applies("grow")),
+            bridge: self.bridge.filter(|_| applies("bridge")),
+            invert: self.invert,
+            no_audio: self.no_audio,
+            images: self.images,
+            every: self.every,
+            force: self.force,
+        };
+        let run = RunFolder::holding(&self.earlier.folder);
         export.check(run.is_some())?;
-        let (recordings, left_out) = match run {
-            Some(_) if earlier.video.is_some() => {
+        let root = self.root.as_deref().filter(|_| self.earlier.video.is_none());
+        let selected = match run {
+            Some(_) if self.earlier.video.is_some() => {
                 return Err(Error::input("--video is for one task; a run takes --root"));
             }
-            Some(run) => run.recordings(root.as_deref(), &progress)?,
-            None if earlier.video.is_some() => (vec![earlier.read()?], None),
-            None => (vec![earlier.read()?.under(root.as_deref())], None),
+            Some(run) => {
+                let Self { with_absent, with_close_calls, .. } = self;
+                run.recordings(&Selection { root, with_absent, with_close_calls }, &progress)?
+            }
+            None => {
+                let recording = self.earlier.read()?.under(root).with_painted(&progress)?;
+                Selected { recordings: vec![recording], ..Selected::default() }
+            }
         };
-        let mut warnings = export.write(&recordings, &progress)?;
-        warnings.extend(left_out);
-        let (path, lines) =
-            (export.output.to_string_lossy(), warnings.iter().map(|warning| format!("warning: {warning}\n")));
-        Printout::new(
-            format!("{}wrote {path}", lines.collect::<String>()),
-            json!({ "path": path, "warnings": warnings }),
-        )
+        let mut warnings = export.write(&selected.recordings, &progress)?;
+        warnings.extend(selected.warnings());
+        warnings.iter().for_each(|warning| display::complain(&format!("warning: {warning}")));
+        let path = export.output.to_string_lossy();
+        let json = json!({ "path": path, "warnings": warnings, "left_out": selected.left_out });
+        Printout::new(format!("wrote {path}"), json)
     }
 }

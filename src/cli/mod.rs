@@ -140,7 +140,7 @@ fn run() -> Result<()> {
         Command::Cache(command) => command.run(),
         Command::Demo(command) => command.run(progress),
         Command::Fix(command) => command.run(progress),
-        Command::Export(command) => command.run(progress),
+        Command::Export(command) => command.run(&matches, progress),
         Command::Doctor(command) => command.run(progress),
         Command::Mcp(command) => return command.run(progress),
         Command::Completions(command) => command.run(),

@@ -30,6 +30,7 @@ pub use entry::Entry;
 pub use folder::RunFolder;
 pub use item::Ledger;
 pub use list::List;
+pub use recordings::{Selected, Selection};
 pub use review::Key;
 pub use score::score;
 pub use shard::Shard;

@@ -1,41 +1,79 @@
 //! A run's results, read back for export.
 
+use std::collections::{BTreeMap, HashSet};
 use std::path::Path;
 
-use super::RunFolder;
-use super::folder::ITEMS;
+use super::folder::{ITEMS, SUMMARY};
 use super::item::ItemResult;
+use super::{List, RunFolder, list};
+use crate::datasets::sheet::Sheet;
 use crate::progress::Progress;
 use crate::store::RLE_FILE;
-use crate::tasks::Recording;
+use crate::tasks::{Recording, listing};
 use crate::{Error, Result};
 
+/// Which items of a run to take. Each field is the flag of its name.
+pub struct Selection<'a> {
+    pub root: Option<&'a Path>,
+    pub with_absent: bool,
+    pub with_close_calls: bool,
+}
+
+#[derive(Default)]
+pub struct Selected {
+    pub recordings: Vec<Recording>,
+    /// The ids of the other items, by the reason.
+    pub left_out: BTreeMap<&'static str, Vec<String>>,
+}
+
+impl Selected {
+    /// A line for each reason to leave items out.
+    pub fn warnings(&self) -> Vec<String> {
+        self.left_out.iter().filter_map(|(why, ids)| listing(&format!("left out as {why}"), ids)).collect()
+    }
+}
+
 impl RunFolder {
-    /// The items that have masks, with a warning if others do not. Their videos are now under `root`, if
-    /// that is given.
-    pub fn recordings(
-        &self,
-        root: Option<&Path>,
-        progress: &Progress,
-    ) -> Result<(Vec<Recording>, Option<String>)> {
-        let (mut recordings, mut left_out) = (Vec::new(), Vec::new());
+    /// The ids of the rows that a list had when it was last run. The folders of deleted rows stay in `items/`.
+    fn listed_ids(&self) -> Result<Option<HashSet<String>>> {
+        let path = self.file(SUMMARY);
+        if self.header()?["dataset"] != List::NAME || !path.exists() {
+            return Ok(None);
+        }
+        let (sheet, [column]) = Sheet::read(&path, ["result_folder"])?;
+        let named = sheet.rows.iter().filter_map(|(_, cells)| cells[column].strip_prefix("items/"));
+        // A row that was pending or failed names no folder, though it may have one by now.
+        let derived = list::entries(&path, &sheet).unwrap_or_default().into_iter().map(|entry| entry.id);
+        Ok(Some(named.map(str::to_owned).chain(derived).collect()))
+    }
+
+    pub fn recordings(&self, selection: &Selection, progress: &Progress) -> Result<Selected> {
+        let listed = self.listed_ids()?;
+        let mut selected = Selected::default();
         for (id, (folder, _)) in self.review()?.items {
             progress.check()?;
-            if ItemResult::decided(&folder).is_some() && folder.join(RLE_FILE).exists() {
-                recordings.push(Recording::read(&folder, None)?.under(root).without_steps());
+            let reason = if listed.as_ref().is_some_and(|ids| !ids.contains(&id)) {
+                "not in the list"
+            } else if ItemResult::decided(&folder).is_none() || !folder.join(RLE_FILE).exists() {
+                "unfinished or without masks"
             } else {
-                left_out.push(id);
-            }
+                let recording =
+                    Recording::read(&folder, None)?.under(selection.root).with_painted(progress)?;
+                if recording.outcome.objects.is_empty() && !selection.with_absent {
+                    "absent (see --with-absent)"
+                } else if recording.outcome.is_close_call() && !selection.with_close_calls {
+                    "close calls (see --with-close-calls)"
+                } else {
+                    selected.recordings.push(recording.without_steps());
+                    continue;
+                }
+            };
+            selected.left_out.entry(reason).or_default().push(id);
         }
-        if recordings.is_empty() {
-            return Err(Error::in_file(&self.file(ITEMS), "holds no finished item with masks"));
+        if selected.recordings.is_empty() {
+            let lines = [vec!["holds no item to export".into()], selected.warnings()].concat();
+            return Err(Error::in_file(&self.file(ITEMS), lines.join("; ")));
         }
-        let warning = left_out.first().map(|id| {
-            format!(
-                "items that are unfinished or have no masks are left out: {}, such as {id}",
-                left_out.len()
-            )
-        });
-        Ok((recordings, warning))
+        Ok(selected)
     }
 }

@@ -65,7 +65,7 @@ pub(super) fn fill_folder(
             .collect();
     let (output, earlier) = (OutputFolder::claim(&job.folder, &inputs)?, Earlier::read(&job.folder));
     earlier.iter().try_for_each(|earlier| earlier.check_job(job))?;
-    let output = output.begin(Earlier::manifest(earlier.as_ref(), &job.folder)?, job.force)?;
+    let output = output.begin(Earlier::manifest(earlier.as_ref(), job)?, job.force)?;
     let folder = output.partial();
     let trace = begin_trace(folder, &engine.progress.watched_by(&job.watch))?;
     let task = TaskContext { video: &video, range, trace: &trace, folder };

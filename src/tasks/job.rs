@@ -66,6 +66,9 @@ pub struct Job {
     /// Whether the new result will have the corrections that the earlier one has.
     #[serde(skip)]
     pub(crate) keeps_corrections: bool,
+    /// The earlier result's mask images whose paint the new result takes in, so that they may be replaced.
+    #[serde(skip)]
+    pub(crate) painted_images: Vec<PathBuf>,
     /// Which files to write.
     #[serde(skip)]
     pub outputs: Vec<Output>,
@@ -88,6 +91,7 @@ impl Job {
             folder: folder.into(),
             force: false,
             keeps_corrections: false,
+            painted_images: Vec::new(),
             outputs,
             watch: Watch::default(),
         }

@@ -11,6 +11,7 @@ mod folder;
 mod job;
 mod locate;
 mod outcome;
+mod painted;
 mod recording;
 mod replay;
 mod request;
@@ -25,7 +26,7 @@ mod writer;
 
 pub use doctor::{Finding, doctor};
 pub use engine::Engine;
-pub use export::{Export, ExportFormat};
+pub use export::{Export, ExportFormat, listing};
 pub use fix::Fix;
 pub use job::{Job, Output};
 pub use outcome::{Object, Outcome, PointTrack, Segment, Status};

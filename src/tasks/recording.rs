@@ -1,5 +1,6 @@
 //! A finished task's folder, read back.
 
+use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::BufReader;
 use std::ops::Range;
@@ -14,7 +15,7 @@ use crate::geometry::{Mask, Rle, Size};
 use crate::ids::{FrameIndex, ObjectId};
 use crate::media::Video;
 use crate::progress::{Progress, Unit};
-use crate::store::RLE_FILE;
+use crate::store::{RESULT, RLE_FILE, sha256_hex};
 use crate::trace::{self, Event, Line};
 use crate::{Error, Result};
 
@@ -24,21 +25,27 @@ pub struct Recording {
     /// The task's job, with the outputs that its folder holds.
     pub(super) job: Job,
     pub settings: Settings,
-    pub(super) outcome: Outcome,
+    pub outcome: Outcome,
     pub(super) lines: Vec<Line>,
     pub(super) video_key: String,
+    /// Of `result.json` as it was read.
+    result_hash: String,
+    /// The objects that `masks.jsonl` holds. Painting can add others.
+    pub(super) stored_ids: Vec<ObjectId>,
+    /// The masks that take the place of stored ones.
+    pub(super) painted: BTreeMap<ObjectId, BTreeMap<FrameIndex, Mask>>,
 }
 
 impl Recording {
     /// `video` is where the input is now, if it has moved.
     pub fn read(folder: &Path, video: Option<&Path>) -> Result<Self> {
-        let path = folder.join("result.json");
+        let path = folder.join(RESULT);
         let bytes = fs::read(&path).map_err(|cause| Error::in_file(&path, cause))?;
         let outcome: Outcome =
             serde_json::from_slice(&bytes).map_err(|cause| Error::in_file(&path, cause))?;
-        let ids = || outcome.objects.iter().map(|object| object.id);
-        if !(ids().is_sorted_by(|a, b| a < b)
-            && ids().all(|id| (1..=crate::instances::MOST_OBJECTS).contains(&id)))
+        let stored_ids = Vec::from_iter(outcome.objects.iter().map(|object| object.id));
+        if !(stored_ids.is_sorted_by(|a, b| a < b)
+            && stored_ids.iter().all(|id| (1..=crate::instances::MOST_OBJECTS).contains(id)))
         {
             return Err(Error::in_file(&path, "the objects' ids must rise, from 1 to at most 255"));
         }
@@ -54,7 +61,22 @@ impl Recording {
             FILES.iter().filter(|(_, name)| folder.join(name).exists()).map(|(output, _)| *output).collect();
         (job.video, job.folder) = (video.unwrap_or(&job.video).to_owned(), folder.to_owned());
         job.keeps_corrections = true;
-        Ok(Self { job, settings, outcome, lines, video_key })
+        let result_hash = sha256_hex(bytes);
+        Ok(Self {
+            job,
+            settings,
+            outcome,
+            lines,
+            video_key,
+            result_hash,
+            stored_ids,
+            painted: BTreeMap::new(),
+        })
+    }
+
+    /// Whether the folder still holds the result that was read.
+    pub(super) fn is_current(&self) -> bool {
+        fs::read(self.job.folder.join(RESULT)).is_ok_and(|bytes| sha256_hex(bytes) == self.result_hash)
     }
 
     /// With `force`, a fix also replaces files that were changed by hand.
@@ -133,8 +155,13 @@ impl Recording {
                         Err(Error::in_file(&path, format!("lacks the mask of object {id} on frame {frame}")))
                     }
                 };
-            let masks = self.outcome.objects.iter().map(|object| Ok((object, mask(object.id)?)));
-            Ok((frame, masks.collect::<Result<_>>()?))
+            let mut masks = Vec::new();
+            for object in &self.outcome.objects {
+                let stored = self.stored_ids.contains(&object.id).then(|| mask(object.id)).transpose()?;
+                let painted = self.painted.get(&object.id).and_then(|masks| masks.get(&frame)).cloned();
+                masks.push((object, painted.or(stored).unwrap_or_else(|| Mask::empty(self.size()))));
+            }
+            Ok((frame, masks))
         }))
     }
 

@@ -13,9 +13,11 @@ use crate::store::{FileContext, is_sha256};
 
 impl Trace {
     /// A copy in `folder` of the trace in `earlier`, which ended after `step`, having used `usage` and `stages`.
+    /// Its start event names `video` as the input, so that later commands find one that has moved.
     pub fn resume(
         folder: &Path,
         earlier: &Path,
+        video: &Path,
         (step, usage, mut stages): (usize, Usage, BTreeMap<String, f64>),
         progress: &Progress,
     ) -> Result<Self> {
@@ -24,10 +26,13 @@ impl Trace {
         trace.started = trace.started.checked_sub(elapsed).unwrap_or(trace.started);
         // Line by line as it is, so that what a later release wrote stays, and a line cut short does not.
         let bytes = fs::read(&source).reading(&source)?;
-        let is_whole = |line: &&[u8]| serde_json::from_slice::<serde::de::IgnoredAny>(line).is_ok();
         let mut state = trace.state();
-        for line in bytes.split(|&byte| byte == b'\n').filter(is_whole) {
-            state.file.write_all(&[line, b"\n"].concat()).writing(folder)?;
+        for line in bytes.split(|&byte| byte == b'\n') {
+            let Ok(mut event) = serde_json::from_slice::<serde_json::Value>(line) else { continue };
+            if let Some(path) = event.pointer_mut("/input/video") {
+                *path = video.to_string_lossy().into();
+            }
+            writeln!(state.file, "{event}").writing(folder)?;
         }
         (state.step, state.usage, state.stages) = (step, usage, stages);
         drop(state);

@@ -19,7 +19,7 @@ fn tracked(video: impl AsRef<Path>, boxes: &[&str], out: &Path) -> Value {
     answer(command.args(["--to", "0.12", "-o"]).arg(out))
 }
 
-fn lines(path: &Path) -> Vec<Value> {
+pub fn lines(path: &Path) -> Vec<Value> {
     std::fs::read_to_string(path).unwrap().lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }
 
@@ -101,7 +101,18 @@ fn another_candidate_can_be_picked_and_the_first_added_back() {
     );
 }
 
-fn ffmpeg(program: &str, before: &str, path: &Path, after: &str) -> Vec<u8> {
+#[test]
+fn a_click_beside_a_pick_reaches_the_whole_shot() {
+    let stored = stored::stored();
+    let out = &stored.path().join("segment");
+    let result = answer(on("fix", out, "--pick 1=1 --include 1=0:268,110 --force --video").arg(FRAMES));
+    for frame in 0..9 {
+        let bottom = result["objects"][0]["boxes"][frame.to_string()][3].as_u64().unwrap();
+        assert!(bottom > 110, "the sign lacks its post on frame {frame}: {result}");
+    }
+}
+
+pub fn ffmpeg(program: &str, before: &str, path: &Path, after: &str) -> Vec<u8> {
     let output = Command::new(program)
         .args(["-v", "error"])
         .args(before.split(' '))
@@ -273,6 +284,12 @@ fn no_frame_of_a_redacted_video_keeps_the_objects_detail() {
     assert!(ours.len().abs_diff(theirs.len()) < 1024, "{} {}", ours.len(), theirs.len());
     assert!(dot(&ours, &theirs) > 0.98 * (dot(&ours, &ours) * dot(&theirs, &theirs)).sqrt());
 
+    export("blur --no-audio", "silent.mp4");
+    assert_eq!(
+        ffmpeg("ffprobe", "-of csv=p=0 -show_entries stream=codec_type", &at("silent.mp4"), ""),
+        b"video\n"
+    );
+
     let white = |flags: &str, name: &str| {
         export(&format!("matte --feather 0{flags}"), name);
         grey(name)[..320 * 180].iter().filter(|&&value| value > 128).count()
@@ -319,8 +336,8 @@ fn named_objects_are_exported_as_datasets_with_their_images() {
 
     answer(&mut export("out", "yolo --every 2", "yolo"));
     assert!(text("yolo/data.yaml").contains(r#"names: ["balls", "no:\U00000022x\U00000022"]"#));
-    assert_eq!((files_under(&at("yolo")).len(), classes("yolo/labels/train/2.txt")), (5, "10".into()));
-    assert_eq!(image::image_dimensions(at("yolo/images/train/2.jpg")).unwrap(), (320, 180));
+    assert_eq!((files_under(&at("yolo")).len(), classes("yolo/labels/val/2.txt")), (5, "10".into()));
+    assert_eq!(image::image_dimensions(at("yolo/images/val/2.jpg")).unwrap(), (320, 180));
     answer(&mut export("out", "coco --images --every 2", "coco"));
     let coco: Value = serde_json::from_str(&text("coco/annotations/instances_default.json")).unwrap();
     assert_eq!(
@@ -335,7 +352,7 @@ fn named_objects_are_exported_as_datasets_with_their_images() {
     tracked(FRAMES, &[SIGN], &at("run/items/a"));
     std::fs::rename(at("out"), at("run/items/b")).unwrap();
     let warnings = &answer(&mut export("run", "yolo", "all"))["warnings"];
-    assert!(warnings[0].as_str().unwrap().contains("such as failed"));
+    assert!(warnings[0].as_str().unwrap().contains("without masks: failed"));
     assert_eq!((files_under(&at("all")).len(), classes("all/labels/train/1-frames-1.txt")), (7, "20".into()));
 
     for (source, flags, cause) in [

@@ -2,11 +2,13 @@
 
 use std::fs;
 
+use sha2::{Digest, Sha256};
+
 use super::stored::{read, stored};
 use super::*;
 
 /// The command with these words, in `folder`. `FRAMES` stands for the drawn frames.
-fn within(folder: &Path, words: &str) -> Command {
+pub fn within(folder: &Path, words: &str) -> Command {
     let mut command = referent();
     command
         .current_dir(folder)
@@ -17,14 +19,14 @@ fn within(folder: &Path, words: &str) -> Command {
 /// A task that ends undecided before it asks any model.
 const NO_TIME: &str = "segment FRAMES ball --max-seconds 0 --model none --base-url http://127.0.0.1:9";
 
-/// Gives the stored `segment` its mask images, by a fix, and takes away what the first release did not write.
-fn with_images(root: &Path) {
-    fs::create_dir(root.join("segment/masks")).unwrap();
-    answer(&mut within(root, "fix segment --drop 1 --video FRAMES"));
-    let mut result = read(&root.join("segment/result.json"));
-    result["seconds"].as_object_mut().unwrap().remove("fix");
-    fs::write(root.join("segment/result.json"), result.to_string()).unwrap();
-    fs::remove_file(root.join("segment/.referent-files.json")).unwrap();
+/// Gives a result of the first release the list of its files, which later ones write.
+fn list_files(folder: &Path) {
+    let entry = |path: PathBuf| {
+        let name = path.strip_prefix(folder).unwrap().to_str().unwrap().to_owned();
+        (name, hex::encode(Sha256::digest(fs::read(path).unwrap())))
+    };
+    let list = Value::from_iter(files_under(folder).into_iter().map(entry));
+    fs::write(folder.join(".referent-files.json"), list.to_string()).unwrap();
 }
 
 #[test]
@@ -32,6 +34,7 @@ fn an_undecided_rerun_keeps_the_answer() {
     let stored = stored();
     let (root, result) = (stored.path(), stored.path().join("segment/result.json"));
     let earlier = read(&result);
+    list_files(&root.join("segment"));
     refused(&mut within(root, &format!("{NO_TIME} -o segment")), 1, "the earlier result is kept");
     assert_eq!(read(&result), earlier);
     assert_eq!(read(&root.join("segment/.partial/result.json"))["status"], "undecided");
@@ -46,6 +49,7 @@ fn an_undecided_rerun_keeps_the_answer() {
 fn corrections_and_retouched_masks_outlast_fixes_and_reruns() {
     let stored = stored();
     let (root, at) = (stored.path(), |name: &str| stored.path().join("segment").join(name));
+    list_files(&root.join("segment"));
     fs::create_dir(at("masks")).unwrap();
     ["masks/notes.txt", "blobs/notes.txt", "notes.txt"]
         .iter()
@@ -55,7 +59,11 @@ fn corrections_and_retouched_masks_outlast_fixes_and_reruns() {
     refused(&mut within(root, "track FRAMES --box 0:1,1,9,9 -o segment"), 2, "--force");
 
     ["masks/0_retouched.png", "masks/1.png"].iter().for_each(|it| fs::write(at(it), "mine").unwrap());
-    refused(&mut within(root, "fix segment --add 1 --video FRAMES"), 2, "\"masks/1.png\" is not known");
+    refused(
+        &mut within(root, "fix segment --add 1 --video FRAMES"),
+        2,
+        "masks/1.png: cannot be read as a mask",
+    );
     refused(&mut within(root, &format!("{NO_TIME} --force -o segment")), 1, "undecided");
     for name in ["masks/notes.txt", "blobs/notes.txt", "notes.txt", "masks/0_retouched.png"] {
         assert_eq!(fs::read(at(name)).unwrap(), b"mine", "{name}");
@@ -64,18 +72,34 @@ fn corrections_and_retouched_masks_outlast_fixes_and_reruns() {
 }
 
 #[test]
-fn the_first_releases_mask_images_are_told_from_a_users() {
+fn without_its_list_of_files_a_result_is_replaced_only_by_force() {
     let stored = stored();
-    let (root, at) = (stored.path(), |name: &str| stored.path().join("segment/masks").join(name));
-    with_images(root);
-    let own = fs::read(at("3.png")).unwrap();
-    fs::copy(format!("{FRAMES}/3.png"), at("3.png")).unwrap();
-    fs::copy(format!("{FRAMES}/0.png"), at("0_retouched.png")).unwrap();
-    refused(&mut within(root, &format!("{NO_TIME} -o segment")), 2, "--force");
-    fs::write(at("3.png"), own).unwrap();
-    refused(&mut within(root, &format!("{NO_TIME} -o segment")), 1, "the earlier result is kept");
+    let (root, at) = (stored.path(), |name: &str| stored.path().join("segment").join(name));
+    fs::create_dir(at("masks")).unwrap();
+    ["overlay.mp4", "masks/0_retouched.png"].iter().for_each(|it| fs::write(at(it), "mine").unwrap());
+    let fix = || within(root, "fix segment --label 1=sign --video FRAMES");
+    refused(&mut fix(), 2, "--force");
+    fs::write(at(".referent-files.json"), r#"{"overlay.mp4": "0a"#).unwrap();
+    refused(&mut fix(), 2, "--force");
+    assert_eq!(fs::read(at("overlay.mp4")).unwrap(), b"mine");
+
+    answer(fix().arg("--force"));
+    assert_ne!(fs::read(at("overlay.mp4")).unwrap(), b"mine");
+    fs::remove_file(at(".referent-files.json")).unwrap();
     within(root, &format!("{NO_TIME} --outputs result --force -o segment")).output().unwrap();
-    assert_eq!(files_under(&at("")), [at("0_retouched.png")]);
+    assert_eq!(files_under(&at("masks")), [at("masks/0_retouched.png")]);
+}
+
+#[test]
+fn a_fix_remembers_where_the_video_has_moved() {
+    let stored = stored();
+    let root = stored.path();
+    let mut fix = within(Path::new(FRAMES), "fix --label 1=sign --force --video .");
+    answer(fix.arg(root.join("segment")));
+    answer(&mut within(root, "fix segment --label 1=stop"));
+    answer(&mut within(root, "export segment --format matte -o matte.mp4"));
+    answer(&mut within(root, "view segment --no-open -o page.html"));
+    assert!(fs::read_to_string(root.join("page.html")).unwrap().contains("\"mp4\""));
 }
 
 #[test]
@@ -185,7 +209,7 @@ fn the_first_releases_run_goes_on_and_follows_a_fix() {
         read(&root.join("run/items/road_0/result.json")) == result
             && !root.join("run/kept/submission.zip").exists()
     );
-    answer(&mut within(root, "fix run/items/road_0 --drop 1 --video data/JPEGImages/road"));
+    answer(&mut within(root, "fix run/items/road_0 --drop 1 --force --video data/JPEGImages/road"));
     // The ball is out of sight on one frame of the nine.
     assert_eq!(read(&root.join("run/scores.json"))["scores"]["J&F"], 1.0 / 9.0);
 

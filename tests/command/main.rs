@@ -3,6 +3,7 @@
 mod cut_outs;
 mod editing;
 mod events;
+mod exports;
 mod faults;
 mod footage;
 mod instances;

@@ -66,8 +66,9 @@ fn masks_are_exported_and_candidates_can_still_be_picked() {
             serde_json::from_str::<Value>(row).unwrap()["rle"]
         );
     }
-    let fixed =
-        answer(referent().arg("fix").arg(&folder).args(["--drop", "1", "--add", "1", "--video", FRAMES]));
+    let fixed = answer(
+        referent().arg("fix").arg(&folder).args(["--drop", "1", "--add", "1", "--force", "--video", FRAMES]),
+    );
     assert_eq!(fixed["objects"][0]["boxes"].as_object().unwrap().len(), 9);
 }
 

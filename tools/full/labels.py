@@ -41,10 +41,11 @@ def by_ultralytics(folder: Path) -> Images:
     from ultralytics.data.utils import check_det_dataset, polygon2mask
 
     data = check_det_dataset(str(folder / "data.yaml"), autodownload=False)
-    dataset = YOLODataset(data["train"], data=data, task="segment", augment=False, hyp=get_cfg())
+    parts = [data["train"], data["val"]]
+    dataset = YOLODataset(parts, data=data, task="segment", augment=False, hyp=get_cfg())
     assert len(dataset[0]["masks"]) > 0
     images = []
-    for label in dataset.labels:
+    for label in sorted(dataset.labels, key=lambda label: Path(label["im_file"]).name):
         height, width = label["shape"]
         # As its own training does, but at the images' size.
         outlines = dataset.update_labels_info(dict(label))["instances"].segments * [width, height]
@@ -69,7 +70,7 @@ def by_datumaro(folder: Path) -> Images:
 def check(source: Path, results: list[Path], work: Path, classes: set[str] | None = None) -> None:
     for flags, read in [(["yolo"], by_ultralytics), (["coco", "--images"], by_datumaro)]:
         folder = Path(tempfile.mkdtemp(dir=work))
-        referent("export", source, "--format", *flags, "-o", folder)
+        referent("export", source, "--format", *flags, "--with-close-calls", "-o", folder)
         images, ious = read(folder), []
         for own, theirs in zip(ours(results), images, strict=True):
             for mask, (_, other) in zip(own, theirs, strict=True):

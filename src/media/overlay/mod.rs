@@ -38,10 +38,16 @@ pub struct OverlayWriter {
 impl OverlayWriter {
     /// The file's clock starts at the first frame of `range`.
     pub fn create(path: &Path, video: &Video, range: Range<FrameIndex>) -> Result<Self> {
-        Self::coded(path, video, range, Coding::Mp4)
+        Self::coded(path, video, range, Coding::Mp4, true)
     }
 
-    pub fn coded(path: &Path, video: &Video, range: Range<FrameIndex>, coding: Coding) -> Result<Self> {
+    pub fn coded(
+        path: &Path,
+        video: &Video,
+        range: Range<FrameIndex>,
+        coding: Coding,
+        with_sound: bool,
+    ) -> Result<Self> {
         if range.is_empty() || range.end > video.frame_count() {
             return Err(Error::failed(format!("frames {range:?} cannot make an overlay of this video")));
         }
@@ -67,7 +73,7 @@ impl OverlayWriter {
             track.set_avg_frame_rate(timecode.rate());
             track.set_metadata([("timecode", timecode.at(start_s).as_str())].iter().collect());
         }
-        let sound = video.soundtrack().and_then(|soundtrack| {
+        let sound = video.soundtrack().filter(|_| with_sound).and_then(|soundtrack| {
             SoundWriter::add(&mut output, soundtrack, start_s)
                 .map_err(|cause| warnings.push(format!("the overlay has no sound: {cause:#}")))
                 .ok()

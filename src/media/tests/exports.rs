@@ -13,7 +13,7 @@ fn exact(video: &Video, frame: usize) -> RgbaImage {
 
 /// Copies `frames` into a ProRes file, and gives what the `ffmpeg` command says of that.
 fn export(video: &Video, frames: std::ops::Range<usize>, to: &Path) -> String {
-    let mut writer = OverlayWriter::coded(to, video, frames.clone(), Coding::ProRes).unwrap();
+    let mut writer = OverlayWriter::coded(to, video, frames.clone(), Coding::ProRes, true).unwrap();
     frames.for_each(|frame| writer.push(&exact(video, frame)).unwrap());
     writer.finish().unwrap();
     String::from_utf8(Command::new("ffmpeg").arg("-i").arg(to).output().unwrap().stderr).unwrap()

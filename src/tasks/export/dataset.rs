@@ -15,13 +15,15 @@ use super::regions::extent;
 use crate::geometry::{Mask, Rle, Size};
 use crate::media::Video;
 use crate::progress::{Progress, Unit};
-use crate::store::{self, FileContext};
+use crate::store::FileContext;
 use crate::tasks::{Object, Recording};
 use crate::{Error, Result};
 
 const JPEG_QUALITY: u8 = 95;
 /// Masks of two results that overlap this much are of one object.
 const SAME_OBJECT: f64 = 0.8;
+/// One in this many videos, or of the only video's frames, is kept for validation.
+const HELD_OUT: usize = 5;
 
 /// One object on one image.
 struct Annotation {
@@ -36,6 +38,8 @@ struct LabelledImage {
     id: usize,
     file_name: String,
     size: Size,
+    /// Whether it is for validation.
+    is_held_out: bool,
     annotations: Vec<Annotation>,
 }
 
@@ -73,23 +77,19 @@ impl<'a> Labelling<'a> {
         all.into_iter().step_by(self.export.every).collect()
     }
 
-    /// Gives each image to `take`, and saves it in `folder` if there is one.
-    fn each_image(
-        &self,
-        folder: Option<&Path>,
-        mut take: impl FnMut(LabelledImage) -> Result<()>,
-    ) -> Result<()> {
+    /// Gives each image to `take`, with its JPEG file if the export has images.
+    fn each_image(&self, mut take: impl FnMut(LabelledImage, Option<Vec<u8>>) -> Result<()>) -> Result<()> {
+        let is_saved = self.export.has_images();
         let (videos, is_one) = (self.videos(), self.recordings.len() == 1);
         let total: usize = videos.iter().map(|results| self.frames(results).len()).sum();
         let mut stage = self.progress.stage("exporting", Unit::Frames, total as u64);
         let (mut images, mut tracks) = (0, 0);
-        folder.into_iter().try_for_each(|folder| fs::create_dir_all(folder).writing(folder))?;
         for (number, results) in (1..).zip(&videos) {
             let (first, frames) = (results[0], self.frames(results));
             // Only frames that are files have names of their own, so a video file need not be at hand.
-            let is_needed = folder.is_some() || first.outcome.video.duration_s.is_none();
+            let is_needed = is_saved || first.outcome.video.duration_s.is_none();
             let video = is_needed.then(|| first.open(self.progress)).transpose()?.map(|opened| opened.0);
-            let mut pictures = folder.and(video.as_ref()).map(|video| video.read(frames.clone()));
+            let mut pictures = video.as_ref().filter(|_| is_saved).map(|video| video.read(frames.clone()));
             let stem = first.job.video.file_stem().unwrap_or_default().to_string_lossy();
             let prefix = if is_one { String::new() } else { format!("{number}-{stem:.40}-") };
             let mut readers = Vec::new();
@@ -100,7 +100,13 @@ impl<'a> Labelling<'a> {
                 readers.push((recording.frames(), recording.masks()?, BTreeMap::from_iter(labels)));
                 tracks += recording.outcome.objects.last().map_or(0, |object| object.id);
             }
-            for frame in frames {
+            // Neighbouring frames are near copies, so none is held out from among those that are trained on.
+            let first_held_out = match videos.len() {
+                1 => (frames.len() - frames.len().div_ceil(HELD_OUT)).max(1),
+                count if (count - number).is_multiple_of(HELD_OUT) => 0,
+                _ => frames.len(),
+            };
+            for (position, frame) in frames.into_iter().enumerate() {
                 let mut annotations = Vec::<Annotation>::new();
                 for (_, rows, labels) in readers.iter_mut().filter(|reader| reader.0.contains(&frame)) {
                     let row = rows.find(|row| !row.as_ref().is_ok_and(|(at, _)| *at < frame)).transpose()?;
@@ -115,18 +121,18 @@ impl<'a> Labelling<'a> {
                         }
                     }
                 }
-                let file_name = prefix.clone() + &file_name(video.as_ref(), frame, folder.is_some());
-                if let (Some(folder), Some(pictures)) = (folder, &mut pictures) {
+                let file_name = prefix.clone() + &file_name(video.as_ref(), frame, is_saved);
+                let mut jpeg = None;
+                if let Some(pictures) = &mut pictures {
                     let picture = pictures.next().ok_or_else(|| Error::failed("no frame was decoded"))??;
-                    let (output, mut jpeg) = (&self.export.output, Vec::new());
-                    JpegEncoder::new_with_quality(&mut jpeg, JPEG_QUALITY)
+                    JpegEncoder::new_with_quality(jpeg.insert(Vec::new()), JPEG_QUALITY)
                         .encode_image(&picture.image)
-                        .writing(output)?;
-                    fs::write(folder.join(&file_name), jpeg).writing(output)?;
+                        .writing(&self.export.output)?;
                 }
                 images += 1;
                 let id = if is_one { frame } else { images };
-                take(LabelledImage { id, file_name, size: first.size(), annotations })?;
+                let is_held_out = position >= first_held_out;
+                take(LabelledImage { id, file_name, size: first.size(), is_held_out, annotations }, jpeg)?;
                 stage.advance(1)?;
             }
         }
@@ -154,10 +160,16 @@ fn yaml_text(text: &str) -> String {
 }
 
 impl Export {
+    /// Writes one file of the draft, and makes its folder.
+    fn save(&self, path: &Path, bytes: impl AsRef<[u8]>) -> Result<()> {
+        fs::create_dir_all(path.with_file_name(""))
+            .and_then(|()| fs::write(path, bytes))
+            .writing(&self.output)
+    }
+
     /// One file, or with `images` the folder that CVAT imports.
     pub(super) fn coco(&self, recordings: &[Recording], draft: &Path, progress: &Progress) -> Result<()> {
         let labelling = Labelling::new(self, recordings, progress);
-        let folder = self.images.then(|| draft.join("images/default"));
         let path = &if self.images { draft.join("annotations/instances_default.json") } else { draft.into() };
         fs::create_dir_all(path.with_file_name("")).writing(&self.output)?;
         let mut file = BufWriter::new(File::create(path).writing(&self.output)?);
@@ -169,7 +181,10 @@ impl Export {
             json!(Vec::from_iter(categories))
         ))?;
         let (mut id, mut images) = (0, Vec::new());
-        labelling.each_image(folder.as_deref(), |image| {
+        labelling.each_image(|image, jpeg| {
+            if let Some(jpeg) = jpeg {
+                self.save(&draft.join("images/default").join(&image.file_name), jpeg)?;
+            }
             let (name, Size { width, height }) = (image.file_name, image.size);
             images.push(
                 json!({ "id": image.id, "file_name": name, "width": width, "height": height }).to_string(),
@@ -194,10 +209,19 @@ impl Export {
         file.flush().writing(&self.output)
     }
 
-    pub(super) fn yolo(&self, recordings: &[Recording], draft: &Path, progress: &Progress) -> Result<()> {
-        let (labelling, labels) = (Labelling::new(self, recordings, progress), draft.join("labels/train"));
-        fs::create_dir_all(&labels).writing(&self.output)?;
-        labelling.each_image(Some(&draft.join("images/train")), |image| {
+    /// Gives a warning if there is too little to split.
+    pub(super) fn yolo(
+        &self,
+        recordings: &[Recording],
+        draft: &Path,
+        progress: &Progress,
+    ) -> Result<Option<String>> {
+        let labelling = Labelling::new(self, recordings, progress);
+        let mut is_split = false;
+        labelling.each_image(|image, jpeg| {
+            is_split |= image.is_held_out;
+            let part = Path::new(if image.is_held_out { "val" } else { "train" }).join(&image.file_name);
+            self.save(&draft.join("images").join(&part), jpeg.unwrap_or_default())?;
             let (width, height) = (image.size.width as f32, image.size.height as f32);
             let line = |Annotation { class, mask, .. }: &Annotation| {
                 let corners =
@@ -205,11 +229,14 @@ impl Export {
                 format!("{class}{}\n", String::from_iter(corners))
             };
             let text = String::from_iter(image.annotations.iter().map(line));
-            fs::write(labels.join(image.file_name).with_extension("txt"), text).writing(&self.output)
+            self.save(&draft.join("labels").join(part).with_extension("txt"), text)
         })?;
         let names = Vec::from_iter(labelling.classes.iter().map(|name| yaml_text(name))).join(", ");
-        let advice = "# Frames of one video are alike, so for honest scores point val at other videos.";
-        let text = format!("train: images/train\n{advice}\nval: images/train\nnames: [{names}]\n");
-        store::write_atomic(&draft.join("data.yaml"), text)
+        let val = if is_split { "val" } else { "train" };
+        self.save(
+            &draft.join("data.yaml"),
+            format!("train: images/train\nval: images/{val}\nnames: [{names}]\n"),
+        )?;
+        Ok((!is_split).then(|| "there is only one image, so val is the same as train".into()))
     }
 }

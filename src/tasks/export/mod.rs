@@ -2,14 +2,16 @@
 
 mod classes;
 mod dataset;
+mod doubts;
 mod mot;
 mod pictures;
 mod polygon;
 mod regions;
 
 use std::fs;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
+pub use self::doubts::listing;
 use super::{Object, Recording};
 use crate::geometry::Mask;
 use crate::ids::ObjectId;
@@ -34,6 +36,12 @@ pub enum ExportFormat {
     Prores,
 }
 
+impl ExportFormat {
+    pub fn is_labels(self) -> bool {
+        matches!(self, Self::Coco | Self::Yolo | Self::Mot)
+    }
+}
+
 /// Each field is the flag of its name.
 pub struct Export {
     pub format: ExportFormat,
@@ -43,6 +51,7 @@ pub struct Export {
     pub grow: Option<u32>,
     pub bridge: Option<usize>,
     pub invert: bool,
+    pub no_audio: bool,
     pub images: bool,
     pub every: usize,
     pub force: bool,
@@ -57,8 +66,12 @@ struct Source<'a> {
 
 impl Source<'_> {
     /// Each frame, with the masks of the wanted objects.
-    fn each_frame(&self, mut take: impl FnMut(usize, Vec<(&Object, Mask)>) -> Result<()>) -> Result<()> {
-        self.recording.each_frame("exporting", self.progress, |frame, mut masks| {
+    fn each_frame(
+        &self,
+        stage: &str,
+        mut take: impl FnMut(usize, Vec<(&Object, Mask)>) -> Result<()>,
+    ) -> Result<()> {
+        self.recording.each_frame(stage, self.progress, |frame, mut masks| {
             masks.retain(|(object, _)| self.export.is_wanted(object));
             take(frame, masks)
         })
@@ -103,7 +116,7 @@ impl Export {
             "--every must be at least 1".into()
         } else if !is_dataset && (self.every > 1 || self.images) {
             "--every and --images are for coco and yolo".into()
-        } else if reshapes && (is_dataset || self.format == ExportFormat::Mot) {
+        } else if reshapes && self.format.is_labels() {
             "--grow, --bridge and --invert are for pictures, not for labels".into()
         } else if is_run && !self.has_images() {
             "a run is exported as yolo, or as coco with --images; for the rest, name one of its items".into()
@@ -141,27 +154,24 @@ impl Export {
     pub fn write(&self, recordings: &[Recording], progress: &Progress) -> Result<Vec<String>> {
         let recording = recordings.first().ok_or_else(|| Error::input("there is no result to export"))?;
         self.objects.iter().try_for_each(|&id| recording.object(id).map(drop))?;
+        let source = Source { export: self, recording, progress };
+        source.refuse_incomplete_hiding()?;
         let parent = self.destination(recordings)?.with_file_name("");
         fs::create_dir_all(&parent).map_err(|cause| Error::in_file(&parent, cause))?;
         let scratch = Scratch::inside(&parent)?;
-        let (draft, source): (&Path, _) =
-            (&scratch.path().join("draft"), Source { export: self, recording, progress });
-        let mut warnings = Vec::new();
+        let draft = &scratch.path().join("draft");
+        let mut warnings = if recordings.len() == 1 { source.doubts()? } else { Vec::new() };
         match self.format {
             ExportFormat::Coco => self.coco(recordings, draft, progress)?,
-            ExportFormat::Yolo => self.yolo(recordings, draft, progress)?,
+            ExportFormat::Yolo => warnings.extend(self.yolo(recordings, draft, progress)?),
             ExportFormat::Mot => source.mot(draft)?,
             ExportFormat::Rgba => source.images(draft)?,
             ExportFormat::Blur | ExportFormat::Pixelate | ExportFormat::Matte | ExportFormat::Prores => {
-                warnings = source.movie(draft, self.coding()?)?
+                warnings.extend(source.movie(draft, self.coding()?)?)
             }
         }
         // Asked again, since a long export leaves time to save something there.
         store::install(draft, &self.destination(recordings)?)?;
-        if recordings.iter().all(|recording| recording.outcome.objects.is_empty()) {
-            let effect = if source.hides() && !self.invert { ", so nothing is hidden" } else { "" };
-            warnings.push(format!("the result has no objects{effect}"));
-        }
         Ok(warnings)
     }
 }

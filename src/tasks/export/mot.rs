@@ -13,7 +13,7 @@ impl Source<'_> {
     /// MOTChallenge counts frames and pixels from 1.
     pub(super) fn mot(&self, path: &Path) -> Result<()> {
         let mut file = BufWriter::new(File::create(path).writing(path)?);
-        self.each_frame(|frame, masks| {
+        self.each_frame("exporting", |frame, masks| {
             let mut seen = masks.iter().filter(|(_, mask)| !mask.is_empty());
             seen.try_for_each(|(object, mask)| {
                 let ([left, top, width, height], id, score) = (extent(mask), object.id, object.score);

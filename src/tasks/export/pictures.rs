@@ -6,8 +6,8 @@ use std::path::Path;
 use image::buffer::ConvertBuffer;
 use image::{GrayImage, RgbImage, RgbaImage, imageops};
 
-use super::regions::{Bridge, extent, grown, inverted};
-use super::{ExportFormat, Source};
+use super::regions::{Bridge, carried_box, extent, grown, hulls, inverted};
+use super::{ExportFormat, MOST_GROWTH, Source};
 use crate::geometry::{Mask, Size};
 use crate::media::{Coding, Filter, OverlayWriter, Video, resize};
 use crate::store::FileContext;
@@ -19,6 +19,8 @@ const OBJECT_CELLS: u32 = 6;
 const BACKGROUND_CELLS: u32 = 24;
 const SMALLEST_CELL: u32 = 8;
 const BRIDGED_FRAMES: usize = 5;
+/// What is hidden grows on every side by this share of its mean side.
+const GROWTH: f32 = 0.15;
 
 /// The opacity of each pixel: `mask`, blurred by a Gaussian of `feather` pixels.
 fn matte(mask: &Mask, feather: f32) -> GrayImage {
@@ -37,27 +39,46 @@ impl Source<'_> {
         matches!(self.export.format, ExportFormat::Blur | ExportFormat::Pixelate)
     }
 
-    /// How far masks grow, and the longest gap that is bridged. Around objects that stay clear, both would
-    /// show more, so there they are not the default.
-    fn margins(&self) -> (u32, usize) {
-        let Size { width, height } = self.recording.size();
-        let (grow, bridge) = match self.hides() && !self.export.invert {
-            true => ((width.max(height) / 100).max(4), BRIDGED_FRAMES),
-            false => (0, 0),
-        };
-        (self.export.grow.unwrap_or(grow), self.export.bridge.unwrap_or(bridge))
+    /// Whether masks are taken generously. Around objects that stay clear, that would show more.
+    pub(super) fn hides_objects(&self) -> bool {
+        self.hides() && !self.export.invert
     }
 
-    /// Each frame's regions in order: one for each object, or with `invert` one for all the rest.
-    fn each_region(&self, mut take: impl FnMut(Vec<Mask>) -> Result<()>) -> Result<()> {
-        let (grow, longest) = self.margins();
-        let mut give = |masks: Vec<Mask>| {
-            let masks = Vec::from_iter(masks.iter().map(|mask| grown(mask, grow)));
-            take(if self.export.invert { vec![inverted(&self.union(&masks))] } else { masks })
+    pub(super) fn longest_bridge(&self) -> usize {
+        self.export.bridge.unwrap_or(if self.hides_objects() { BRIDGED_FRAMES } else { 0 })
+    }
+
+    /// The regions that stand for one object's `mask`.
+    fn regions(&self, mask: &Mask) -> Vec<Mask> {
+        if !self.hides_objects() {
+            return vec![grown(mask, self.export.grow.unwrap_or(0))];
+        }
+        let least = (mask.size().width.max(mask.size().height) / 100).max(4);
+        let with_margin = |hull: &Mask| {
+            let side = hull.bounds().map_or(0.0, |bounds| bounds.area().sqrt());
+            grown(hull, self.export.grow.unwrap_or(((GROWTH * side) as u32).max(least).min(MOST_GROWTH)))
         };
-        let mut bridge = Bridge::over(longest);
-        self.each_frame(|_, masks| {
-            bridge.push(masks.into_iter().map(|(_, mask)| mask).collect()).map_or(Ok(()), &mut give)
+        hulls(mask).iter().map(with_margin).collect()
+    }
+
+    /// Each frame's regions in order: those of each object, or with `invert` one for all the rest.
+    fn each_region(&self, mut take: impl FnMut(Vec<Mask>) -> Result<()>) -> Result<()> {
+        let mut give = |masks: Vec<Mask>| {
+            let regions = Vec::from_iter(masks.iter().flat_map(|mask| self.regions(mask)));
+            take(if self.export.invert { vec![inverted(&self.union(&regions))] } else { regions })
+        };
+        let drawn = if self.hides_objects() { self.recording.drawn_boxes() } else { Default::default() };
+        let mut bridge = Bridge::over(self.longest_bridge());
+        self.each_frame("exporting", |frame, objects| {
+            let mut masks = Vec::new();
+            for (object, mask) in objects {
+                let rect = drawn.get(&object.id).and_then(|drawn| carried_box(drawn, object, frame, &mask));
+                masks.push(match rect {
+                    Some(rect) => mask.union(&Mask::from_fn_within(mask.size(), rect, |_, _| true)),
+                    None => mask,
+                });
+            }
+            bridge.push(masks).map_or(Ok(()), &mut give)
         })?;
         std::iter::from_fn(|| bridge.pop()).try_for_each(give)
     }
@@ -81,6 +102,10 @@ impl Source<'_> {
             let mut frame = frames.next().ok_or_else(|| Error::failed("no frame was decoded"))??;
             for (pixel, &alpha) in frame.image.pixels_mut().zip(matte.iter()) {
                 pixel[3] = ((u16::from(pixel[3]) * u16::from(alpha) + 127) / 255) as u8;
+                // Any program that ignores alpha would show what was cut away.
+                if pixel[3] == 0 {
+                    pixel.0 = [0; 4];
+                }
             }
             take(frame.index, frame.image)
         })
@@ -123,22 +148,6 @@ impl Source<'_> {
         })
     }
 
-    /// Where a redaction may have left something clear.
-    fn gaps(&self) -> Vec<String> {
-        let mut warnings = Vec::new();
-        for object in self.export.objects_of(self.recording) {
-            let pairs = object.boxes.keys().zip(object.boxes.keys().skip(1));
-            let long = pairs.filter(|(from, to)| *to - *from > self.margins().1 + 1);
-            let gaps = Vec::from_iter(long.map(|(from, to)| format!("{} to {}", from + 1, to - 1)));
-            if !gaps.is_empty() {
-                let (id, gaps) = (object.id, gaps.join(", "));
-                warnings
-                    .push(format!("object {id} has no mask on frames {gaps}; check that it is out of view"));
-            }
-        }
-        warnings
-    }
-
     pub(super) fn images(&self, folder: &Path) -> Result<()> {
         let (video, output) = (self.recording.open(self.progress)?.0, &self.export.output);
         fs::create_dir(folder).writing(folder)?;
@@ -159,7 +168,7 @@ impl Source<'_> {
 
     pub(super) fn movie(&self, path: &Path, coding: Coding) -> Result<Vec<String>> {
         let (video, range) = self.recording.open(self.progress)?;
-        let mut movie = OverlayWriter::coded(path, &video, range, coding)?;
+        let mut movie = OverlayWriter::coded(path, &video, range, coding, !self.export.no_audio)?;
         let mut push = |picture: RgbImage| match coding {
             Coding::Mp4 => movie.push(&picture),
             Coding::ProRes => movie.push(&ConvertBuffer::<RgbaImage>::convert(&picture)),
@@ -169,11 +178,7 @@ impl Source<'_> {
             ExportFormat::Prores => self.each_cut_out(&video, |_, picture| movie.push(&picture)),
             _ => self.each_redacted(&video, push),
         }?;
-        let mut warnings = movie.finish()?;
-        if self.hides() && !self.export.invert {
-            warnings.extend(self.gaps());
-        }
-        Ok(warnings)
+        movie.finish()
     }
 }
 

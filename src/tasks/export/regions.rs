@@ -1,8 +1,10 @@
 //! What an export does to masks: growing them, inverting them, and bridging frames on which they fail.
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
-use crate::geometry::{Mask, Run};
+use crate::geometry::{Mask, Rect, Run};
+use crate::ids::FrameIndex;
+use crate::tasks::Object;
 use crate::tasks::outcome::corners;
 
 /// A tracker is often late for an object that comes, and early for one that goes.
@@ -34,6 +36,49 @@ pub fn grown(mask: &Mask, radius: u32) -> Mask {
         touches
     });
     Mask::from_runs(size, runs)
+}
+
+/// Its filled hull. Pieces that lie further apart than the larger is long get a hull each, so that a stray
+/// speck does not hide all that is between.
+pub fn hulls(mask: &Mask) -> Vec<Mask> {
+    let mut groups = Vec::<Mask>::new();
+    for piece in mask.pieces() {
+        let is_near = |group: &Mask| {
+            group
+                .bounds()
+                .zip(piece.bounds())
+                .is_some_and(|(large, small)| large.grown(large.length()).meets(small))
+        };
+        match groups.iter_mut().find(|group| is_near(group)) {
+            Some(group) => *group = group.union(&piece),
+            None => groups.push(piece),
+        }
+    }
+    groups.iter().map(Mask::hull).collect()
+}
+
+/// Where the nearest of the boxes `drawn` for an object is on `frame`, on which it has `mask`. The box keeps
+/// its margins around the mask, which may be only a part of what was boxed, such as the hair of a head.
+pub fn carried_box(
+    drawn: &BTreeMap<FrameIndex, Rect>,
+    object: &Object,
+    frame: FrameIndex,
+    mask: &Mask,
+) -> Option<Rect> {
+    if let Some(rect) = drawn.get(&frame) {
+        return Some(*rect);
+    }
+    let with_mask = drawn.iter().filter(|(at, _)| object.boxes.contains_key(at));
+    let (at, rect) = with_mask.min_by_key(|(at, _)| at.abs_diff(frame))?;
+    let then = Rect::from(object.boxes[at].map(|corner| corner as f32));
+    let now = mask.bounds()?;
+    let scale = now.length() / then.length().max(1.0);
+    Some(Rect::new(
+        now.x1 + scale * (rect.x1 - then.x1),
+        now.y1 + scale * (rect.y1 - then.y1),
+        now.x2 + scale * (rect.x2 - then.x2),
+        now.y2 + scale * (rect.y2 - then.y2),
+    ))
 }
 
 pub fn inverted(mask: &Mask) -> Mask {

@@ -97,6 +97,50 @@ impl Recording {
                 .any(|fix| matches!(fix, Fix::Label { label, .. } if label.trim() == object.label))
     }
 
+    /// The boxes that a person drew for each of the result's objects, with `track` or a fix.
+    pub(in crate::tasks) fn drawn_boxes(&self) -> BTreeMap<ObjectId, BTreeMap<FrameIndex, Rect>> {
+        let mut drawn = BTreeMap::<ObjectId, BTreeMap<FrameIndex, Rect>>::new();
+        let mut fixes = Vec::new();
+        for line in &self.lines {
+            match &line.event {
+                Event::Start { query, .. } => {
+                    for (id, mark) in
+                        (1..).zip(Vec::<BoxMark>::deserialize(&query["boxes"]).unwrap_or_default())
+                    {
+                        drawn.entry(id).or_default().insert(mark.frame, mark.corners.into());
+                    }
+                }
+                Event::Action { tool, arguments } if tool == TOOL => {
+                    fixes = Vec::<Fix>::deserialize(&arguments["fixes"]).unwrap_or_default();
+                }
+                Event::Observation { tool: Some(tool), data, .. } if tool == TOOL => {
+                    // The objects that a fix adds get the highest ids, in the order of its flags.
+                    let marked = FixRecord::deserialize(data).map(|it| it.marked).unwrap_or_default();
+                    let added = fixes
+                        .iter()
+                        .filter(|fix| matches!(fix, Fix::Add { .. } | Fix::Box { object: None, .. }));
+                    let mut new_ids = marked.keys().copied().skip(marked.len().saturating_sub(added.count()));
+                    for fix in &fixes {
+                        if let Fix::Pick { object, .. } | Fix::Drop { object } = fix {
+                            drawn.remove(object);
+                        }
+                    }
+                    for fix in &fixes {
+                        if let Fix::Add { .. } = fix {
+                            new_ids.next();
+                        } else if let Fix::Box { object, frame, corners } = *fix
+                            && let Some(id) = object.or_else(|| new_ids.next())
+                        {
+                            drawn.entry(id).or_default().insert(frame, corners.into());
+                        }
+                    }
+                }
+                _ => {}
+            }
+        }
+        drawn
+    }
+
     fn marked(&self, id: ObjectId) -> BTreeSet<usize> {
         if let Some(FixRecord { mut marked }) = self.observed(TOOL).next() {
             return marked.remove(&id).unwrap_or_default();
@@ -168,7 +212,8 @@ impl Edit {
     fn of_candidate(id: ObjectId, number: usize, recording: &Recording) -> Result<Self> {
         let RunnerUp { label, score, frame, rect, .. } = recording.candidate(number)?;
         let mut edit = Self::new(id, label, score, Some(number));
-        edit.on(frame).rect = Some(recording.rect(frame, rect.map(|corner| corner as f32))?);
+        let rect = recording.rect(frame, rect.map(|corner| corner as f32))?;
+        edit.corrections.entry(frame).or_default().rect = Some(rect);
         Ok(edit)
     }
 
@@ -204,7 +249,9 @@ impl Edits {
         let earlier = &recording.outcome;
         let kept = |Object { id, label, score, candidate, .. }: &Object| {
             let edit = Edit::new(*id, label.clone(), *score, *candidate);
-            (*id, Edit { is_new: false, marked: recording.marked(*id), ..edit })
+            let mut marked = recording.marked(*id);
+            marked.extend(recording.painted.get(id).into_iter().flat_map(BTreeMap::keys));
+            (*id, Edit { is_new: false, marked, ..edit })
         };
         let mut each: BTreeMap<usize, Edit> = earlier.objects.iter().map(kept).collect();
         let mut unused_ids = earlier.objects.last().map_or(1, |object| object.id + 1)..=MOST_OBJECTS;

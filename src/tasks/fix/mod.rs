@@ -2,7 +2,7 @@
 
 mod edits;
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use serde::Deserialize;
@@ -34,13 +34,14 @@ impl Engine {
     pub(crate) fn fix(&self, recording: &Recording, fixes: &[Fix]) -> Result<Outcome> {
         let Recording { job, outcome: earlier, lines, .. } = recording;
         let (opened, edits) = (recording.open(&self.progress)?, Edits::new(recording, fixes)?);
+        let video = std::path::absolute(&job.video).map_err(|cause| Error::in_file(&job.video, cause))?;
         let resume = |folder: &_, progress: &_| {
             // Only now is the folder locked.
-            if json!(Recording::read(&job.folder, None)?.outcome) != json!(earlier) {
+            if !recording.is_current() {
                 return Err(Error::in_file(&job.folder, "the result changed meanwhile; look at it again"));
             }
             let so_far = (lines.last().map_or(0, |line| line.step), earlier.usage, earlier.seconds.clone());
-            Trace::resume(folder, &job.folder, so_far, progress)
+            Trace::resume(folder, &job.folder, &video, so_far, progress)
         };
         fill_folder(self, job, opened, resume, |task| {
             let trace = task.trace;
@@ -56,8 +57,8 @@ impl Engine {
                 result.warnings.into_iter().filter(|warning| said.insert(warning.clone())).collect();
             (outcome.status, outcome.objects, outcome.reasoning) =
                 (result.status, result.objects, result.reasoning);
-            (outcome.stopped, outcome.seconds) = (None, trace.stages());
-            outcome.video.path = job.video.to_string_lossy().into_owned();
+            outcome.seconds = trace.stages();
+            outcome.video.path = video.to_string_lossy().into_owned();
             Ok(outcome)
         })
     }
@@ -105,6 +106,9 @@ impl Engine {
         }
         let status = match recording.outcome.status {
             Status::Answered => Status::Answered,
+            Status::Undecided if each.iter().all(|edit| edit.marked.is_empty() && !edit.is_new) => {
+                Status::Undecided
+            }
             _ if each.is_empty() && recording.outcome.points.is_empty() => Status::Absent,
             _ => Status::Found,
         };
@@ -128,14 +132,15 @@ impl Engine {
         let (video, sam, id) = (task.video, self.networks.sam()?, edit.object.id);
         let shots = self.clip(task)?.shots;
         let (mut answers, mut qualities) = (Vec::new(), Vec::new());
-        // A new object has no masks for clicks to mend until its boxes have been followed.
-        let (boxes, clicks): (BTreeMap<usize, _>, BTreeMap<usize, _>) = edit
-            .corrections
-            .iter()
-            .map(|(frame, correction)| (*frame, correction))
-            .partition(|(_, correction)| edit.is_new && correction.rect.is_some());
-        let boxed = boxes.keys().copied().collect();
-        for (frame, correction) in boxes.into_iter().chain(clicks) {
+        // A new object has no masks for clicks to mend until its boxes have been followed. A candidate's own
+        // box is no mark, and comes first so that what a person marked overrules it.
+        let is_first_box = |frame: &FrameIndex| {
+            edit.is_new && edit.corrections.get(frame).is_some_and(|correction| correction.rect.is_some())
+        };
+        let boxed: BTreeSet<_> = edit.marked.iter().copied().filter(is_first_box).collect();
+        let mut corrections = Vec::from_iter(&edit.corrections);
+        corrections.sort_by_key(|(frame, _)| (edit.marked.contains(frame), !is_first_box(frame)));
+        for (&frame, correction) in corrections {
             let shot = shots.iter().find(|shot| shot.contains(&frame)).unwrap_or(&task.range);
             let (still, before) = (video.still(frame)?, masks.get(position, frame)?);
             let mask = correction.apply(&*sam, &still.image, before.clone())?;
@@ -152,8 +157,7 @@ impl Engine {
                 answers.push(format!("Object {id} is cleared from frames {frame} to {}.", end - 1));
                 continue;
             }
-            let frames =
-                share(frame, if BTreeSet::contains(&boxed, &frame) { &boxed } else { &edit.marked }, shot);
+            let frames = share(frame, if is_first_box(&frame) { &boxed } else { &edit.marked }, shot);
             answers.push(format!(
                 "Object {id} is masked anew on frames {} to {}.",
                 frames.start,
