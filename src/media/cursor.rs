@@ -1,13 +1,15 @@
 //! Seeks in a movie, and decodes on to the frames that are wanted.
 
-use super::decode::Pictures;
+use super::decode::{Pictures, is_whole};
 use super::index::Key;
 use super::movie::Movie;
 use crate::ids::FrameIndex;
 use crate::progress::Progress;
 use crate::{Error, Result};
 use ffmpeg_next::frame;
+use std::ops::Range;
 use std::rc::Rc;
+use std::sync::atomic::Ordering;
 
 /// A seek costs about as much as decoding this many packets.
 pub(super) const SEEK_COST: usize = 8;
@@ -49,13 +51,36 @@ impl<'a> Cursor<'a> {
         })
     }
 
-    pub fn picture(&mut self, frame: FrameIndex) -> Result<Rc<frame::Video>> {
-        let key = self.keys.partition_point(|key| key.first_frame <= frame) - 1;
+    fn key_before(&self, frame: FrameIndex) -> usize {
+        self.keys.partition_point(|key| key.first_frame <= frame) - 1
+    }
+
+    fn go_to(&mut self, frame: FrameIndex) -> Result<()> {
+        let key = self.key_before(frame);
         if frame < self.last_asked || self.keys[key].packet > self.pictures.packet + SEEK_COST {
             self.seek(key)?;
         }
         self.last_asked = frame;
-        self.decode_up_to(frame)?;
+        self.decode_up_to(frame)
+    }
+
+    /// The first frame that is missing or patched up, among `frames` and those that they are predicted from.
+    pub fn first_damaged(&mut self, frames: Range<FrameIndex>) -> Result<Option<FrameIndex>> {
+        let movie = self.movie;
+        let is_known_whole = |frame: FrameIndex| movie.decoded_whole[frame].load(Ordering::Relaxed);
+        for frame in self.keys[self.key_before(frames.start)].first_frame..frames.end {
+            if !is_known_whole(frame) {
+                self.go_to(frame)?;
+                if !is_known_whole(frame) {
+                    return Ok(Some(frame));
+                }
+            }
+        }
+        Ok(None)
+    }
+
+    pub fn picture(&mut self, frame: FrameIndex) -> Result<Rc<frame::Video>> {
+        self.go_to(frame)?;
         let path = &self.movie.path;
         let (found, picture) =
             self.latest.clone().filter(|(found, _)| found.abs_diff(frame) <= STAND_IN_REACH).ok_or_else(
@@ -80,13 +105,16 @@ impl<'a> Cursor<'a> {
         self.start_at(0).map(drop)
     }
 
-    /// Whether the key frame gave its own picture. One that only begins a gradual refresh does not, and
-    /// the pictures after it are not exact.
+    /// Whether the key frame gave its own picture, whole. One that only begins a gradual refresh gives none, and a
+    /// damaged one is patched from the frames before it.
     pub(super) fn start_at(&mut self, key: usize) -> Result<bool> {
         (self.first_frame, self.latest) = (self.keys[key].first_frame, None);
         self.pictures.start_at(&self.keys[key], self.check)?;
         self.decode_up_to(self.first_frame)?;
-        Ok(self.latest.as_ref().is_some_and(|(found, _)| *found == self.first_frame))
+        Ok(self
+            .latest
+            .as_ref()
+            .is_some_and(|(found, picture)| *found == self.first_frame && is_whole(picture)))
     }
 
     pub(super) fn decode_up_to(&mut self, frame: FrameIndex) -> Result<()> {
@@ -98,6 +126,9 @@ impl<'a> Cursor<'a> {
         while self.latest.as_ref().is_none_or(|(latest, _)| *latest < frame)
             && let Some((found, picture)) = self.pictures.next(label)?
         {
+            if let Some(known) = self.movie.decoded_whole.get(found).filter(|_| is_whole(&picture)) {
+                known.store(true, Ordering::Relaxed);
+            }
             self.latest = Some((found, Rc::new(picture)));
         }
         Ok(())

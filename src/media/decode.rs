@@ -8,6 +8,12 @@ use super::container::{Colours, Container, damaged};
 use super::index::Key;
 use crate::Result;
 
+/// Whether the decoder had all that it needed for a picture, and so made none of it up.
+pub fn is_whole(picture: &frame::Video) -> bool {
+    // SAFETY: the picture is alive.
+    !picture.is_corrupt() && unsafe { (*picture.as_ptr()).decode_error_flags == 0 }
+}
+
 /// A track's pictures as they leave the decoder.
 pub struct Pictures {
     pub container: Container,
@@ -15,8 +21,9 @@ pub struct Pictures {
     track: usize,
     /// The number of the next packet to decode.
     pub(super) packet: usize,
-    /// That packet, when a seek has read it already.
+    /// That packet, when it has been read already.
     pending: Option<Packet>,
+    first_packet: Packet,
     is_draining: bool,
 }
 
@@ -25,7 +32,9 @@ impl Pictures {
         let mut container = Container::open(path)?;
         container.keep_only(track);
         let decoder = container.decoder(track)?;
-        Ok(Self { container, decoder, track, packet: 0, pending: None, is_draining: false })
+        let first_packet = container.next_packet_of(track)?.ok_or_else(|| damaged(path))?;
+        let pending = Some(first_packet.clone());
+        Ok(Self { container, decoder, track, packet: 0, pending, first_packet, is_draining: false })
     }
 
     /// The next picture, with the label that `label` gave its packet's number. Unlabelled ones are left out.
@@ -92,8 +101,19 @@ impl Pictures {
                 self.next_packet()?.ok_or_else(|| damaged(&self.container.path))?;
             }
         }
+        if key.packet > 0 {
+            self.prime_decoder();
+        }
         self.packet = key.packet;
         Ok(())
+    }
+
+    /// Some things are said only in the first packet, such as a palette, or the version of x264 whose bugs the
+    /// decoder must copy. Flushing keeps those and forgets the picture.
+    fn prime_decoder(&mut self) {
+        self.decoder.send_packet(&self.first_packet).ok();
+        self.decoder.receive_frame(&mut frame::Video::empty()).ok();
+        self.decoder.flush();
     }
 
     /// Demuxers land only near the time asked for, so this reads on until it meets the very packet.

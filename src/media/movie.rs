@@ -1,6 +1,7 @@
 //! What opening a video file learns: its track, its frames' order and times, and its displayed shape.
 
 use std::path::{Path, PathBuf};
+use std::sync::atomic::AtomicBool;
 
 use ffmpeg_next::{codec, ffi, frame, media};
 
@@ -24,6 +25,8 @@ pub struct Movie {
     pub has_audio: bool,
     pub is_deep_grey: bool,
     pub timecode: Option<Timecode>,
+    /// For each frame, whether it has yet left a decoder undamaged.
+    pub decoded_whole: Vec<AtomicBool>,
 }
 
 impl Movie {
@@ -44,7 +47,17 @@ impl Movie {
         limits::check_duration(path, index.times_s[index.times_s.len() - 1])?;
         let has_audio = container.track(media::Type::Audio).is_some();
         let (is_deep_grey, timecode) = (is_deep_grey(first.format()), Timecode::of(&container, track));
-        Ok(Self { path: path.to_owned(), track, index, shape, has_audio, is_deep_grey, timecode })
+        let decoded_whole = index.times_s[1..].iter().map(|_| AtomicBool::new(false)).collect();
+        Ok(Self {
+            path: path.to_owned(),
+            track,
+            index,
+            shape,
+            has_audio,
+            is_deep_grey,
+            timecode,
+            decoded_whole,
+        })
     }
 }
 

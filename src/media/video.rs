@@ -8,6 +8,7 @@ use std::sync::{Arc, OnceLock};
 use sha2::{Digest, Sha256};
 
 use super::container::open_regular;
+use super::cursor::Cursor;
 use super::folder;
 use super::images::Images;
 use super::levels::Levels;
@@ -170,6 +171,13 @@ impl Video {
             )));
         }
         Ok(range)
+    }
+
+    /// The first damaged frame that spoils any of `frames`. Only frames that have not been read yet are decoded.
+    pub fn first_damaged(&self, frames: Range<FrameIndex>) -> Result<Option<FrameIndex>> {
+        // A damaged image is refused when it is read.
+        let Source::Movie(movie) = self.source() else { return Ok(None) };
+        Cursor::open(movie, self.progress(), &|| self.progress().check())?.first_damaged(frames)
     }
 
     /// A hash of what decides the frames' pixels. Names, the rate and separate sound are no part of it.

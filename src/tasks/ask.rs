@@ -6,7 +6,7 @@ use super::agent_task::{check_text, run_agent};
 use super::folder::run_task;
 use super::job::TaskContext;
 use super::outcome::{Answers, TaskResult};
-use super::{Engine, Job, Outcome, Status, sound_warnings};
+use super::{Engine, Job, Outcome, Status, damage, sound_warnings};
 use crate::answering::Question;
 use crate::calibration::agent_task::CLOSE_CALL;
 use crate::store::sha256_hex;
@@ -47,6 +47,13 @@ fn answer(engine: &Engine, task: &TaskContext, question: &Question) -> Result<Ta
         result.warnings.extend(sound_warnings::obstacles(&footage.context)?);
     }
     let asked = state.asked()?;
+    if asked.is_denied
+        && let Some(damage) = damage::describe(engine, task)?
+    {
+        // Options still force a choice.
+        asked.is_guess = !question.options.is_empty();
+        asked.untold = question.options.is_empty().then_some(damage);
+    }
     let ((answer, option), mut evidence) =
         (asked.best().filter(|_| asked.untold.is_none()).unzip(), asked.evidence.clone());
     evidence.dedup();

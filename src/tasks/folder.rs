@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::earlier::Earlier;
 use super::job::TaskContext;
 use super::outcome::TaskResult;
-use super::{Engine, Job, Outcome, Output, writer};
+use super::{Engine, Job, Outcome, Output, damage, writer};
 use crate::Result;
 use crate::media::Video;
 use crate::progress::Progress;
@@ -33,7 +33,8 @@ pub(super) fn run_task(
             settings,
             hashes,
         })?;
-        let result = written(engine, job, task, work(task)?)?;
+        let result = damage::allow_for(engine, task, work(task)?)?;
+        let result = written(engine, job, task, result)?;
         Ok(Outcome::new(name, query, job, task, result))
     })
 }

@@ -2,6 +2,7 @@
 
 mod agent_task;
 mod ask;
+mod damage;
 mod doctor;
 mod earlier;
 mod engine;

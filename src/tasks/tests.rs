@@ -230,6 +230,27 @@ fn the_model_can_look_again_box_what_was_missed_and_reject_the_final_masks() {
 }
 
 #[test]
+fn nothing_is_absent_from_damaged_frames_whether_or_not_they_are_in_the_cache() {
+    let folder = tempfile::tempdir().unwrap();
+    let video = crate::media::tests::damaged_at_frame_50(folder.path());
+    let engine = Engine::new(Settings::default(), &Servers::default(), &Machine::default()).unwrap();
+    let job = |name: &str, from_s: f64| Job {
+        from_s: Some(from_s),
+        to_s: Some(from_s + 0.08),
+        ..Job::new(&video, folder.path().join(name))
+    };
+    assert_eq!(engine.segment(&job("whole", 1.2), "the giraffe").unwrap().status, Status::Absent);
+    for name in ["first", "cached"] {
+        let outcome = engine.segment(&job(name, 2.2), "the giraffe").unwrap();
+        assert_eq!((outcome.status, outcome.reasoning.unwrap().confidence), (Status::Undecided, None));
+        assert!(outcome.stopped.unwrap().contains("damaged at frame 50"));
+    }
+    let asked =
+        engine.ask(&job("asked", 2.2), &crate::Question::new("How many giraffes are there?")).unwrap();
+    assert_eq!((asked.status, asked.answer), (Status::Undecided, None));
+}
+
+#[test]
 fn a_failed_rerun_is_an_error_and_leaves_the_earlier_result_whole() {
     let folder = tempfile::tempdir().unwrap();
     let job = video(folder.path());

@@ -72,6 +72,7 @@ fn readable_cases_show_what_a_player_shows() {
     each_case(false, |case, video| {
         let (video, name, count) = (video.unwrap(), &case.path, case.frames.unwrap());
         assert_eq!(video.frame_count(), count, "{name}");
+        assert_eq!(video.first_damaged(0..count).unwrap(), None, "{name}");
         assert_eq!(video.size(), Size::new(case.width.unwrap(), case.height.unwrap()), "{name}");
         assert_eq!(Some(video.has_audio()), case.has_audio, "{name}");
         let centiseconds = |seconds: Option<f64>| seconds.map(|seconds| (seconds * 100.0).round());

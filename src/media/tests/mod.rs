@@ -56,6 +56,20 @@ fn run(command: &mut Command) -> Vec<u8> {
     output.stdout
 }
 
+/// 100 frames with a key frame every 25, the third of which is partly overwritten.
+pub fn damaged_at_frame_50(folder: &Path) -> PathBuf {
+    let path = folder.join("damaged.mp4");
+    let arguments = format!("{PATTERN} -c:v libx264 -g 25 -bf 0 -sc_threshold 0");
+    run(ffmpeg().args(arguments.split(' ')).arg(&path));
+    let listing = "-v error -of csv=p=0 -show_entries packet=pos".split(' ');
+    let positions = String::from_utf8(run(Command::new("ffprobe").args(listing).arg(&path))).unwrap();
+    let start: usize = positions.lines().nth(50).unwrap().parse().unwrap();
+    let mut bytes = std::fs::read(&path).unwrap();
+    bytes[start + 300..start + 1000].fill(0);
+    std::fs::write(&path, bytes).unwrap();
+    path
+}
+
 fn open(path: &Path) -> Result<Video> {
     Video::open(path, &VideoOptions::default(), &Progress::default())
 }

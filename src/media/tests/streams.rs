@@ -17,7 +17,36 @@ fn assert_reads_as_ffmpeg(path: &Path) -> Video {
         assert!(mean_difference(image, expected) < 0.5, "{}: frame {frame}", path.display());
     }
     assert_seeks_exactly(&video);
+    assert_eq!(video.first_damaged(0..video.frame_count()).unwrap(), None, "{}", path.display());
     video
+}
+
+#[test]
+#[cfg_attr(not(has_shared), ignore = "needs ../shared")]
+fn a_stream_of_an_old_x264_is_the_same_after_a_seek() {
+    let path = shared("cases/field/mouse.mp4");
+    let straight = open(&path).unwrap().read((0..=400).collect()).last().unwrap().unwrap().image;
+    let video = open(&path).unwrap();
+    assert!(images(&video, [400]) == [straight]);
+    assert_eq!(video.first_damaged(396..408).unwrap(), None);
+}
+
+#[test]
+fn a_palette_in_the_first_packet_holds_after_a_seek() {
+    let workdir = Workdir::new();
+    for name in ["a.avi", "a.mov"] {
+        let path = workdir.make(&format!("{PATTERN} -c:v rawvideo -pix_fmt pal8"), name);
+        assert_seeks_exactly(&open(&path).unwrap());
+    }
+}
+
+#[test]
+fn damage_is_told_for_the_frames_that_it_spoils_and_looks_the_same_after_a_seek() {
+    let workdir = Workdir::new();
+    let video = open(&damaged_at_frame_50(workdir.0.path())).unwrap();
+    let damage = [0..50, 0..100, 60..70, 75..100].map(|frames| video.first_damaged(frames).unwrap());
+    assert_eq!(damage, [None, Some(50), Some(50), None]);
+    assert_seeks_exactly(&video);
 }
 
 #[test]
