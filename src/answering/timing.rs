@@ -31,10 +31,14 @@ fn covered(spans: &[&Span]) -> f64 {
 }
 
 impl QuestionState {
-    /// Whether the topic is a sound that the tagger could not listen for. It is not thereby absent.
-    fn was_unheard(&self, context: &Context) -> Result<bool> {
+    /// Whether the topic is a sound that the tagger cannot rule out. It is not thereby absent.
+    fn was_unheard(&self, context: &Context, within: &Range<FrameIndex>) -> Result<bool> {
         let (hearing, topic) = (&context.hearing, self.topic());
-        if !context.hears() || hearing.labels_for(topic)?.is_some() {
+        let (from_s, to_s) = context.clip.times(within);
+        if !context.hears()
+            || (hearing.labels_for(topic)?.is_some()
+                && hearing.listen(&context.clip.video, from_s, to_s)?.can_deny())
+        {
             return Ok(false);
         }
         Ok(words(&self.question.text).iter().any(|word| HEARING.contains(&word.as_str()))
@@ -49,7 +53,7 @@ impl QuestionState {
         within: &Range<FrameIndex>,
     ) -> Result<()> {
         let note = |case| context.client.phrase("ask/notes", case, json!({ "words": self.topic() }));
-        if self.was_unheard(context)? {
+        if self.was_unheard(context, within)? {
             self.give_up(context.clip.times(within), note("unheard")?);
             return Ok(());
         }

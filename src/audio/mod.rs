@@ -7,7 +7,7 @@ mod spectrum;
 mod speech;
 mod tagger;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod voices;
 mod whisper;
 
@@ -33,6 +33,8 @@ use whisper::Whisper;
 
 /// A weaker label is no sign of its sound.
 const FAINT: f32 = 0.05;
+/// The length of the clips that the transformer was trained on.
+const CONTEXT_S: f64 = 10.0;
 
 /// A stretch of sound that stays much the same. Only sounds from opposite sides overlap.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -61,6 +63,8 @@ pub struct Soundtrack {
     pub sounds: Vec<Sound>,
     /// Whether there was a tagger to label them.
     pub tagged: bool,
+    /// Whether a label's low score shows that its sound is not there. Otherwise scores only rank.
+    pub labels_can_deny: bool,
     /// Some of the sound could not be decoded, and counts as silence.
     pub has_gaps: bool,
 }
@@ -96,6 +100,13 @@ pub struct Hearing {
 
 fn mono(samples: &[Stereo], right_share: f32) -> Vec<f32> {
     samples.iter().map(|[left, right]| left + (right - left) * right_share).collect()
+}
+
+/// The ten seconds around a sound, as far as the video has them.
+fn context_of(sound: &Sound, video: &Video) -> Option<Vec<Stereo>> {
+    let end_s = video.time_s(video.frame_count());
+    let from_s = ((sound.from_s + sound.to_s - CONTEXT_S) / 2.0).min(end_s - CONTEXT_S).max(0.0);
+    Some(Samples::of(video, from_s, RATE as u32)?.read((CONTEXT_S.min(end_s) * RATE as f64) as usize))
 }
 
 fn wav(samples: &[f32]) -> hound::Result<Vec<u8>> {
@@ -159,6 +170,14 @@ impl Hearing {
         Ok(self.tagger()?.as_ref().as_ref().err().cloned())
     }
 
+    /// Names the weights and labels in the user's own tagger's folder, if there is one.
+    pub fn own_tagger_identity(&self) -> Result<Option<String>> {
+        if self.settings.tagger == tagger::MODEL {
+            return Ok(None);
+        }
+        Ok(self.tagger()?.as_ref().as_ref().ok().map(|tagger| tagger.identity.clone()))
+    }
+
     fn whisper(&self) -> Result<Arc<Whisper>> {
         self.whisper.get(|| Whisper::load(&self.runtime))
     }
@@ -186,12 +205,18 @@ impl Hearing {
         let tagger = tagger.as_ref().as_ref().ok();
         let key = (video.sound_key()?, from_s, to_s, tagger.map(|tagger| &tagger.identity));
         self.cached("sounds", key, || {
-            let mut track = Soundtrack { tagged: tagger.is_some(), ..Soundtrack::default() };
+            let mut track = Soundtrack {
+                tagged: tagger.is_some(),
+                labels_can_deny: tagger.is_some_and(|tagger| !tagger.is_transformer),
+                ..Soundtrack::default()
+            };
             track.has_gaps = self.stream(video, (from_s, to_s), "listening", |start_s, block| {
                 for (mut sound, right_share) in pieces::sounds(block, start_s) {
                     if let Some(tagger) = tagger {
                         let at = |time_s: f64| (((time_s - start_s) * RATE as f64) as usize).min(block.len());
-                        let samples = mono(&block[at(sound.from_s)..at(sound.to_s)], right_share);
+                        let piece = &block[at(sound.from_s)..at(sound.to_s)];
+                        let context = tagger.is_transformer.then(|| context_of(&sound, video)).flatten();
+                        let samples = mono(context.as_deref().unwrap_or(piece), right_share);
                         let tag = || tagger.tag(&self.runtime, &samples);
                         sound.labels = self.cached_for(("sound-tags", &tagger.identity), &samples, tag)?;
                     }
@@ -287,6 +312,13 @@ impl Hearing {
         let (tagger, glossary) = (self.tagger()?, self.glossary()?);
         let named = tagger.as_ref().as_ref().ok().map(|tagger| glossary.named(words, &tagger.labels));
         Ok(named.filter(|labels| !labels.is_empty()))
+    }
+}
+
+impl Soundtrack {
+    /// Whether a sound that was not found in it is thereby absent. What could not be decoded may be the very one.
+    pub fn can_deny(&self) -> bool {
+        !self.has_gaps && (self.labels_can_deny || self.sounds.is_empty())
     }
 }
 

@@ -24,6 +24,8 @@ enum Weights {
 pub struct Tagger {
     pub identity: String,
     pub labels: Vec<String>,
+    /// It was trained on clips of 10 s, and the thresholds on scores were set with another model.
+    pub is_transformer: bool,
     weights: Weights,
     network: Lazy<Network>,
 }
@@ -75,7 +77,8 @@ impl Tagger {
             Weights::Graph(path) => Fingerprint::of(path, "the sound tagger", &runtime.progress)?.sha256,
         };
         let (identity, labels) = (identity + &sha256_hex(bytes), id2label.into_values().collect());
-        Ok(Self { identity, labels, weights, network: Lazy::default() })
+        let is_transformer = matches!(weights, Weights::Transformer(_));
+        Ok(Self { identity, labels, is_transformer, weights, network: Lazy::default() })
     }
 
     /// The graph's outputs for up to 10 s of samples.

@@ -27,6 +27,16 @@ fn with_tagger(tagger: &Path) -> Result<Hearing> {
     Hearing::new(&Runtime::for_tests(), &Cache::off(), Arc::new(Prompts::load(None)?), settings)
 }
 
+/// The small tagger of the tests, treated as the default is, whose weights are too large for them.
+pub fn with_stand_in_for_the_default() -> Hearing {
+    let hearing = with_tagger(Path::new(tagger::MODEL)).unwrap();
+    let folder = in_project("tests/data/pitch_tagger");
+    let mut tagger = Tagger::open(&hearing.runtime, folder.to_str().unwrap()).unwrap().unwrap();
+    tagger.is_transformer = true;
+    hearing.tagger.get(|| Ok(Ok(tagger))).unwrap();
+    hearing
+}
+
 fn untagged() -> Hearing {
     with_tagger(Path::new("none")).unwrap()
 }
@@ -243,6 +253,7 @@ fn the_tagger_gives_the_peers_features_and_scores_on_made_up_weights() {
     make_up_tagger(folder.path());
     let runtime = Runtime { prepared: folder.path().join("prepared"), ..Runtime::for_tests() };
     let tagger = Tagger::open(&runtime, folder.path().to_str().unwrap()).unwrap().unwrap();
+    assert!(tagger.is_transformer);
     let mut outputs = tagger.run(&runtime, &spoken().1[..8 * RATE]).unwrap();
     for (name, step, within) in [("features", 131, 5e-3), ("scores", 1, 5e-4)] {
         let (ours, theirs) =
@@ -268,6 +279,20 @@ fn a_users_graph_names_sounds_and_words_find_them() {
     assert!(
         found("thunder").is_none() && untagged().sound_spans(&video, 0.0, 8.0, "barking").unwrap().is_none()
     );
+}
+
+#[test]
+fn the_default_tagger_hears_the_ten_seconds_around_each_sound() {
+    let (folder, hearing) = (tempfile::tempdir().unwrap(), with_stand_in_for_the_default());
+    let sounds = "(between(t,3,4)*sin(15000*t)+(between(t,7,9)+between(t,28,29))*sin(1500*t))/2";
+    let video = dubbed(synthesised(folder.path(), sounds, 30), 30.0);
+    let tagger = hearing.tagger().unwrap();
+    let tags_from = |from_s: f64| {
+        let samples = Samples::of(&video, from_s, RATE as u32).unwrap().read(10 * RATE);
+        tagger.as_ref().as_ref().unwrap().tag(&hearing.runtime, &mono(&samples, 0.5)).unwrap()
+    };
+    assert_eq!(hearing.listen(&video, 2.5, 4.5).unwrap().sounds[0].labels, tags_from(0.0));
+    assert_eq!(hearing.listen(&video, 27.0, 30.0).unwrap().sounds[0].labels, tags_from(20.0));
 }
 
 #[test]

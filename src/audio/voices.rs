@@ -51,14 +51,15 @@ fn spoken(sound: &Sound, said: &Utterance, makers: Vec<(String, f32)>, label: &s
 }
 
 impl Hearing {
-    /// Listens, transcribes unless the tagger hears nobody and no `words` are wanted, and names the makers.
+    /// Listens, transcribes unless the tagger rules out speech and no `words` are wanted, and names the makers.
     pub fn timeline(&self, video: &Video, (from_s, to_s): (f64, f64), words: bool) -> Result<SoundTimeline> {
         let (track, glossary) = (self.listen(video, from_s, to_s)?, self.glossary()?);
         let (speaker, speech_label) = glossary.speech();
         let is_speech = |(label, score): &(String, f32)| {
             *score >= LEAST_SCORE && label.eq_ignore_ascii_case(speech_label)
         };
-        let has_speech = |sound: &Sound| words || !track.tagged || sound.labels.iter().any(is_speech);
+        let has_speech =
+            |sound: &Sound| words || !track.labels_can_deny || sound.labels.iter().any(is_speech);
         let speech =
             if track.sounds.iter().any(has_speech) { self.speech(video, from_s, to_s)? } else { Vec::new() };
 

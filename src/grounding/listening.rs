@@ -35,6 +35,7 @@ pub fn account(context: &Context, heard: &SoundTimeline, impression: Option<Valu
         "sounds": track.sounds.iter().map(entry).collect::<Vec<_>>(),
         "speech": speech,
         "tagged": track.tagged,
+        "labels_can_deny": track.labels_can_deny,
         "has_gaps": track.has_gaps,
         "has_audio": context.hears(),
         "impression": impression,

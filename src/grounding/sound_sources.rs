@@ -176,9 +176,9 @@ pub fn attribute(
     Ok((sounds, quoted.iter().filter(is_unchecked).map(|(cue, ..)| cue.to_string()).collect()))
 }
 
-/// Whether the lack of a `target`'s sound is a finding. Sound that cannot be decoded may be the very one, and
-/// without a tagger only silence and words are certain.
+/// Whether the lack of a `target`'s sound is a finding. Words are Whisper's to hear, whatever the tagger.
 pub fn can_miss(heard: &SoundTimeline, target: &Target) -> bool {
-    let is_quoted = target.cues.iter().any(|cue| matches!(cue.test, Test::Says(_)));
-    !heard.track.has_gaps && (heard.track.tagged || heard.voices.is_empty() || is_quoted)
+    let mut needed = target.cues.iter().filter(|cue| cue.needs_sound());
+    let needs_only_words = needed.all(|cue| matches!(cue.test, Test::Says(_)));
+    heard.track.can_deny() || (needs_only_words && !heard.track.has_gaps)
 }

@@ -49,6 +49,35 @@ fn names_a_sound(hearing: &Hearing, names: &[String]) -> Result<bool> {
     names.iter().try_fold(false, |any, name| Ok(any || hearing.may_be_heard(name)?))
 }
 
+/// Sight alone can tell that there is no dog, or that none jumps, but not that none barks or that there is no music.
+fn needs_hearing(context: &Context, name: &str) -> Result<bool> {
+    let said = context.statement(name)?;
+    if said.action.is_empty() {
+        Ok(context.hearing.may_be_heard(name)? && !context.kinds.kind(name)?.is_boxed())
+    } else {
+        Ok(said.change().is_none() && context.hearing.may_be_heard(&said.action)?)
+    }
+}
+
+/// Why it cannot be said that none of the `names` is heard, if it cannot.
+fn why_undeniable(context: &Context, names: &[String], sense: Sense) -> Result<Option<String>> {
+    let Context { hearing, clip, .. } = context;
+    if sense == Sense::Sight || !context.hears() || !names_a_sound(hearing, names)? {
+        return Ok(None);
+    }
+    let (from_s, to_s) = clip.times(&clip.range);
+    let track = hearing.listen(&clip.video, from_s, to_s)?;
+    if track.has_gaps {
+        return Ok(Some(sound_warnings::DAMAGED.into()));
+    }
+    for name in names.iter().filter(|_| !track.can_deny()) {
+        if sense == Sense::Sound || needs_hearing(context, name)? {
+            return Ok(Some(format!("\"{name}\" was not found, but its sound cannot be ruled out")));
+        }
+    }
+    Ok(None)
+}
+
 fn locate(context: &Context, names: &[String], sense: Sense) -> Result<TaskResult> {
     let (Context { hearing, client, clip, .. }, trace, tool) = (context, &context.client.trace, "locate");
     let started = trace.act(tool, json!({ "descriptions": names, "sense": sense }))?;
@@ -71,8 +100,8 @@ fn locate(context: &Context, names: &[String], sense: Sense) -> Result<TaskResul
         segments.extend(spans.into_iter().filter(|span| is_there && span.score >= least).map(segment));
     }
     segments.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-    if segments.is_empty() && warnings.iter().any(|warning| warning == sound_warnings::DAMAGED) {
-        stopped.get_or_insert_with(|| sound_warnings::DAMAGED.into());
+    if segments.is_empty() && stopped.is_none() {
+        stopped = why_undeniable(context, names, sense)?;
     }
     let status = match (segments.is_empty(), &stopped) {
         (false, _) => Status::Found,

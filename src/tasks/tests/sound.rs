@@ -72,6 +72,25 @@ fn a_named_sound_whose_maker_is_out_of_sight_is_absent() {
 }
 
 #[test]
+fn the_default_tagger_denies_nothing_that_silence_does_not() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut engine = Engine::new(Settings::default(), &Servers::default(), &Machine::default()).unwrap();
+    engine.hearing = Arc::new(crate::audio::tests::with_stand_in_for_the_default());
+    let job = Job { force: true, ..signs(folder.path(), EARLY) };
+    let locate = |name: &str, sense| engine.locate(&job, &[name.into()], sense).unwrap().status;
+    assert_eq!(engine.segment(&job, "the stop sign making a sound").unwrap().status, Status::Found);
+    assert_eq!(locate("a dog barking", crate::Sense::Sound), Status::Found);
+    assert_eq!(locate("a cow mooing", crate::Sense::Sound), Status::Undecided);
+    assert_eq!(locate("a cow mooing", crate::Sense::Auto), Status::Undecided);
+    assert_eq!(locate("a cow", crate::Sense::Auto), Status::Absent);
+    let asked = engine.ask(&job, &crate::Question::new("When does the cow moo?")).unwrap();
+    assert_eq!((asked.status, asked.answer), (Status::Undecided, None));
+
+    signs(folder.path(), "0");
+    assert_eq!(locate("a cow mooing", crate::Sense::Sound), Status::Absent);
+}
+
+#[test]
 fn a_model_that_hears_is_played_the_sound_and_others_are_not() {
     let folder = tempfile::tempdir().unwrap();
     let job = signs(folder.path(), &format!("{EARLY}|0"));
