@@ -51,7 +51,7 @@ impl RunFolder {
         Ok(place)
     }
 
-    /// Moves a folder under `kept/`.
+    /// Moves a file or folder under `kept/`.
     pub(super) fn set_aside(&self, path: &Path) -> Result<()> {
         fs::rename(path, self.place_to_keep(path)?).writing(path)?;
         self.kept.fetch_add(1, Ordering::Relaxed);

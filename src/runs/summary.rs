@@ -46,19 +46,30 @@ fn row_keys(sheet: &Sheet) -> Vec<([Option<String>; 4], usize)> {
 }
 
 /// Gives `new` the columns that only `old` has, as far as they say something about its rows.
-fn carry_columns(old: &Sheet, new: &mut Sheet) {
-    let old_rows: HashMap<_, _> = row_keys(old).into_iter().zip(&old.rows).collect();
-    let matches = Vec::from_iter(row_keys(new).iter().map(|key| old_rows.get(key).map(|row| &row.1)));
-    let is_added = |&column: &usize| {
-        position(new, &old.header[column]).is_none()
-            && matches.iter().flatten().any(|cells| !cells[column].is_empty())
-    };
-    for column in Vec::from_iter((0..old.header.len()).filter(is_added)) {
+/// Tells whether all that the user added to `old` is now in `new`.
+fn carry_columns(old: &Sheet, new: &mut Sheet) -> bool {
+    let last_result = position(old, RESULT_COLUMNS[4]).unwrap_or(usize::MAX);
+    let is_new = |column: usize| position(new, &old.header[column]).is_none();
+    let added =
+        Vec::from_iter((0..old.header.len()).filter(|&column| is_new(column) || column > last_result));
+
+    let (old_keys, new_keys) = (row_keys(old), row_keys(new));
+    let old_rows: HashMap<_, _> = old_keys.iter().zip(&old.rows).collect();
+    let matches = Vec::from_iter(new_keys.iter().map(|key| old_rows.get(key).map(|row| &row.1)));
+    let is_carried =
+        |&column: &usize| is_new(column) && matches.iter().flatten().any(|cells| !cells[column].is_empty());
+    for column in Vec::from_iter(added.iter().copied().filter(is_carried)) {
         new.header.push(old.header[column].clone());
         for ((_, cells), old) in new.rows.iter_mut().zip(&matches) {
             cells.push(old.map(|old| old[column].clone()).unwrap_or_default());
         }
     }
+
+    let new_rows: HashMap<_, _> = new_keys.iter().zip(&new.rows).collect();
+    old_keys.iter().zip(&old.rows).all(|(key, (_, cells))| {
+        let mut notes = added.iter().map(|&column| &cells[column]).filter(|note| !note.is_empty());
+        notes.all(|note| new_rows.get(key).is_some_and(|(_, cells)| cells.contains(note)))
+    })
 }
 
 fn read(folder: &RunFolder) -> Result<Sheet> {
@@ -83,8 +94,11 @@ pub fn write<'a>(
     sheet.header.extend(RESULT_COLUMNS.map(str::to_owned));
     sheet.rows.iter_mut().zip(states).for_each(|(row, (id, state))| row.1.extend(result_cells(id, state)));
     // One that cannot be read is not as the run wrote it, and so is kept whole.
-    if let Ok(old) = read(folder) {
-        carry_columns(&old, &mut sheet);
+    if let Ok(old) = read(folder)
+        && !carry_columns(&old, &mut sheet)
+    {
+        // Notes that were carried along before pass for the run's own writing, of which no copy is made.
+        folder.set_aside(&folder.file(SUMMARY))?;
     }
     save(folder, sheet)
 }
@@ -96,6 +110,7 @@ pub fn update(folder: &RunFolder, id: &str, answer: ItemResult) -> Result<Option
         return Ok(None);
     }
     let mut sheet = read(folder)?;
+    let before = sheet.rows.clone();
     let (columns, new) = (
         RESULT_COLUMNS.map(|name| position(&sheet, name)),
         result_cells(id, &State::Finished(answer.into())),
@@ -109,5 +124,6 @@ pub fn update(folder: &RunFolder, id: &str, answer: ItemResult) -> Result<Option
             columns.iter().zip(&new).for_each(|(at, new)| at.iter().for_each(|&at| cells[at] = new.clone()));
         }
     }
-    save(folder, sheet).map(Some)
+    // Saving it unchanged would make the user's edits pass for the run's own.
+    (sheet.rows != before).then(|| save(folder, sheet)).transpose()
 }

@@ -123,6 +123,26 @@ fn a_column_added_to_the_summary_stays_with_its_rows() {
 }
 
 #[test]
+fn a_note_that_loses_its_place_in_the_summary_is_kept() {
+    for changed_list in ["video,text\na,dog", "video,text\na,cat\na,hen", "video,text,note\na,dgo,"] {
+        let case = Case::new(Dataset::Mevis);
+        case.write("a", "found");
+        case.write("l.csv", "video,text\na,dgo");
+        case.run_list("l.csv");
+        // Saved just as the run would write it.
+        let summary = case.text("out/summary.csv");
+        let (header, row) = summary.trim_end().split_once('\n').unwrap();
+        let noted = format!("{header},note\n{row},limps\n");
+        case.write("out/summary.csv", &noted);
+        case.run_list("l.csv");
+        assert!(case.text("out/summary.csv") == noted && !case.path("out/kept").exists());
+        case.write("l.csv", changed_list);
+        case.run_list("l.csv");
+        assert_eq!(case.text("out/kept/summary.csv"), noted);
+    }
+}
+
+#[test]
 fn a_fix_reaches_the_summary() {
     let case = Case::new(Dataset::Mevis);
     [("a", "found"), ("b", "found"), ("c", "undecided")].iter().for_each(|(video, is)| case.write(video, is));
