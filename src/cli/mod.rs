@@ -105,13 +105,27 @@ impl Printout {
     }
 }
 
+/// Ignores SIGHUP from now on, and tells whether it was ignored already, as it is under `nohup`.
+#[cfg(unix)]
+fn ignore_hangups() -> bool {
+    // SAFETY: no handler is installed.
+    unsafe { libc::signal(libc::SIGHUP, libc::SIG_IGN) == libc::SIG_IGN }
+}
+
 fn cancel_on_signal(progress: Progress) {
+    #[cfg(unix)]
+    let is_detached = ignore_hangups();
     let handled = ctrlc::set_handler(move || {
         progress.cancel();
         std::thread::sleep(GRACE);
         display::complain("interrupted");
         std::process::exit(INTERRUPTED.into());
     });
+    // `ctrlc` takes SIGHUP over whether or not it was ignored.
+    #[cfg(unix)]
+    if is_detached {
+        ignore_hangups();
+    }
     if let Err(cause) = handled {
         tracing::debug!("signals will end the process at once: {cause}");
     }

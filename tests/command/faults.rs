@@ -142,6 +142,30 @@ fn an_interrupt_and_a_full_disk_leave_the_earlier_result_whole() {
 }
 
 #[test]
+fn a_hangup_interrupts_unless_it_is_ignored_as_under_nohup() {
+    for (handling, code) in [(libc::SIG_DFL, 130), (libc::SIG_IGN, 1)] {
+        let folder = tempfile::tempdir().unwrap();
+        let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+        let mut command = segment(FRAMES, "a ball", folder.path());
+        command.args(["--model", "silent", "--timeout", "2", "--base-url"]);
+        command.arg(silent.local_addr().unwrap().to_string()).stderr(Stdio::null());
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe {
+            command.pre_exec(move || {
+                libc::signal(libc::SIGHUP, handling);
+                Ok(())
+            })
+        };
+        let mut waiting = command.spawn().unwrap();
+        let _held = silent.accept().unwrap();
+        // SAFETY: the process is this test's own child.
+        assert_eq!(unsafe { libc::kill(waiting.id() as i32, libc::SIGHUP) }, 0);
+        // One that carries on fails by itself, as its server never answers.
+        assert_eq!(waiting.wait().unwrap().code(), Some(code));
+    }
+}
+
+#[test]
 fn a_read_only_folder_is_refused() {
     const NOBODY: u32 = 65534;
     let folder = tempfile::tempdir().unwrap();
