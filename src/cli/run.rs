@@ -94,19 +94,18 @@ impl Run {
         let (source, outputs) = self.source()?;
         let folder =
             (if self.force { RunFolder::anywhere } else { RunFolder::at })(&self.output, &self.root)?;
-        // A run that the first release began goes on as it began, so that its items stay comparable.
-        let begun = folder.header().ok().filter(|header| header["settings"].get("fps").is_none());
-        let first_fps =
-            begun.as_ref().filter(|it| it["dataset"] == Dataset::Mevis.name()).map(|_| FIRST_MEVIS_FPS);
-        if let Some(fps) = first_fps {
-            progress.say(&format!(
-                "This run goes on at {fps} frames a second; a new one takes MeViS's own rate."
-            ));
-        }
         let settings = &mut self.flags.settings;
         let has_usual_threshold = settings.threshold == Settings::default().threshold;
-        settings.assume_present |= source.targets_are_present() && has_usual_threshold && begun.is_none();
+        settings.assume_present |= source.targets_are_present() && has_usual_threshold;
+        let served = self.flags.servers.local.clone();
         let engine = self.flags.engine(progress.background())?;
+        let mut hashes = engine.hashes()?;
+        if let Some(served) = served {
+            hashes["served"] = served.weights_hash(&progress)?.into();
+        }
+        if let Some(tagger) = engine.hearing.own_tagger_identity()? {
+            hashes["sound_tagger"] = tagger.into();
+        }
         let mut settings = json!(engine.settings);
         settings["fps"] = self.fps.into();
         let options = Options {
@@ -118,7 +117,7 @@ impl Run {
             force: self.force,
             max_cost_usd: self.max_run_cost,
             settings,
-            hashes: engine.hashes()?,
+            hashes,
         };
         let work = |job: &Job, request: &Request| request.perform(&engine, job).map(drop);
         answer(run(&*source, &folder, &options, &work, &progress)?)

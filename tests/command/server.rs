@@ -266,3 +266,70 @@ fn the_server_ends_with_referent_however_that_ends() {
         assert!(said.is_empty() && !task.wait().unwrap().success());
     }
 }
+
+#[test]
+fn a_served_model_that_dies_or_hangs_ends_the_task_with_its_last_words() {
+    let folder = tempfile::tempdir().unwrap();
+    let replies_once = r#"
+import http.server, json, os, sys
+class Handler(http.server.BaseHTTPRequestHandler):
+    has_replied = False
+    def do_GET(self):
+        self.send_response(200)
+        self.end_headers()
+    def do_POST(self):
+        self.rfile.read(int(self.headers["Content-Length"]))
+        if Handler.has_replied:
+            print("CUDA error: out of memory\nframe 0 of a backtrace", flush=True)
+            os._exit(1)
+        Handler.has_replied = True
+        self.do_GET()
+        self.wfile.write(json.dumps({"choices": [{"message": {"content": "No plan."}}]}).encode())
+port = int(sys.argv[sys.argv.index("--port") + 1])
+http.server.HTTPServer(("127.0.0.1", port), Handler).serve_forever()
+"#;
+    std::fs::write(folder.path().join("server.py"), replies_once).unwrap();
+    refused(
+        served(folder.path(), Some(r#"exec python3 server.py "$@""#), &[]).args(["--timeout", "60"]),
+        1,
+        "ended while it was in use (CUDA error: out of memory; frame 0 of a backtrace)",
+    );
+    refused(
+        served(folder.path(), Some("echo loading tensors; sleep 120"), &[]).args(["--timeout", "3"]),
+        1,
+        "(loading tensors); raise --timeout",
+    );
+}
+
+#[test]
+fn a_run_goes_on_only_with_the_weights_that_it_began_with() {
+    let folder = tempfile::tempdir().unwrap();
+    let write = |name: &str, content: &str| {
+        let path = folder.path().join(name);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, content).unwrap();
+    };
+    // Only for the `llama-server` that this writes.
+    served(folder.path(), Some("echo 'error: it was started'"), &[]);
+    let run = |out: &str, model: &str| {
+        let mut command = referent();
+        command.args(["run", "list", "list.csv", "-o", out, "--serve", model]);
+        command.env("PATH", folder.path()).current_dir(&folder);
+        command
+    };
+    write("list.csv", &format!("video,text\n{FRAMES}/0.png,the sign\n"));
+    write("base/model.gguf", "base");
+    write("moved/model.gguf", "base");
+    write("tuned/model.gguf", "tune");
+    refused(&mut run("whole", "base/model.gguf"), 1, "it was started");
+    refused(&mut run("whole", "moved/model.gguf"), 1, "it was started");
+    refused(&mut run("whole", "tuned/model.gguf"), 2, "hashes.served was");
+    write("base/mmproj-model.gguf", "eyes");
+    refused(&mut run("whole", "base/model.gguf"), 2, "hashes.served was");
+
+    write("model-00001-of-00002.gguf", "header");
+    write("model-00002-of-00002.gguf", "base");
+    refused(&mut run("split", "model-00001-of-00002.gguf"), 1, "it was started");
+    write("model-00002-of-00002.gguf", "tune");
+    refused(&mut run("split", "model-00001-of-00002.gguf"), 2, "hashes.served was");
+}

@@ -179,6 +179,9 @@ impl Server {
     }
 
     fn judge_breakdown(&self, breakdown: Breakdown) -> Result<Outcome> {
+        if let Some(local) = &self.settings.local {
+            local.check_alive()?;
+        }
         let cause = match breakdown {
             Breakdown::Unreachable(cause) => format!("cannot be reached{}", self.quote(&cause)),
             Breakdown::Cut(cause) => format!("broke the connection{}", self.quote(&cause)),

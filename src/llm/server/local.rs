@@ -1,15 +1,16 @@
 //! A `llama-server` of this process's own: started at the first request, and stopped however the process ends.
 
 use std::ffi::OsString;
-use std::io::{BufRead, BufReader, Read, Write};
+use std::io::{BufReader, Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
-use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crate::progress::Progress;
+use crate::store::{Fingerprint, sha256_hex};
 use crate::{Error, Result};
 
 /// The open model that `--serve` takes when it is given none.
@@ -43,16 +44,72 @@ pub struct LocalServer {
 struct State {
     /// Keeps the port free until the server takes it.
     reserved: Option<TcpListener>,
-    running: Option<Guard>,
+    process: Option<Process>,
 }
 
+/// The guard, with what the server under it has printed.
 #[derive(Debug)]
-struct Guard(Child);
+struct Process {
+    guard: Child,
+    log: Arc<Mutex<Log>>,
+    log_reader: JoinHandle<()>,
+}
 
-impl Drop for Guard {
-    fn drop(&mut self) {
+#[derive(Debug, Default)]
+struct Log {
+    latest: String,
+    /// The first line about an error since the latest request began. Later ones tend to be its consequences.
+    complaint: Option<String>,
+}
+
+fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
+    mutex.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Log {
+    fn add(&mut self, line: &str) {
+        if ["error", "failed"].iter().any(|word| line.to_lowercase().contains(word)) {
+            self.complaint.get_or_insert_with(|| line.to_owned());
+        }
+        if !line.is_empty() {
+            line.clone_into(&mut self.latest);
+        }
+    }
+
+    /// In brackets after a space, unless nothing was printed.
+    fn last_words(&self) -> String {
+        match &self.complaint {
+            Some(complaint) if *complaint != self.latest => format!(" ({complaint}; {})", self.latest),
+            _ if self.latest.is_empty() => String::new(),
+            _ => format!(" ({})", self.latest),
+        }
+    }
+}
+
+impl Process {
+    fn stop(&mut self) {
         // Waiting closes its input first.
-        self.0.wait().ok();
+        self.guard.wait().ok();
+    }
+
+    /// The server's last words, if it has ended.
+    fn ended(&mut self) -> Option<String> {
+        if matches!(self.guard.try_wait(), Ok(None)) {
+            return None;
+        }
+        self.stop();
+        // They may still be in the pipe, which a stray child of the server could hold open for ever.
+        let stopped = Instant::now();
+        while !self.log_reader.is_finished() && stopped.elapsed() < 10 * POLL {
+            std::thread::sleep(POLL / 10);
+        }
+        Some(locked(&self.log).last_words())
+    }
+}
+
+impl Drop for Process {
+    fn drop(&mut self) {
+        self.stop();
     }
 }
 
@@ -80,27 +137,26 @@ fn projector(model: &Path) -> Option<PathBuf> {
         .max_by_key(|path| (likeness(path), path.clone()))
 }
 
-/// The lines of a log, for as long as anyone listens. It is read to its end, or the server would block on it.
-fn lines_of(log: impl Read + Send + 'static) -> Receiver<String> {
-    let (sender, receiver) = sync_channel(64);
-    std::thread::spawn(move || {
-        let (mut log, mut pending) = (BufReader::new(log), Vec::new());
-        while let Some(bytes) = log.fill_buf().ok().filter(|bytes| !bytes.is_empty()) {
-            for &byte in bytes {
-                // A bar of progress ends its lines with a carriage return.
-                if byte == b'\n' || byte == b'\r' {
-                    sender
-                        .send(String::from_utf8_lossy(&std::mem::take(&mut pending)).trim().to_owned())
-                        .ok();
-                } else if pending.len() < LONGEST_LINE {
-                    pending.push(byte);
-                }
-            }
-            let count = bytes.len();
-            log.consume(count);
+/// The files of a model: itself, or all its parts if it is named as `NAME-00001-of-00003.gguf`.
+fn parts(model: &Path) -> Vec<PathBuf> {
+    let path = model.to_string_lossy();
+    let Some((name, ending)) = path.rsplit_once("-00001-of-") else { return vec![model.to_owned()] };
+    let count: u16 = ending.trim_end_matches(".gguf").parse().unwrap_or(1);
+    (1..=count).map(|part| format!("{name}-{part:05}-of-{ending}").into()).collect()
+}
+
+/// Reads a server's `output` to its end, or the server would block on it.
+fn read_log(output: impl Read, log: &Mutex<Log>) {
+    let mut line = Vec::new();
+    for byte in BufReader::new(output).bytes().map_while(Result::ok).chain([b'\n']) {
+        // A bar of progress ends its lines with a carriage return.
+        if byte == b'\n' || byte == b'\r' {
+            locked(log).add(String::from_utf8_lossy(&line).trim());
+            line.clear();
+        } else if line.len() < LONGEST_LINE {
+            line.push(byte);
         }
-    });
-    receiver
+    }
 }
 
 impl LocalServer {
@@ -108,7 +164,7 @@ impl LocalServer {
     pub fn reserve(model: &str, threads: Option<u16>) -> std::io::Result<Self> {
         let listener = TcpListener::bind((Ipv4Addr::LOCALHOST, 0))?;
         let address = listener.local_addr()?;
-        let state = Mutex::new(State { reserved: Some(listener), running: None });
+        let state = Mutex::new(State { reserved: Some(listener), process: None });
         Ok(Self { model: model.to_owned(), threads, address, state })
     }
 
@@ -124,6 +180,21 @@ impl LocalServer {
     pub fn name(&self) -> String {
         let stem = Path::new(&self.model).file_stem().filter(|_| self.is_file());
         stem.map_or(self.model.clone(), |stem| stem.to_string_lossy().into_owned())
+    }
+
+    /// A hash of the model's files with its projector, since a file's name does not tell which model it holds.
+    /// `None` for a hub's model.
+    pub fn weights_hash(&self, progress: &Progress) -> Result<Option<String>> {
+        if !self.is_file() {
+            return Ok(None);
+        }
+        let model = std::path::absolute(&self.model)
+            .map_err(|cause| Error::in_file(Path::new(&self.model), cause))?;
+        let mut hashes = String::new();
+        for file in parts(&model).into_iter().chain(projector(&model)) {
+            hashes += &Fingerprint::of(&file, &self.name(), progress)?.sha256;
+        }
+        Ok(Some(sha256_hex(hashes)))
     }
 
     /// The program and its arguments. Fails if either the program or the model is plainly not to be had.
@@ -170,9 +241,9 @@ impl LocalServer {
         status().is_ok_and(|start| start.ends_with(b" 200"))
     }
 
-    fn spawn(&self) -> Result<(Guard, Receiver<String>)> {
+    fn spawn(&self) -> Result<Process> {
         let failed = |cause| Error::failed(format!("cannot start {PROGRAM}: {cause}"));
-        let (log, writer) = std::io::pipe().map_err(failed)?;
+        let (output, writer) = std::io::pipe().map_err(failed)?;
         let mut command = Command::new("/bin/sh");
         command.args(["-c", GUARD, "sh"]).args(self.command_line()?);
         command.stdin(Stdio::piped()).stdout(writer.try_clone().map_err(failed)?).stderr(writer);
@@ -182,45 +253,61 @@ impl LocalServer {
         // The group that the guard kills must hold nothing else.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        Ok((Guard(command.spawn().map_err(failed)?), lines_of(log)))
+        let guard = command.spawn().map_err(failed)?;
+        let log = Arc::<Mutex<Log>>::default();
+        let shared = Arc::clone(&log);
+        Ok(Process { guard, log, log_reader: std::thread::spawn(move || read_log(output, &shared)) })
     }
 
-    /// Returns once the server answers. One that has died is started again.
-    pub fn start(&self, progress: &Progress) -> Result<()> {
-        let mut state = self.state.lock().unwrap_or_else(PoisonError::into_inner);
-        if state.running.as_mut().is_some_and(|guard| matches!(guard.0.try_wait(), Ok(None))) {
-            return Ok(());
+    /// Fails with the server's last words if it has ended. Nothing else would ever answer at its port.
+    pub fn check_alive(&self) -> Result<()> {
+        // The lock is held for long only by another call that is starting it again.
+        let Ok(mut state) = self.state.try_lock() else { return Ok(()) };
+        match state.process.as_mut().and_then(Process::ended) {
+            Some(words) => Err(Error::failed(format!("{PROGRAM} ended while it was in use{words}"))),
+            None => Ok(()),
         }
-        (state.reserved, state.running) = (None, None);
+    }
+
+    /// Returns once the server answers, which may take `timeout`. One that has ended is started again.
+    pub fn start(&self, timeout: Duration, progress: &Progress) -> Result<()> {
+        let mut state = locked(&self.state);
+        if let Some(process) = &mut state.process {
+            let Some(words) = process.ended() else {
+                locked(&process.log).complaint = None;
+                return Ok(());
+            };
+            progress.say(&format!("{PROGRAM} has ended{words}"));
+        }
+        state.reserved = None;
         let download = if self.is_file() { "" } else { ", which it downloads on first use" };
         progress.say(&format!("starting {PROGRAM} with {}{download}", self.name()));
-        let ((mut guard, log), started) = (self.spawn()?, Instant::now());
-        let (mut latest, mut complaint, mut reported) = (String::new(), None, started);
-        loop {
+        let process = state.process.insert(self.spawn()?);
+        self.wait_until_ready(process, timeout, progress).inspect_err(|_| process.stop())
+    }
+
+    fn wait_until_ready(&self, process: &mut Process, timeout: Duration, progress: &Progress) -> Result<()> {
+        let started = Instant::now();
+        let mut reported = started;
+        while !self.is_ready() {
             progress.check()?;
-            match log.recv_timeout(POLL) {
-                Ok(line) if line.is_empty() => {}
-                Ok(line) => {
-                    let is_complaint =
-                        ["error", "failed"].iter().any(|word| line.to_lowercase().contains(word));
-                    complaint = complaint.or(is_complaint.then(|| line.clone()));
-                    latest = line;
-                }
-                Err(RecvTimeoutError::Timeout) if matches!(guard.0.try_wait(), Ok(None)) => {}
-                Err(_) => {
-                    let cause = complaint.filter(|first| *first != latest).map(|first| first + "; ");
-                    let cause = cause.unwrap_or_default() + &latest;
-                    return Err(Error::failed(format!("{PROGRAM} ended before it was ready ({cause})")));
-                }
-            }
-            if self.is_ready() {
-                progress.say(&format!("{PROGRAM} is ready after {} s", started.elapsed().as_secs()));
-                state.running = Some(guard);
-                return Ok(());
+            let seconds = started.elapsed().as_secs();
+            if let Some(words) = process.ended() {
+                return Err(Error::failed(format!("{PROGRAM} ended before it was ready{words}")));
+            } else if started.elapsed() >= timeout {
+                let words = locked(&process.log).last_words();
+                return Err(Error::failed(format!(
+                    "{PROGRAM} was not ready after {seconds} s{words}; raise --timeout to wait longer"
+                )));
             } else if reported.elapsed() >= REPORT_INTERVAL {
                 reported = Instant::now();
-                progress.say(&format!("{PROGRAM}, {} s: {latest}", started.elapsed().as_secs()));
+                let latest = locked(&process.log).latest.clone();
+                progress.say(&format!("{PROGRAM}, {seconds} s: {latest}"));
             }
+            std::thread::sleep(POLL);
         }
+        progress.say(&format!("{PROGRAM} is ready after {} s", started.elapsed().as_secs()));
+        locked(&process.log).complaint = None;
+        Ok(())
     }
 }

@@ -106,8 +106,8 @@ impl Model for Server {
 
     async fn reply_async(&self, request: &Prompt) -> Result<Response> {
         if let Some(local) = self.settings.local.clone() {
-            let progress = self.progress.clone();
-            self.progress.aside(move || local.start(&progress)).await?;
+            let (progress, timeout) = (self.progress.clone(), self.settings.timeout);
+            self.progress.aside(move || local.start(timeout, &progress)).await?;
         }
         self.progress.unless_cancelled(self.call(request)).await
     }
