@@ -15,9 +15,6 @@ use crate::runs::{
 use crate::tasks::{Job, Output, Settings};
 use crate::{Error, Result};
 
-/// The rate that the first release gave MeViS.
-const FIRST_MEVIS_FPS: f64 = 25.0;
-
 #[derive(Args)]
 pub struct Run {
     /// mevis, ref-youtube-vos, ref-davis17, ref-avs, grounded-qa, mc-qa, object-tracking, point-tracking,
@@ -113,7 +110,7 @@ impl Run {
             limit: self.limit.map(|limit| limit as usize),
             jobs: self.jobs.into(),
             outputs,
-            fps: self.fps.or(first_fps),
+            fps: self.fps,
             force: self.force,
             max_cost_usd: self.max_run_cost,
             settings,

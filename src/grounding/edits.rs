@@ -29,10 +29,6 @@ pub struct Edits {
     /// Frames on which a candidate has an outline although its object is not visible.
     #[serde(default)]
     absences: Vec<Absence>,
-    // The first release's form of a correction without a number, which a user's own prompts may ask for.
-    #[serde(default)]
-    #[schemars(skip)]
-    missed: Vec<Missed>,
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -69,13 +65,6 @@ struct Absence {
     number: CandidateId,
     first_frame: FrameIndex,
     last_frame: FrameIndex,
-}
-
-#[derive(Deserialize)]
-struct Missed {
-    frame: FrameIndex,
-    #[serde(flatten)]
-    corners: Corners,
 }
 
 /// What came of some edits.
@@ -162,18 +151,6 @@ impl Edits {
     /// The edits, if each names one of the `known` candidates, frames of the video, and places in the picture.
     pub fn checked(mut self, context: &Context, known: &[CandidateId]) -> Result<Self> {
         let (client, range) = (&context.client, &context.clip.range);
-        for Missed { frame, corners } in std::mem::take(&mut self.missed) {
-            let (number, include, exclude, first_frame, last_frame) = Default::default();
-            self.corrections.push(Mark {
-                number,
-                frame,
-                corners: Some(corners),
-                include,
-                exclude,
-                first_frame,
-                last_frame,
-            });
-        }
         // Small models write a box of zeros to say that there is none.
         self.corrections
             .retain(|mark| !(mark.corners.is_some_and(Corners::is_zero) && mark.include.is_empty()));

@@ -94,8 +94,8 @@ impl ItemStatus {
         let entry @ Entry { id, .. } = &source.entries()[position];
         let (mut answer, failures) = (ItemResult::decided(&folder.item(id)), Failures::read(folder, id)?);
         let ledger = answer.iter().map(ItemResult::ledger).chain([failures.used]).sum();
-        if let Some((videos, earlier)) = videos.zip(answer.as_ref())
-            && !videos.is_current(entry, earlier)?
+        if let Some(videos) = videos.filter(|_| answer.is_some())
+            && !videos.is_current(entry)?
         {
             answer = None;
         }

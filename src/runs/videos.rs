@@ -2,17 +2,15 @@
 
 use std::collections::HashMap;
 use std::fs::{self, Metadata};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::{Mutex, PoisonError};
 
-use super::item::ItemResult;
 use super::{Entry, RunFolder};
 use crate::Result;
 use crate::datasets::splits::{entries, name_of};
 use crate::progress::Progress;
 use crate::store::{self, Fingerprint};
 use crate::tasks::Job;
-use crate::trace::{self, Event};
 
 /// Stands for the hash of a video that is not there.
 const MISSING: &str = "missing";
@@ -98,30 +96,11 @@ impl<'a> Videos<'a> {
         store::write_atomic(&self.folder.receipt("video", &entry.id), self.hash(&entry.job)?)
     }
 
-    /// Whether the entry's `answer` still holds.
-    pub fn is_current(&self, entry: &Entry, answer: &ItemResult) -> Result<bool> {
-        let (now, then) =
-            (self.hash(&entry.job)?, fs::read_to_string(self.folder.receipt("video", &entry.id)));
-        match then {
-            Ok(then) if then == now => Ok(true),
-            _ if now == MISSING => Ok(!self.are_anonymous),
-            Ok(_) => Ok(false),
-            Err(_) if self.is_as_traced(entry, answer)? => self.record(entry).map(|()| true),
-            Err(_) => Ok(false),
-        }
-    }
-
-    /// For an item without a receipt, as the first release left them.
-    fn is_as_traced(&self, Entry { id, job, .. }: &Entry, answer: &ItemResult) -> Result<bool> {
-        let item = self.folder.item(id);
-        let first = trace::read(&item).ok().and_then(|lines| lines.into_iter().next());
-        if let Some(Event::Start { input, .. }) = first.map(|line| line.event) {
-            let opened = job.open(&self.progress.background());
-            let is_same = opened.and_then(|(video, _)| video.check_recorded(input["sha256"].as_str(), None));
-            return self.progress.check().map(|()| is_same.is_ok());
-        }
-        let modified = |path: &Path| path.metadata().and_then(|found| found.modified()).ok();
-        let is_older = |(_, path): &(String, PathBuf)| modified(path) <= modified(&item.join(store::RESULT));
-        Ok(!self.are_anonymous || answer.video_path() == job.video && files(job).iter().all(is_older))
+    /// Whether the entry's result is about the video that is there now.
+    pub fn is_current(&self, entry: &Entry) -> Result<bool> {
+        let now = self.hash(&entry.job)?;
+        let is_same =
+            fs::read_to_string(self.folder.receipt("video", &entry.id)).is_ok_and(|then| then == now);
+        Ok(is_same || (now == MISSING && !self.are_anonymous))
     }
 }

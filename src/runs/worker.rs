@@ -147,7 +147,7 @@ impl<'a> ShardWorker<'a> {
         self.folder.reopen()?;
         let (answer, used) = match ItemResult::decided(&self.folder.item(id)) {
             // A kill or a fix may have fallen between an item's result and its prediction.
-            Some(answer) if self.inputs.is_current(entry, &answer)? => (Ok(answer), Ledger::default()),
+            Some(answer) if self.inputs.is_current(entry)? => (Ok(answer), Ledger::default()),
             // The result stays, since it holds again if its video comes back.
             Some(_) if self.inputs.is_missing(entry)? => {
                 (Err(Error::in_file(&entry.job.video, "is missing or cannot be read")), Ledger::default())

@@ -57,9 +57,7 @@ fn act(tool: &str, arguments: Value) -> Response {
 }
 
 fn rules(number: usize, verdict: &str) -> Response {
-    says(
-        json!({ "verdicts": [{ "number": number, "reason": "By its shape.", "verdict": verdict }], "missed": [] }),
-    )
+    says(json!({ "verdicts": [{ "number": number, "reason": "By its shape.", "verdict": verdict }] }))
 }
 
 fn run(job: &Job, settings: Settings, script: Vec<Response>) -> Result<Outcome> {
@@ -213,9 +211,9 @@ fn the_model_can_look_again_box_what_was_missed_and_reject_the_final_masks() {
     let folder = tempfile::tempdir().unwrap();
     let (job, mut script) = (video(folder.path()), straight());
     let vote = |number: usize, verdict: &str| json!({ "number": number, "reason": "So it looks.", "verdict": verdict });
-    let ball = json!({ "frame": 0, "x1": 50, "y1": 600, "x2": 175, "y2": 820 });
+    let ball = json!({ "frame": 0, "box": { "x1": 50, "y1": 600, "x2": 175, "y2": 820 } });
     let looks = [
-        json!({ "verdicts": [vote(1, "unsure")], "missed": [ball] }),
+        json!({ "verdicts": [vote(1, "unsure")], "corrections": [ball] }),
         json!({ "verdicts": [vote(1, "reject"), vote(2, "accept")] }),
     ];
     script.splice(

@@ -164,27 +164,20 @@ fn probe_takes_ranges_and_all() {
 }
 
 #[test]
-fn the_first_releases_run_goes_on_and_follows_a_fix() {
+fn the_first_releases_run_follows_a_fix() {
     let stored = stored();
     let (root, frames) = (stored.path(), stored.path().join("data/JPEGImages/road"));
     fs::create_dir_all(&frames).unwrap();
     for frame in files_under(Path::new(FRAMES)) {
         fs::copy(&frame, frames.join(frame.file_name().unwrap())).unwrap();
     }
-    // A new run fails at once here, but shows its settings, and the hashes that a run must have to go on.
+    // A new run fails at once here, but shows its settings.
     within(root, "run mevis data --fps 1/100000 -o new").output().unwrap();
-    let (new, mut header) = (read(&root.join("new/run.json")), read(&root.join("run/run.json")));
+    let new = read(&root.join("new/run.json"));
     assert!(new["settings"]["assume_present"] == true && new["settings"]["fps"] == 0.00001, "{new}");
-    header["hashes"] = new["hashes"].clone();
-    fs::write(root.join("run/run.json"), header.to_string()).unwrap();
+    let again = stderr(&within(root, "run mevis data -o run").output().unwrap());
+    assert!(again.lines().count() == 1 && again.contains("was made with other settings"), "{again}");
 
-    let (result, scores) =
-        (read(&root.join("run/items/road_0/result.json")), read(&root.join("run/scores.json")));
-    assert_eq!(answer(&mut within(root, "run mevis data -o run"))["scores"], scores["scores"]);
-    assert!(
-        read(&root.join("run/items/road_0/result.json")) == result
-            && !root.join("run/kept/submission.zip").exists()
-    );
     answer(&mut within(root, "fix run/items/road_0 --drop 1 --video data/JPEGImages/road"));
     // The ball is out of sight on one frame of the nine.
     assert_eq!(read(&root.join("run/scores.json"))["scores"]["J&F"], 1.0 / 9.0);

@@ -57,7 +57,7 @@ fn segment(server: &MockServer, out: &Path) -> Command {
 async fn the_key_reaches_its_server_and_no_file_or_log() {
     let accept = || {
         says(
-            json!({ "verdicts": [{ "number": 1, "reason": "It says stop.", "verdict": "accept" }], "missed": [{ "frame": 0, "x1": 0, "y1": 0, "x2": 0, "y2": 0 }] }),
+            json!({ "verdicts": [{ "number": 1, "reason": "It says stop.", "verdict": "accept" }], "corrections": [{ "frame": 0, "box": { "x1": 0, "y1": 0, "x2": 0, "y2": 0 } }] }),
         )
     };
     let (planner, eyes, folder) =
