@@ -57,9 +57,7 @@ fn act(tool: &str, arguments: Value) -> Response {
 }
 
 fn rules(number: usize, verdict: &str) -> Response {
-    says(
-        json!({ "verdicts": [{ "number": number, "reason": "By its shape.", "verdict": verdict }], "missed": [] }),
-    )
+    says(json!({ "verdicts": [{ "number": number, "reason": "By its shape.", "verdict": verdict }] }))
 }
 
 fn run(job: &Job, settings: Settings, script: Vec<Response>) -> Result<Outcome> {
@@ -213,9 +211,9 @@ fn the_model_can_look_again_box_what_was_missed_and_reject_the_final_masks() {
     let folder = tempfile::tempdir().unwrap();
     let (job, mut script) = (video(folder.path()), straight());
     let vote = |number: usize, verdict: &str| json!({ "number": number, "reason": "So it looks.", "verdict": verdict });
-    let ball = json!({ "frame": 0, "x1": 50, "y1": 600, "x2": 175, "y2": 820 });
+    let ball = json!({ "frame": 0, "box": { "x1": 50, "y1": 600, "x2": 175, "y2": 820 } });
     let looks = [
-        json!({ "verdicts": [vote(1, "unsure")], "missed": [ball] }),
+        json!({ "verdicts": [vote(1, "unsure")], "corrections": [ball] }),
         json!({ "verdicts": [vote(1, "reject"), vote(2, "accept")] }),
     ];
     script.splice(
@@ -227,6 +225,27 @@ fn the_model_can_look_again_box_what_was_missed_and_reject_the_final_masks() {
     assert!(outcome.objects[0].boxes[&11][2].abs_diff(56) < 4);
     assert_eq!(outcome.warnings, ["the masks of object 1 failed their check: By its shape."]);
     assert_eq!(outcome.reasoning.unwrap().runners_up[0].reason, "So it looks.");
+}
+
+#[test]
+fn nothing_is_absent_from_damaged_frames_whether_or_not_they_are_in_the_cache() {
+    let folder = tempfile::tempdir().unwrap();
+    let video = crate::media::tests::damaged_at_frame_50(folder.path());
+    let engine = Engine::new(Settings::default(), &Servers::default(), &Machine::default()).unwrap();
+    let job = |name: &str, from_s: f64| Job {
+        from_s: Some(from_s),
+        to_s: Some(from_s + 0.08),
+        ..Job::new(&video, folder.path().join(name))
+    };
+    assert_eq!(engine.segment(&job("whole", 1.2), "the giraffe").unwrap().status, Status::Absent);
+    for name in ["first", "cached"] {
+        let outcome = engine.segment(&job(name, 2.2), "the giraffe").unwrap();
+        assert_eq!((outcome.status, outcome.reasoning.unwrap().confidence), (Status::Undecided, None));
+        assert!(outcome.stopped.unwrap().contains("damaged at frame 50"));
+    }
+    let asked =
+        engine.ask(&job("asked", 2.2), &crate::Question::new("How many giraffes are there?")).unwrap();
+    assert_eq!((asked.status, asked.answer), (Status::Undecided, None));
 }
 
 #[test]
