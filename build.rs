@@ -45,10 +45,10 @@ fn main() -> std::io::Result<()> {
         );
     }
     println!("cargo::rustc-env=REFERENT_CODE={}", digest(&rooms, rooms.keys().map(String::as_str).collect()));
-    // What the networks computed is dear, and outlasts changes to the rooms above them. It is cached by their
-    // inputs, so no calibration bears on it.
+    // What these rooms compute is dear, and outlasts changes to those above them. They hold their own numbers, and
+    // what the rooms below take from the calibration is in their keys.
     rooms.remove("calibration");
-    for room in ["vision", "llm"] {
+    for room in ["perception", "instances", "tracking", "llm"] {
         println!("cargo::rustc-env=REFERENT_CODE_{}={}", room.to_uppercase(), digest(&rooms, vec![room]));
     }
     let graphs = [source(Path::new("models/graphs"))?, source(Path::new("models/captions.safetensors"))?];

@@ -27,6 +27,7 @@ mod geometry;
 mod grounding;
 mod ids;
 mod instances;
+mod judges;
 mod llm;
 mod mcp;
 mod media;
@@ -42,6 +43,7 @@ mod store;
 mod tasks;
 mod tools;
 mod trace;
+mod tracking;
 mod vision;
 
 pub use agent::{Footage, Planning, Tool};

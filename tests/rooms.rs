@@ -6,16 +6,17 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// From the top down.
-const ROOMS: &str = "cli mcp runs datasets tasks report tools agent answering grounding llm perception instances \
-    vision audio runtime media draw metrics trace prompts selectors geometry store progress calibration ids error";
+const ROOMS: &str = "cli mcp runs datasets tasks report tools agent answering judges grounding llm perception instances \
+    tracking vision audio runtime media draw metrics trace prompts selectors geometry store progress calibration ids error";
 
 /// What a room must know nothing of, beyond the rooms above it.
-const UNKNOWN: [(&str, &[&str]); 6] = [
+const UNKNOWN: [(&str, &[&str]); 7] = [
     ("runs", &["crate::vision::", "crate::llm::"]),
     ("tools", &["crate::vision::", ".logit("]),
     ("agent", &["ffmpeg_next", "ort::session", "reqwest"]),
     ("llm", &["crate::media::"]),
-    ("instances", &["crate::selectors::", "Detr", "Siglip", "Dino"]),
+    ("instances", &["crate::selectors::", "Detr"]),
+    ("tracking", &["crate::selectors::", "Detr", "Siglip", "Dino"]),
     ("selectors", &["crate::runtime::"]),
 ];
 

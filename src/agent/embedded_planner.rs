@@ -10,7 +10,7 @@ use super::{Examples, Footage, Plan, Planner, PlannerInput, policy};
 use crate::calibration::embedded_planner::*;
 use crate::llm::{Model, ModelClient};
 use crate::perception::{Kinds, MOST_WORDS, Reader};
-use crate::selectors::{Reading, tokens, words};
+use crate::selectors::{Selector, tokens, words};
 use crate::{Error, Result};
 
 pub struct EmbeddedPlanner {
@@ -41,8 +41,8 @@ impl EmbeddedPlanner {
         warnings.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect()
     }
 
-    /// The likely readings, and what the likeliest drops or guesses at.
-    fn read(&self, sentence: &str) -> Result<(Vec<Reading>, Vec<String>)> {
+    /// The likeliest reading, and what it drops or guesses at.
+    fn read(&self, sentence: &str) -> Result<(Selector, Vec<String>)> {
         let readings = self.reader.read(sentence)?;
         let mut doubts = self.examples.dropped(&words(sentence), &readings[0].selector);
         for cue in readings[0].selector.cues() {
@@ -58,7 +58,7 @@ impl EmbeddedPlanner {
                     .map(|noun| format!("{} (taken for {noun})", target.subject)),
             );
         }
-        Ok((self.reader.likely(readings)?, doubts))
+        Ok((self.reader.respelt_selector(readings[0].selector.clone())?, doubts))
     }
 }
 
@@ -66,17 +66,16 @@ impl Planner for EmbeddedPlanner {
     fn plan(&self, client: &ModelClient, input: &PlannerInput) -> Result<Plan> {
         let warnings = self.warnings(&input.sentence);
         if let Some(question) = &input.question {
-            let read = |text: &str| Ok(self.read(text)?.0.swap_remove(0).selector);
+            let read = |text: &str| Ok(self.read(text)?.0);
             return Ok(Plan {
                 warnings,
                 ..plan_answer(client, &*self.model, (input, &self.kinds), question, read)?
             });
         }
-        let (readings, dropped) = self.read(&input.sentence)?;
-        let selector = readings[0].selector.clone();
+        let (selector, dropped) = self.read(&input.sentence)?;
         let (shape, tools) = policy::sentence_plan(input, &selector);
         let thought = Some(client.phrase("offers", shape, json!({}))?);
-        Ok(Plan { selector, tools, thought, warnings, dropped, readings, query: None })
+        Ok(Plan { selector, tools, thought, warnings, dropped, query: None })
     }
 
     fn decide(&self, footage: &Footage, history: History) -> Result<Decision> {

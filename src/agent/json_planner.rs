@@ -97,7 +97,6 @@ impl Planner for JsonPlanner {
             thought,
             warnings,
             dropped: Vec::new(),
-            readings: Vec::new(),
             query: None,
         };
         let check = |mut draft: Draft| {

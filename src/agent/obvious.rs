@@ -5,7 +5,7 @@ use serde_json::json;
 use super::Footage;
 use super::planner::{Action, Decision, History};
 use crate::Result;
-use crate::grounding::{VisionBackend, is_unsure};
+use crate::grounding::is_unsure;
 
 /// The next action with its stock reason, if the plan and the last observation leave no choice.
 pub fn obvious_step(footage: &Footage, History { input, plan, steps }: &History) -> Result<Option<Decision>> {
@@ -20,7 +20,7 @@ pub fn obvious_step(footage: &Footage, History { input, plan, steps }: &History)
     // A correction is planned only in case it is needed.
     let next = ahead.iter().map(String::as_str).find(|tool| *tool != "correct" && !state.has_called(tool));
     let is_sentence = input.question.is_none();
-    let was_seen = matches!(context.vision, VisionBackend::Strong(_));
+    let was_seen = context.judge.viewer().is_some();
     let is_settled = state.verdict.as_ref().is_some_and(|verdict| !verdict.judged.iter().any(is_unsure));
     let has_passed =
         state.segmented.as_ref().is_some_and(|made| made.doubts.is_empty() && made.shows_anything());

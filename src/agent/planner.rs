@@ -9,9 +9,9 @@ use super::{Footage, Tool};
 use crate::Result;
 use crate::answering::{Query, Question};
 use crate::geometry::{Size, spread};
-use crate::grounding::{Context, VisionBackend, VisualPrompt, grid};
+use crate::grounding::{Context, VisualPrompt, grid};
 use crate::llm::{Content, ModelClient};
-use crate::selectors::{Reading, Selector};
+use crate::selectors::Selector;
 
 /// The frames that a plan is made from.
 const OPENING_FRAMES: usize = 4;
@@ -72,9 +72,6 @@ pub struct Plan {
     pub warnings: Vec<String>,
     /// Words of the sentence that the selector leaves out.
     pub dropped: Vec<String>,
-    /// For a sentence, from the embedded planner: its likely readings, of which the selector is the first.
-    #[serde(skip)]
-    pub readings: Vec<Reading>,
     /// For a question, from the embedded planner.
     #[serde(skip)]
     pub query: Option<Query>,
@@ -135,12 +132,12 @@ impl PlannerInput {
             schema: tool.schema(),
         };
         let (has_parts, mut tools) = (clip.windows().len() > 1, Vec::from_iter(tools.iter().map(spec)));
-        let (viewer, frames) = match &context.vision {
-            VisionBackend::Strong(model) => {
+        let (viewer, frames) = match context.judge.viewer() {
+            Some(model) => {
                 let frames = VisualPrompt::of(context, &spread(clip.range.clone(), OPENING_FRAMES))?;
                 (Some(model.name().to_owned()), frames.into_parts())
             }
-            VisionBackend::Small(_) => {
+            None => {
                 tools.retain(|tool| !needs_sight(tool.name, question.is_some()));
                 (None, Vec::new())
             }

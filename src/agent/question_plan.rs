@@ -153,6 +153,6 @@ pub fn plan_answer(
     let tools = policy::question_plan(input, question, &query);
     let thought =
         Some(client.phrase("ask/approaches", &query.approach.name(), json!({ "topic": query.topic }))?);
-    let (warnings, dropped, readings) = Default::default();
-    Ok(Plan { selector, tools, thought, warnings, dropped, readings, query: Some(query) })
+    let (warnings, dropped) = Default::default();
+    Ok(Plan { selector, tools, thought, warnings, dropped, query: Some(query) })
 }

@@ -7,16 +7,16 @@ use serde_json::json;
 use crate::answering::QuestionState;
 use crate::grounding::{Context, Segmented, Verdict};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::instances::MOST_OBJECTS;
+use crate::instances::Instances;
 use crate::llm::Content;
-use crate::perception::Candidates;
 use crate::selectors::Selector;
+use crate::tracking::MOST_OBJECTS;
 use crate::{Error, Result};
 
 pub struct State {
     pub selector: Selector,
     pub question: Option<QuestionState>,
-    pub candidates: Candidates,
+    pub candidates: Instances,
     /// The frames that the latest search with a match points to.
     pub best_match: Option<Range<FrameIndex>>,
     pub verdict: Option<Verdict>,

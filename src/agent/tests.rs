@@ -64,16 +64,9 @@ fn each_way_of_putting_it_is_read() {
         ("the last heron", r#"one "heron" | enters last"#),
         ("the eelphant", r#"one "elephant""#),
     ] {
-        assert_eq!(reader.likely(reader.read(sentence).unwrap()).unwrap()[0].selector.to_string(), selector);
+        assert_eq!(reader.selector(sentence).unwrap().to_string(), selector);
     }
     for odd in [",", "'s", "\u{200b}é 视", &"goat ".repeat(300)] {
-        assert!(
-            reader.likely(reader.read(odd).unwrap()).unwrap()[0]
-                .selector
-                .to_string()
-                .parse::<Selector>()
-                .is_ok(),
-            "{odd}"
-        );
+        assert!(reader.selector(odd).unwrap().to_string().parse::<Selector>().is_ok(), "{odd}");
     }
 }

@@ -6,8 +6,9 @@ use crate::Result;
 use crate::calibration::answers::SUREST;
 use crate::calibration::colour::*;
 use crate::geometry::{log_sum_exp, mean};
-use crate::grounding::{Context, Picked, shades};
+use crate::grounding::{Context, Picked};
 use crate::ids::CandidateId;
+use crate::judges::shades;
 use crate::selectors::words;
 
 /// A longer reply is a sentence, and only its colour is kept.
@@ -22,7 +23,7 @@ pub(super) fn colour(
     let (kind, looks) = (&picked.kind, &context.kinds.looks);
     let part = asked.query.as_ref().and_then(|query| query.noun.as_deref());
     let thing = part.unwrap_or(if kind.is_person() { "clothes" } else { &kind.name });
-    let shades = shades(context, (&picked.candidates, pick), kind, thing)?;
+    let shades = shades(context, &picked.candidates, pick, kind, thing)?;
     // A part cannot be cut out unless it is known where it lies, so the whole's colours then say less.
     let trust = if part.is_none() || looks.band(&Vec::from_iter(thing.split(' '))).is_some() {
         TRUST

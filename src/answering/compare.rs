@@ -9,9 +9,10 @@ use super::{Approach, QuestionState};
 use crate::Result;
 use crate::calibration::compare::*;
 use crate::geometry::{Change, Trajectory, mean};
-use crate::grounding::{Context, Picked, identify, record, shades};
+use crate::grounding::{Context, Picked, identify, record};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::perception::Candidates;
+use crate::instances::Instances;
+use crate::judges::shades;
 use crate::selectors::{Selector, Target, Test, events};
 
 pub const CAMERA: &str = "camera";
@@ -19,7 +20,7 @@ pub const CAMERA: &str = "camera";
 /// How well a claim that describes an object suits the one picked: by its looks, and by its rank among its kind.
 fn resemblance(
     context: &Context,
-    (candidates, pick): (&Candidates, CandidateId),
+    (candidates, pick): (&Instances, CandidateId),
     subject: &str,
     claim: &Target,
     span: &Range<FrameIndex>,
@@ -67,7 +68,7 @@ fn portrayal(context: &Context, picked: &Picked, pick: CandidateId) -> Result<St
     let name = picked.name(pick)?;
     let kind = context.kinds.kind(name)?;
     let colours =
-        shades(context, (&picked.candidates, pick), &kind, if kind.is_person() { "top" } else { name })?;
+        shades(context, &picked.candidates, pick, &kind, if kind.is_person() { "top" } else { name })?;
     let colour = colours.into_iter().max_by(|a, b| a.1.total_cmp(&b.1)).map(|(colour, _)| colour);
     context.client.phrase(
         "ask/notes",

@@ -12,9 +12,7 @@ use super::{Approach, Poll, Question, QuestionState};
 use crate::calibration::answers::SUREST;
 use crate::calibration::inspect::*;
 use crate::geometry::{Rect, highest};
-use crate::grounding::{
-    Context, Picked, VisionBackend, VisualPrompt, no_usable_reply, said_about, telling_frames,
-};
+use crate::grounding::{self, Context, Picked, VisualPrompt, no_usable_reply, said_about, telling_frames};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::llm::{Content, Model, schema_of};
 use crate::selectors::Selector;
@@ -126,8 +124,8 @@ pub fn inspect(
     }
     let speech = if with_speech { speech(context, &span, question)? } else { String::new() };
     let mut seen = VisualPrompt::default();
-    let (frames, answer) = match &context.vision {
-        VisionBackend::Strong(model) => {
+    let (frames, answer) = match context.judge.sight() {
+        grounding::Sight::Full(model) => {
             let (frames, region) = match (thing, span.len()) {
                 (Some((picked, pick)), _) => picked.candidates.close_up(pick, STRONG_VIEWS)?,
                 (None, ..=STRONG_FRAMES) => (span.clone().collect(), region),
@@ -135,14 +133,14 @@ pub fn inspect(
             };
             let values = json!({ "question": question, "options": asked.question.options, "speech": speech });
             seen = VisualPrompt::of_region(context, &frames, region)?;
-            let Reply { answer, option } = by_strong(context, &**model, &seen, values)?;
+            let Reply { answer, option } = by_strong(context, model, &seen, values)?;
             let odds =
                 (1..=asked.question.options.len()).map(|number| 4.0 * f32::from(option == Some(number)));
             asked.add_scores(odds.filter(|_| option.is_some()).collect());
             asked.propose(&answer, SUREST);
             (frames, answer)
         }
-        VisionBackend::Small(model) => {
+        grounding::Sight::Simple(model) => {
             let shots =
                 context.clip.shots.iter().filter(|shot| shot.start < span.end && span.start < shot.end);
             let count = (shots.count() + 1).clamp(*SMALL_FRAMES.start(), *SMALL_FRAMES.end());
@@ -154,7 +152,7 @@ pub fn inspect(
             if thing.is_none() && context.clip.windows().len() > 1 {
                 asked.rest_on(FEW_FRAMES);
             }
-            let poll = Poll { client: &context.client, model: &**model, shown: &pictures, question, speech };
+            let poll = Poll { client: &context.client, model, shown: &pictures, question, speech };
             let answer = weigh(context, asked, &poll, &frames, thing)?;
             (frames, answer)
         }

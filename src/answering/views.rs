@@ -4,10 +4,10 @@ use crate::Result;
 use crate::geometry::{Rect, Size};
 use crate::grounding::{Context, Picked};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::instances::crop;
+use crate::instances::Sample;
 use crate::llm::Content;
 use crate::media::{Filter, Frame, resize};
-use crate::perception::Sample;
+use crate::tracking::crop;
 
 const CLOSE_SIDE: u32 = 512;
 const SMALL_PIXELS: usize = 768 * 432;

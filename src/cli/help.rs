@@ -72,7 +72,7 @@ mod tests {
     #[test]
     fn every_command_has_examples_that_parse() {
         let word = regex::Regex::new(r#""[^"]*"|\S+"#).unwrap();
-        for command in Arguments::command().get_subcommands() {
+        for command in Arguments::command().get_subcommands().filter(|command| !command.is_hide_set()) {
             assert!(examples(command).next().is_some(), "{command} has no example");
             for example in examples(command) {
                 let words =

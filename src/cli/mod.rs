@@ -8,6 +8,7 @@ mod engine_flags;
 mod flags;
 mod help;
 mod mcp;
+mod measure;
 mod models;
 mod probe;
 mod questions;
@@ -87,6 +88,9 @@ enum Command {
     Doctor(doctor::Doctor),
     /// Offer the tasks as MCP tools on stdin and stdout
     Mcp(mcp::Mcp),
+    /// Choose for sentences on stdin without making masks, for the fitting scripts
+    #[command(hide = true)]
+    Measure(measure::Measure),
     /// Print a shell's completion script
     Completions(help::Completions),
 }
@@ -157,6 +161,7 @@ fn run() -> Result<()> {
         Command::Export(command) => command.run(&matches, progress),
         Command::Doctor(command) => command.run(progress),
         Command::Mcp(command) => return command.run(progress),
+        Command::Measure(command) => return command.run(progress),
         Command::Completions(command) => command.run(),
     }?;
     let text = if json { answer.json.to_string() } else { display::printable(&answer.text) };

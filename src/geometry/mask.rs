@@ -57,6 +57,14 @@ impl Mask {
         Self { size, runs }
     }
 
+    /// The pixels that `rect` touches.
+    pub fn of_rect(size: Size, rect: Rect) -> Self {
+        let Rect { x1, y1, x2, y2 } = rect.intersection(size.rect());
+        let (start, end) = (x1 as u32, x2.ceil() as u32);
+        let rows = (y1 as u32..y2.ceil() as u32).filter(|_| start < end);
+        Self { size, runs: rows.map(|y| Run { y, start, end }).collect() }
+    }
+
     /// From one byte a pixel in reading order; anything but 0 is set.
     #[cfg(test)]
     pub fn from_bytes(size: Size, bytes: &[u8]) -> Self {

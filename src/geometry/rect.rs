@@ -120,6 +120,22 @@ impl Rect {
         Self::new(x1, y1, x2, y2)
     }
 
+    /// The share of its area that lies in `other`.
+    pub fn share_in(self, other: Self) -> f32 {
+        self.intersection(other).area() / self.area().max(f32::MIN_POSITIVE)
+    }
+
+    /// The box at `share` of the way to `other`.
+    pub fn towards(self, other: Self, share: f32) -> Self {
+        let mix = |from: f32, to: f32| from + share * (to - from);
+        Self::new(
+            mix(self.x1, other.x1),
+            mix(self.y1, other.y1),
+            mix(self.x2, other.x2),
+            mix(self.y2, other.y2),
+        )
+    }
+
     pub fn iou(self, other: Self) -> f32 {
         let shared = self.intersection(other).area();
         if shared > 0.0 { shared / (self.area() + other.area() - shared) } else { 0.0 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
+use std::sync::Arc;
 
 use serde_json::{Value, json};
 
@@ -11,11 +12,13 @@ use super::evidence::{Tracks, windows_of};
 use super::facts::facts;
 use super::judgement::{Consultation, Decision, Judgement, Vote};
 use super::verdict::Scope;
-use super::{Context, Judged, Verdict, listening, sound_sources};
+use super::{Context, Judge, Judged, Sight, Verdict, listening, sound_sources};
 use crate::Result;
 use crate::ids::{CandidateId, FrameIndex};
+use crate::instances::Instances;
 use crate::llm::Model;
-use crate::perception::Candidates;
+use crate::perception::Wanted;
+use crate::selectors::Count;
 
 /// More candidates than this are judged in turns.
 const JUDGED_AT_ONCE: usize = 10;
@@ -52,12 +55,12 @@ impl Rounds<'_> {
     /// What is known of each of the `shown` candidates, and what is heard.
     fn describe(
         &self,
-        candidates: &Candidates,
+        candidates: &Instances,
         shown: &[CandidateId],
     ) -> Result<(Vec<Value>, Option<String>)> {
         let (context, mut sounds, mut heard) = (self.context, vec![Vec::new(); shown.len()], None);
         if let Some(timeline) = &self.scope.heard {
-            let seen = shown.iter().map(|&at| Crops::of(candidates, at, 1)).collect::<Result<Vec<_>>>()?;
+            let seen = Crops::all(candidates, shown, 1)?;
             sounds = sound_sources::attribute(context, candidates, timeline, &seen, &[])?.0;
             let account = listening::account(context, timeline, None);
             heard = Some(context.client.prompts.render("observations/audio", account)?);
@@ -78,7 +81,7 @@ impl Rounds<'_> {
         Ok((described.collect::<Result<_>>()?, heard))
     }
 
-    fn consult(&self, candidates: &Candidates, open: &[CandidateId], round: usize) -> Result<Judgement> {
+    fn consult(&self, candidates: &Instances, open: &[CandidateId], round: usize) -> Result<Judgement> {
         // "The larger" and "the first" can only be judged beside the others.
         let losers = self.with(Decision::Unsure).chain(self.with(Decision::Reject)).filter(|_| round > 0);
         let rivals = self.with(Decision::Accept).chain(losers);
@@ -108,7 +111,7 @@ impl Rounds<'_> {
     /// Asks about the `open` candidates, and gives those for the next round.
     fn round(
         &mut self,
-        candidates: &mut Candidates,
+        candidates: &mut Instances,
         open: &[CandidateId],
         round: usize,
     ) -> Result<Vec<CandidateId>> {
@@ -119,6 +122,12 @@ impl Rounds<'_> {
             self.votes.extend(verdicts.into_iter().map(|vote| (vote.number, vote)));
             // Its marks are tracked and shown back to it, since it may have drawn them badly.
             let edited = edits.apply(self.context, candidates, None)?;
+            // Where several are wanted, one that was missed suggests more like it.
+            let several = self.scope.selector.0.iter().find(|target| target.count == Count::All);
+            if let Some((target, &example)) = several.zip(edited.added.first()) {
+                let kinds = &self.context.kinds;
+                next.extend(kinds.more_like(candidates, example, &kinds.kind(&target.subject)?)?);
+            }
             let is_settled = |at: &CandidateId| self.with(Decision::Accept).any(|accepted| accepted == *at);
             next.extend(edited.changed.into_iter().filter(|at| !is_settled(at)).chain(edited.added));
             failed.extend(edited.failed);
@@ -132,14 +141,14 @@ impl Rounds<'_> {
 /// Each candidate that the scope offers in `span`, with the name of its kind.
 fn gather(
     context: &Context,
-    candidates: &mut Candidates,
+    candidates: &mut Instances,
     scope: &Scope,
     span: &Range<FrameIndex>,
 ) -> Result<BTreeMap<CandidateId, String>> {
     let mut labels = BTreeMap::new();
     for target in &scope.selector.0 {
         let kind = sound_sources::kind(context, target)?;
-        let mut found = candidates.gather(&scope.windows, &kind)?;
+        let mut found = context.kinds.gather(candidates, &scope.windows, &kind, Wanted::of(target.count))?;
         sound_sources::gather(context, candidates, scope, &kind, &mut found)?;
         for at in found.into_iter().chain(candidates.marked()) {
             labels.entry(at).or_insert_with(|| kind.name.clone());
@@ -158,17 +167,30 @@ fn gather(
     Ok(offered)
 }
 
-pub fn judge(
-    context: &Context,
-    candidates: &mut Candidates,
-    model: &dyn Model,
-    scope: &Scope,
-) -> Result<Verdict> {
+/// A server's vision model.
+pub struct ServerJudge(pub Arc<dyn Model>);
+
+impl Judge for ServerJudge {
+    fn identity(&self) -> String {
+        self.0.name().to_owned()
+    }
+
+    fn sight(&self) -> Sight<'_> {
+        Sight::Full(&*self.0)
+    }
+
+    fn choose(&self, context: &Context, table: &mut Instances, scope: &Scope) -> Result<Verdict> {
+        judge(context, table, &*self.0, scope)
+    }
+}
+
+fn judge(context: &Context, candidates: &mut Instances, model: &dyn Model, scope: &Scope) -> Result<Verdict> {
     let spans = || scope.windows.iter().map(|&window| candidates.windows[window].span());
     let searched =
         spans().map(|span| span.start).min().unwrap_or(0)..spans().map(|span| span.end).max().unwrap_or(0);
     let span = candidates.focus.clone().unwrap_or(searched);
     let labels = gather(context, candidates, scope, &span)?;
+    candidates.outline(&Vec::from_iter(labels.keys().copied()))?;
     let mut rounds = Rounds { context, model, scope, span, votes: BTreeMap::new(), failed: Vec::new() };
     let (mut open, mut has_failed) = (Vec::from_iter(labels.keys().copied()), false);
     for round in 0..FRAMES.len() {

@@ -7,7 +7,7 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::judgement::{NoError, no_usable_reply};
-use super::{Context, Located, Span, VisionBackend, VisualPrompt};
+use super::{Context, Located, Span, VisualPrompt};
 use crate::geometry::spread;
 use crate::ids::FrameIndex;
 use crate::llm::{Model, schema_of};
@@ -33,7 +33,7 @@ struct Edges {
 ///
 /// If the model gives no usable reply, the sighted spans that it has not confirmed are removed.
 pub fn confirm(context: &Context, names: &[String], found: &mut [Located]) -> Result<()> {
-    let VisionBackend::Strong(model) = &context.vision else { return Ok(()) };
+    let Some(model) = context.judge.viewer() else { return Ok(()) };
     let mut sighted = Vec::new();
     for (name, Located { spans, .. }) in found.iter().enumerate() {
         sighted.extend((0..spans.len()).filter(|&at| !spans[at].heard).map(|at| (name, at)));
@@ -42,7 +42,7 @@ pub fn confirm(context: &Context, names: &[String], found: &mut [Located]) -> Re
     let mut confirmed = Vec::new();
     for (name, at) in sighted.into_iter().take(MOST_SPANS) {
         let span = &mut found[name].spans[at];
-        let seen = frames_of_event(context, &**model, &names[name], span).map_err(|error| match error {
+        let seen = frames_of_event(context, model, &names[name], span).map_err(|error| match error {
             Error::Mistake(cause) => Error::Stopped(no_usable_reply(&cause)),
             other => other,
         });

@@ -6,21 +6,39 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::verdict::{Scope, Verdict};
 use crate::Result;
 use crate::audio::{Hearing, SoundTimeline};
 use crate::ids::FrameIndex;
+use crate::instances::{Clip, Instances, Networks, VideoIndex};
 use crate::llm::{Model, ModelClient};
-use crate::perception::{Candidates, Clip, Kinds, Networks, Reader, VideoIndex};
-use crate::selectors::{Reading, Selector, Sight, Statement, Target, Test};
+use crate::perception::{Kinds, Reader};
+use crate::selectors::{self, Selector, Statement, Target, Test};
 use crate::vision::Embedding;
 
-/// The model that looks at pictures.
-#[derive(Clone)]
-pub enum VisionBackend {
-    /// Can only say whether one thing is shown; selectors do the choosing.
-    Small(Arc<dyn Model>),
-    /// Chooses among outlined tracks itself.
-    Strong(Arc<dyn Model>),
+/// What a judge's model can be asked about pictures.
+#[derive(Clone, Copy)]
+pub enum Sight<'a> {
+    /// A short question about a few of them.
+    Simple(&'a dyn Model),
+    /// Anything, also about outlined and numbered frames.
+    Full(&'a dyn Model),
+}
+
+/// Chooses the candidates that a selector means.
+pub trait Judge: Send + Sync {
+    /// Changes whenever it could choose otherwise.
+    fn identity(&self) -> String;
+
+    fn sight(&self) -> Sight<'_>;
+
+    /// Adds what it finds in the `scope` to the `table`.
+    fn choose(&self, context: &Context, table: &mut Instances, scope: &Scope) -> Result<Verdict>;
+
+    /// The model that can be shown anything, if it has one.
+    fn viewer(&self) -> Option<&dyn Model> {
+        if let Sight::Full(model) = self.sight() { Some(model) } else { None }
+    }
 }
 
 #[derive(Clone)]
@@ -31,10 +49,8 @@ pub struct Context {
     pub reader: Arc<Reader>,
     pub hearing: Arc<Hearing>,
     pub client: ModelClient,
-    pub vision: VisionBackend,
+    pub judge: Arc<dyn Judge>,
     pub sentence: String,
-    /// Its likely readings, likeliest first, if the embedded planner read it.
-    pub readings: Vec<Reading>,
     /// A folder for temporary files.
     pub scratch: PathBuf,
     /// The least presence score of a target that is there; `None` when the user says that it is.
@@ -44,8 +60,8 @@ pub struct Context {
 
 impl Context {
     /// A set with no candidates yet.
-    pub fn candidates(&self) -> Candidates {
-        Candidates::new(self.clip.clone(), self.kinds.clone(), self.scratch.clone())
+    pub fn candidates(&self) -> Instances {
+        Instances::new(self.clip.clone(), self.scratch.clone())
     }
 
     /// The frames between two times; a missing one is that end of the range.
@@ -88,10 +104,10 @@ impl Context {
 
     /// A `name` with all that can be seen of `target` in one picture.
     pub fn description(&self, name: &str, target: &Target) -> String {
-        let seen = target
-            .cues
-            .iter()
-            .filter(|cue| !cue.negated && matches!(cue.test, Test::Sight(Sight::Looks | Sight::Doing, _)));
+        let seen = target.cues.iter().filter(|cue| {
+            !cue.negated
+                && matches!(cue.test, Test::Sight(selectors::Sight::Looks | selectors::Sight::Doing, _))
+        });
         let (before, after): (Vec<&str>, Vec<&str>) = seen
             .filter_map(|cue| cue.test.quoted())
             .partition(|words| self.qualified(name, words).starts_with(words));
@@ -119,8 +135,7 @@ impl Context {
 
     /// Some words as a thing and what it does.
     pub fn statement(&self, text: &str) -> Result<Statement> {
-        let read = |text: &str| Ok(self.reader.likely(self.reader.read(text)?)?.swap_remove(0).selector);
-        Statement::read(text, &self.kinds.verbs, &read)
+        Statement::read(text, &self.kinds.verbs, &|text| self.reader.selector(text))
     }
 
     pub fn hears(&self) -> bool {

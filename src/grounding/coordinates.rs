@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::{Context, VisionBackend};
+use super::Context;
 use crate::geometry::{Point, Rect, Size};
 
 /// Frames are shown at about this many pixels, enlarged if need be so that numbers stay legible.
@@ -26,8 +26,8 @@ pub(super) fn shown_size(region: Rect) -> Size {
 /// The size of a whole frame in the units that the vision model is asked to use.
 pub fn grid(context: &Context) -> Size {
     let counts_pixels = |name: String| IN_PIXELS.iter().any(|family| name.contains(family));
-    match &context.vision {
-        VisionBackend::Strong(model) if counts_pixels(model.name().to_lowercase()) => {
+    match context.judge.viewer() {
+        Some(model) if counts_pixels(model.name().to_lowercase()) => {
             shown_size(context.clip.video.size().rect())
         }
         _ => THOUSANDTHS,

@@ -12,8 +12,8 @@ use super::{Context, Segmented};
 use crate::Result;
 use crate::geometry::{Mask, Rect};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::instances::Correction;
-use crate::perception::Candidates;
+use crate::instances::Instances;
+use crate::tracking::Correction;
 
 /// Each list holds at most so many, since each entry is tracked.
 pub(super) const MOST_EDITS: usize = 12;
@@ -114,7 +114,7 @@ impl Mark {
     }
 
     /// The mask that its clicks apply to: the final one, or else that of the nearest frame that was tracked.
-    fn current(&self, context: &Context, candidates: &Candidates, made: Option<&Segmented>) -> Result<Mask> {
+    fn current(&self, context: &Context, candidates: &Instances, made: Option<&Segmented>) -> Result<Mask> {
         let size = context.clip.video.size();
         let Some(number) = self.number else { return Ok(Mask::empty(size)) };
         if let Some((made, object)) =
@@ -180,7 +180,7 @@ impl Edits {
     pub fn apply(
         &self,
         context: &Context,
-        candidates: &mut Candidates,
+        candidates: &mut Instances,
         made: Option<&Segmented>,
     ) -> Result<Edited> {
         let mut edited = Edited::default();

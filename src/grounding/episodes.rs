@@ -2,40 +2,22 @@
 
 use std::ops::Range;
 
-use super::crops::Crops;
 use super::{Context, Span, Verdict, identify};
 use crate::Result;
-use crate::calibration::by_selector::SUREST_ABSENCE;
 use crate::calibration::episodes::*;
-use crate::calibration::measured::CROPS;
 use crate::geometry::{Change, Episode, sigmoid};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::perception::{Candidates, Kind};
+use crate::instances::Instances;
+use crate::perception::Kind;
 use crate::selectors::Selector;
 
 /// What a selector means in a span, apart from the task's own candidates.
 pub struct Picked {
-    pub candidates: Candidates,
+    pub candidates: Instances,
     pub verdict: Verdict,
     shots_s: Vec<Range<f32>>,
     within_s: (f64, f64),
     pub kind: Kind,
-}
-
-/// A sentence vouches for its subject, but a question may not: its things must be of their kind on their own evidence.
-fn drop_scraps(candidates: &Candidates, kind: &Kind, verdict: &mut Verdict) -> Result<()> {
-    let mut likeliest = None::<f32>;
-    for judged in verdict.judged.iter_mut().filter(|judged| judged.picked) {
-        let likelihood = Crops::of(candidates, judged.candidate, CROPS)?.likelihood(candidates, kind)?;
-        if likelihood < LEAST_LIKELIHOOD {
-            (judged.picked, judged.score) = (false, judged.score.min(likelihood));
-            likeliest = Some(likelihood.max(likeliest.unwrap_or(0.0)));
-        }
-    }
-    if let Some(likeliest) = likeliest.filter(|_| verdict.picks().is_empty()) {
-        verdict.confidence = Some((1.0 - likeliest).min(SUREST_ABSENCE));
-    }
-    Ok(())
 }
 
 impl Picked {
@@ -43,15 +25,8 @@ impl Picked {
     pub fn of(context: &Context, selector: &Selector, words: &str, span: &Range<FrameIndex>) -> Result<Self> {
         let context = &Context { sentence: words.to_owned(), ..context.clone() };
         let (clip, mut candidates) = (&context.clip, context.candidates());
-        let mut verdict = identify(context, &mut candidates, selector, span, Vec::new())?;
+        let verdict = identify(context, &mut candidates, selector, span, Vec::new())?;
         let kind = context.kinds.kind(&selector.0[0].subject)?;
-        if selector.0.len() == 1
-            && kind.is_boxed()
-            && context.threshold.is_some()
-            && verdict.confidence.is_some()
-        {
-            drop_scraps(&candidates, &kind, &mut verdict)?;
-        }
         let time_s = |frame| clip.video.time_s(frame) as f32;
         Ok(Self {
             candidates,

@@ -4,12 +4,12 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::visual_prompt::{MOST_PICTURES, is_small};
-use super::{Context, VisionBackend, VisualPrompt};
+use super::{Context, VisualPrompt};
 use crate::Result;
 use crate::geometry::{Mask, spread};
 use crate::ids::{CandidateId, FrameIndex};
+use crate::instances::Instances;
 use crate::llm::Content;
-use crate::perception::Candidates;
 
 /// A small object gets this many close views besides that of its clearest frame.
 const MORE_VIEWS: usize = 2;
@@ -20,7 +20,7 @@ const OBSERVED: (usize, usize) = (6, 14);
 pub(super) struct Tracks(Vec<(CandidateId, BTreeMap<FrameIndex, Mask>)>);
 
 impl Tracks {
-    pub fn of(candidates: &Candidates, numbers: &[CandidateId]) -> Result<Self> {
+    pub fn of(candidates: &Instances, numbers: &[CandidateId]) -> Result<Self> {
         let track = |&number: &CandidateId| {
             let mut masks = candidates.known_masks(number)?;
             masks.retain(|_, mask| !mask.is_empty());
@@ -33,7 +33,7 @@ impl Tracks {
     pub fn frames(
         &self,
         context: &Context,
-        candidates: &Candidates,
+        candidates: &Instances,
         (windows, span): (&[usize], &Range<FrameIndex>),
         (count, open): (usize, usize),
     ) -> Result<VisualPrompt> {
@@ -70,7 +70,7 @@ impl Tracks {
     pub fn crops(
         &self,
         context: &Context,
-        candidates: &Candidates,
+        candidates: &Instances,
         (span, open): (&Range<FrameIndex>, usize),
         prompt: &mut VisualPrompt,
     ) -> Result<()> {
@@ -95,7 +95,7 @@ fn largest(masks: &BTreeMap<FrameIndex, Mask>, span: &Range<FrameIndex>) -> Opti
 }
 
 /// The windows in which any of some candidates is seen.
-pub(super) fn windows_of(candidates: &Candidates, numbers: &[CandidateId]) -> Vec<usize> {
+pub(super) fn windows_of(candidates: &Instances, numbers: &[CandidateId]) -> Vec<usize> {
     BTreeSet::from_iter(numbers.iter().flat_map(|&number| candidates.windows_of(number)))
         .into_iter()
         .collect()
@@ -104,11 +104,11 @@ pub(super) fn windows_of(candidates: &Candidates, numbers: &[CandidateId]) -> Ve
 /// Pictures of some candidates in `span`, for an observation. There are none without a strong vision model.
 pub fn show_candidates(
     context: &Context,
-    candidates: &Candidates,
+    candidates: &Instances,
     numbers: &[CandidateId],
     span: &Range<FrameIndex>,
 ) -> Result<Vec<Content>> {
-    if matches!(context.vision, VisionBackend::Small(_)) {
+    if context.judge.viewer().is_none() {
         return Ok(Vec::new());
     }
     let (frames, most) = OBSERVED;

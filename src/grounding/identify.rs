@@ -6,26 +6,19 @@ use serde_json::json;
 
 use super::facts::facts;
 use super::verdict::Scope;
-use super::{Context, Judged, Verdict, VisionBackend, by_selector, by_sight, sound_sources, temporal_search};
+use super::{Context, Judged, Verdict, sound_sources, temporal_search};
 use crate::Result;
 use crate::calibration::identify::*;
 use crate::geometry::Rle;
 use crate::ids::{CandidateId, FrameIndex};
-use crate::perception::Candidates;
+use crate::instances::Instances;
 use crate::selectors::Selector;
 use crate::trace::{CandidateRecord, CandidateTrack, IdentifyRecord};
-
-fn judge(context: &Context, candidates: &mut Candidates, scope: &Scope) -> Result<Verdict> {
-    match &context.vision {
-        VisionBackend::Small(model) => by_selector::judge(context, candidates, &**model, scope),
-        VisionBackend::Strong(model) => by_sight::judge(context, candidates, &**model, scope),
-    }
-}
 
 /// Adds what it finds in `span` to `candidates`, and picks none that is `ruled_out`.
 pub fn identify(
     context: &Context,
-    candidates: &mut Candidates,
+    candidates: &mut Instances,
     selector: &Selector,
     span: &Range<FrameIndex>,
     ruled_out: Vec<CandidateId>,
@@ -48,19 +41,18 @@ pub fn identify(
         });
         scope.windows =
             candidates.open(ranked.into_iter().take(MOST_WINDOWS).map(|(window, _)| window).collect())?;
-        verdict = judge(context, candidates, &scope)?;
+        verdict = context.judge.choose(context, candidates, &scope)?;
     }
     // That nothing fits can only be said once every window has been looked into.
     if verdict.picks().is_empty() {
         scope.windows = candidates.open(windows)?;
-        verdict = judge(context, candidates, &scope)?;
+        verdict = context.judge.choose(context, candidates, &scope)?;
     }
-    candidates.release();
     Ok(Verdict { whole, ruled_out: scope.ruled_out, ..verdict })
 }
 
 /// A verdict as the trace keeps it, with the candidates' masks in blobs.
-pub fn record(context: &Context, candidates: &Candidates, verdict: &Verdict) -> Result<IdentifyRecord> {
+pub fn record(context: &Context, candidates: &Instances, verdict: &Verdict) -> Result<IdentifyRecord> {
     let (picks, Verdict { judged, presence, unchecked, whole, evidence, .. }) =
         (verdict.picks(), verdict.clone());
     let entry = |Judged { candidate, label, picked, score, reason }| {
@@ -68,8 +60,9 @@ pub fn record(context: &Context, candidates: &Candidates, verdict: &Verdict) -> 
         let (frames, masks) = samples.iter().map(|sample| (sample.frame, Rle::encode(&sample.mask))).unzip();
         let track =
             context.client.trace.store(json!(CandidateTrack { frames, masks }).to_string().as_bytes())?;
+        let instance = candidates[candidate].id.clone();
         let facts = facts(context, &candidates[candidate].path)?;
-        Ok(CandidateRecord { label, picked, score, reason, number: candidate, facts, track })
+        Ok(CandidateRecord { label, picked, score, reason, number: candidate, instance, facts, track })
     };
     let candidates = judged.into_iter().map(entry).collect::<Result<_>>()?;
     Ok(IdentifyRecord { picks, candidates, presence, unchecked, whole, evidence })

@@ -6,7 +6,7 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{Context, VisionBackend};
+use super::Context;
 use crate::audio::{Sound, SoundTimeline, Utterance};
 use crate::ids::FrameIndex;
 use crate::llm::{Content, Role, Turn, schema_of};
@@ -64,8 +64,8 @@ pub fn said_about(
 
 /// What a server's model makes of the sound itself, where the user says that it can hear.
 fn impression(context: &Context, (from_s, to_s): (f64, f64)) -> Result<Option<Value>> {
-    let (VisionBackend::Strong(model), Some((wav, to_s))) =
-        (&context.vision, context.hearing.recording(&context.clip.video, from_s, to_s)?)
+    let (Some(model), Some((wav, to_s))) =
+        (context.judge.viewer(), context.hearing.recording(&context.clip.video, from_s, to_s)?)
     else {
         return Ok(None);
     };
@@ -75,7 +75,7 @@ fn impression(context: &Context, (from_s, to_s): (f64, f64)) -> Result<Option<Va
         .render("listen", json!({ "from_s": from_s, "to_s": to_s, "sentence": context.sentence }))?;
     let message = Turn { role: Role::User, content: vec![Content::Wav(wav), Content::Text(question)] };
     let told = |Impression { heard }| Ok(json!({ "from_s": from_s, "to_s": to_s, "text": heard }));
-    match context.client.insist(&**model, "listen", vec![message], schema_of::<Impression>(), told) {
+    match context.client.insist(model, "listen", vec![message], schema_of::<Impression>(), told) {
         // The measured timeline stands without it.
         Err(Error::Mistake(_)) => Ok(None),
         told => told.map(Some),

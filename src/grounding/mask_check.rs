@@ -5,12 +5,12 @@ use serde_json::json;
 use super::coordinates::grid;
 use super::judgement::{Consultation, Decision, Judgement};
 use super::visual_prompt::{MOST_PICTURES, is_small};
-use super::{Context, Segmented, VisionBackend, VisualPrompt, make_masks, mask_frames};
+use super::{Context, Segmented, VisualPrompt, make_masks, mask_frames};
 use crate::calibration::mask_check::*;
 use crate::geometry::{median, spread};
 use crate::ids::{CandidateId, FrameIndex};
+use crate::instances::Instances;
 use crate::llm::{Content, Model};
-use crate::perception::Candidates;
 use crate::selectors::Selector;
 use crate::{Error, Result};
 
@@ -21,7 +21,7 @@ const MOST_LOOKS: usize = 3;
 const CLOSE_VIEWS: usize = 4;
 
 /// The case of `prompts/reasons.txt` that an object's masks are wrong by.
-fn fault(candidates: &Candidates, segmented: &Segmented, object: usize) -> Result<Option<&'static str>> {
+fn fault(candidates: &Instances, segmented: &Segmented, object: usize) -> Result<Option<&'static str>> {
     let share = |frame: FrameIndex| {
         segmented.masks.get(object, frame).map(|mask| mask.area() as f32 / mask.size().pixels() as f32)
     };
@@ -71,7 +71,7 @@ struct Looks<'a> {
 }
 
 impl Looks<'_> {
-    fn ask(&mut self, candidates: &Candidates, made: &Segmented, look: usize) -> Result<Judgement> {
+    fn ask(&mut self, candidates: &Instances, made: &Segmented, look: usize) -> Result<Judgement> {
         let (context, numbers, may_edit) = (self.context, &made.candidates, look + 1 < MOST_LOOKS);
         let cuts = mask_frames::across_cuts(context, candidates, made);
         let needed = cuts.iter().flat_map(|&(_, frame, best)| [frame, best]);
@@ -92,7 +92,7 @@ impl Looks<'_> {
     }
 
     /// Takes one look, and says whether the masks need another.
-    fn take(&mut self, candidates: &mut Candidates, made: &mut Segmented, look: usize) -> Result<bool> {
+    fn take(&mut self, candidates: &mut Instances, made: &mut Segmented, look: usize) -> Result<bool> {
         let Judgement { verdicts, edits, .. } = match self.ask(candidates, made, look) {
             // Masks that it cannot check are doubtful if it picked them, and no result if it never did.
             Err(Error::Mistake(cause)) if made.candidates.iter().all(|at| self.chosen.contains(at)) => {
@@ -133,16 +133,16 @@ impl Looks<'_> {
 /// which objects they are of. Gives the pictures that it saw last.
 pub fn check_masks(
     context: &Context,
-    candidates: &mut Candidates,
+    candidates: &mut Instances,
     selector: &Selector,
     made: &mut Segmented,
     picks: &[CandidateId],
 ) -> Result<Vec<Content>> {
     let mut shown = Vec::new();
-    if let VisionBackend::Strong(model) = &context.vision {
+    if let Some(model) = context.judge.viewer() {
         let (drawn, failed, nothing) = Default::default();
         let chosen = picks.iter().copied().chain(candidates.marked()).collect();
-        let mut looks = Looks { context, model: &**model, selector, chosen, drawn, failed, shown: nothing };
+        let mut looks = Looks { context, model, selector, chosen, drawn, failed, shown: nothing };
         for look in 0..MOST_LOOKS {
             if !looks.take(candidates, made, look)? {
                 break;
@@ -156,12 +156,11 @@ pub fn check_masks(
     candidates
         .failures
         .extend(made.doubts.iter().map(|(object, why)| (made.candidates[*object], why.clone())));
-    candidates.release();
     Ok(shown)
 }
 
 /// Each object whose masks are wrong by their size alone, with the reason.
-fn faults(context: &Context, candidates: &Candidates, made: &Segmented) -> Result<Vec<(usize, String)>> {
+fn faults(context: &Context, candidates: &Instances, made: &Segmented) -> Result<Vec<(usize, String)>> {
     let mut faults = Vec::new();
     for object in 0..made.candidates.len() {
         if let Some(case) = fault(candidates, made, object)? {

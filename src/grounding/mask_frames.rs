@@ -6,7 +6,7 @@ use super::{Context, Segmented};
 use crate::Result;
 use crate::geometry::{Mask, distance, spread};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::perception::Candidates;
+use crate::instances::Instances;
 
 /// Frames from all over the time in view; each later look has one more, and so mostly others.
 const EVEN: usize = 8;
@@ -47,7 +47,7 @@ fn sudden(made: &Segmented) -> Result<Vec<FrameIndex>> {
 /// and one of the best shot. Shots in which the model has marked it need no question.
 pub fn across_cuts(
     context: &Context,
-    candidates: &Candidates,
+    candidates: &Instances,
     made: &Segmented,
 ) -> Vec<(CandidateId, FrameIndex, FrameIndex)> {
     let mut all = Vec::new();

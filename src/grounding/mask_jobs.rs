@@ -1,6 +1,6 @@
 //! What must be tracked to give chosen candidates a mask on every frame.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::Context;
@@ -9,18 +9,19 @@ use crate::Result;
 use crate::calibration::mask_jobs::*;
 use crate::geometry::{Mask, Size, SoftMask};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::instances::{Anchor, TrackJob};
-use crate::perception::Candidates;
-use crate::selectors::Selector;
+use crate::instances::{Instances, Track};
+use crate::perception::Wanted;
+use crate::selectors::{Count, Selector};
+use crate::tracking::{Anchor, Morph, TrackJob};
 
 /// Looks for the `picks` beyond the span that they were picked in. Gives the number of windows that remain.
 pub fn search_further(
     context: &Context,
-    candidates: &mut Candidates,
+    candidates: &mut Instances,
     selector: &Selector,
     picks: &[CandidateId],
 ) -> Result<usize> {
-    let sought_in = |candidates: &Candidates, span: &Range<FrameIndex>| {
+    let sought_in = |candidates: &Instances, span: &Range<FrameIndex>| {
         let window = candidates.windows.iter().position(|window| window.frames[0] == span.start);
         picks
             .iter()
@@ -29,7 +30,7 @@ pub fn search_further(
     };
     let all = context.clip.windows();
     let unsearched =
-        |candidates: &Candidates| all.iter().filter(|span| sought_in(candidates, span) < picks.len()).count();
+        |candidates: &Instances| all.iter().filter(|span| sought_in(candidates, span) < picks.len()).count();
     let mut windows = all.clone();
     if unsearched(candidates) == 0 {
         return Ok(0);
@@ -42,8 +43,15 @@ pub fn search_further(
         windows = chosen.map(|(_, (window, _))| window).collect();
     }
     let windows = candidates.open(windows)?;
-    candidates.extend(picks, &windows)?;
-    candidates.release();
+    let subjects = BTreeSet::from_iter(picks.iter().map(|&pick| candidates[pick].subject.clone()));
+    for subject in subjects.iter().filter(|subject| !subject.is_empty()) {
+        context.kinds.gather(
+            candidates,
+            &windows,
+            &context.kinds.kind(subject)?,
+            Wanted::of(Count::Exactly(picks.len())),
+        )?;
+    }
     Ok(unsearched(candidates))
 }
 
@@ -57,19 +65,31 @@ fn enlarged(mask: Mask, size: Size) -> Mask {
     SoftMask { view: view.rescaled(mask.size(), size), ..SoftMask::of(&mask, view, side) }.to_mask(size)
 }
 
-/// The job for one window, and the position among the `picks` of each object in it. Their samples and marks
-/// are its anchors. Where the shot goes on unsearched, so does the job, until the object leaves.
-pub fn of(
-    context: &Context,
-    found: &Candidates,
-    picks: &[CandidateId],
-    window: usize,
-) -> Result<(Vec<usize>, TrackJob)> {
+/// A track's masks on every frame of its life, at the video's `size`: each turns into the next that is known.
+pub fn morphed(
+    track: &Track,
+    size: Size,
+    mut emit: impl FnMut(FrameIndex, &Mask) -> Result<()>,
+) -> Result<()> {
+    let masks = track.sightings.iter().filter_map(|(frame, seen)| Some((*frame, seen.mask.as_ref()?)));
+    for (frame, mask) in masks.clone() {
+        emit(frame, &enlarged(mask.clone(), size))?;
+    }
+    for ((start, from), (end, to)) in masks.clone().zip(masks.skip(1)).filter(|(a, b)| a.0 + 1 < b.0) {
+        let Some(morph) = Morph::new(from, to) else { continue };
+        for frame in start + 1..end {
+            emit(frame, &morph.at((frame - start) as f32 / (end - start) as f32, from.size(), size))?;
+        }
+    }
+    Ok(())
+}
+
+/// The job for some `picks` that are seen in one window. Their samples and marks are its anchors.
+/// Where the shot goes on unsearched, so does the job, until the object leaves.
+pub fn of(context: &Context, found: &Instances, picks: &[CandidateId], window: usize) -> Result<TrackJob> {
     let (shot, mut frames) = (&found.windows[window].shot, found.windows[window].span());
-    let (span, mut objects, mut anchors) = (frames.clone(), Vec::new(), Vec::new());
-    for (object, &candidate) in
-        picks.iter().enumerate().filter(|(_, at)| found.windows_of(**at).contains(&window))
-    {
+    let (span, mut anchors) = (frames.clone(), Vec::new());
+    for &candidate in picks {
         let searched = (0..found.windows.len())
             .filter(|&other| other != window && found.was_sought_in(candidate, other));
         let spans: Vec<_> = searched.map(|other| found.windows[other].span()).collect();
@@ -91,14 +111,12 @@ pub fn of(
             .map(|sample| (sample.frame, sample.mask))
             .chain(pins.map(|(at, mask)| (at, mask.clone())));
         anchors.push(known.map(|(frame, mask)| (frame, anchor(mask))).collect::<BTreeMap<_, _>>());
-        objects.push(object);
     }
-    let job = TrackJob {
+    Ok(TrackJob {
         frames,
         cuts: Vec::new(),
         objects: anchors,
         every_frame: context.every_frame,
         awaits_returns: false,
-    };
-    Ok((objects, job))
+    })
 }

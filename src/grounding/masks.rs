@@ -6,9 +6,9 @@ use super::{Context, Judged, Verdict, mask_jobs};
 use crate::Result;
 use crate::geometry::Mask;
 use crate::ids::{CandidateId, FrameIndex};
-use crate::instances::{MOST_OBJECTS, Masks};
-use crate::perception::Candidates;
+use crate::instances::{Instances, Outlines};
 use crate::selectors::Selector;
+use crate::tracking::{MOST_OBJECTS, Masks};
 
 pub struct Segmented {
     /// The candidate behind each object.
@@ -30,7 +30,7 @@ impl Segmented {
     }
 
     /// Whether any of its candidates has been corrected or split since.
-    pub fn is_outdated(&self, candidates: &Candidates) -> bool {
+    pub fn is_outdated(&self, candidates: &Instances) -> bool {
         self.candidates.iter().zip(&self.revisions).any(|(&at, &then)| candidates.revision(at) != then)
     }
 
@@ -43,8 +43,11 @@ impl Segmented {
         if mask.is_empty() {
             return Ok(());
         }
+        // Those beyond the last id share it: what is to be hidden must not stay clear for want of a number.
+        let object = object.min(MOST_OBJECTS - 1);
+        let shared = (object == MOST_OBJECTS - 1).then(|| self.masks.get(object, frame)).transpose()?;
         self.seen[object].push(frame);
-        self.masks.put(object, frame, mask)
+        self.masks.put(object, frame, &shared.map_or(mask.clone(), |shared| shared.union(mask)))
     }
 }
 
@@ -71,21 +74,40 @@ pub fn pick_masked(
 /// The masks of the `picks`, unchecked. No language model is asked.
 pub fn make_masks(
     context: &Context,
-    candidates: &mut Candidates,
+    candidates: &mut Instances,
     selector: &Selector,
     picks: &[CandidateId],
 ) -> Result<Segmented> {
-    let (video, picks) = (&context.clip.video, &picks[..picks.len().min(MOST_OBJECTS)]);
+    let video = &context.clip.video;
     let unsearched = mask_jobs::search_further(context, candidates, selector, picks)?;
-    let (masks, seen) = (Masks::new(video.size(), &context.scratch)?, vec![Vec::new(); picks.len()]);
-    let revisions = picks.iter().map(|&at| candidates.revision(at)).collect();
+    candidates.outline(picks)?;
+    let numbered = &picks[..picks.len().min(MOST_OBJECTS)];
+    let (masks, seen) = (Masks::new(video.size(), &context.scratch)?, vec![Vec::new(); numbered.len()]);
+    let revisions = numbered.iter().map(|&at| candidates.revision(at)).collect();
     let mut segmented =
-        Segmented { candidates: picks.to_vec(), masks, seen, doubts: Vec::new(), unsearched, revisions };
+        Segmented { candidates: numbered.to_vec(), masks, seen, doubts: Vec::new(), unsearched, revisions };
     for window in 0..candidates.windows.len() {
-        let (objects, job) = mask_jobs::of(context, candidates, picks, window)?;
-        if !objects.is_empty() {
+        let (is_tracked, mut followed) =
+            (context.every_frame || candidates.are_few(picks, window)?, Vec::new());
+        for object in
+            (0..picks.len()).filter(|&object| candidates.windows_of(picks[object]).contains(&window))
+        {
+            let track = candidates.track_in(picks[object], window)?;
+            if track.outlines != Outlines::Drawn && is_tracked {
+                followed.push(object);
+            } else {
+                mask_jobs::morphed(&track, video.size(), |frame, mask| segmented.put(object, frame, mask))?;
+            }
+        }
+        if !followed.is_empty() {
+            let job = mask_jobs::of(
+                context,
+                candidates,
+                &Vec::from_iter(followed.iter().map(|&at| picks[at])),
+                window,
+            )?;
             context.networks.follow(video, &job, &context.scratch, &mut |found| {
-                segmented.put(objects[found.object], found.frame, &found.mask)
+                segmented.put(followed[found.object], found.frame, &found.mask)
             })?;
         }
     }

@@ -1,6 +1,5 @@
 //! Ties words to a video: when they hold, which candidates they mean, and those candidates' masks.
 
-mod by_selector;
 mod by_sight;
 mod confirm;
 mod context;
@@ -20,7 +19,7 @@ mod masks;
 mod search_by_sight;
 mod sightings;
 mod sought;
-mod sound_sources;
+pub mod sound_sources;
 mod span;
 mod spans;
 mod switches;
@@ -28,11 +27,11 @@ pub mod temporal_search;
 mod verdict;
 mod visual_prompt;
 
-pub use by_selector::shades;
-pub use by_sight::is_unsure;
+pub use by_sight::{ServerJudge, is_unsure};
 pub use confirm::confirm;
-pub use context::{Context, VisionBackend};
+pub use context::{Context, Judge, Sight};
 pub use coordinates::{Corners, grid};
+pub use crops::Crops;
 pub use edits::Edits;
 pub use episodes::Picked;
 pub use evidence::show_candidates;
@@ -44,5 +43,5 @@ pub use masks::{Segmented, make_masks, pick_masked};
 pub use search_by_sight::{frames_showing, telling_frames};
 pub use span::Span;
 pub use spans::{Located, Sense, located, spans};
-pub use verdict::{Judged, Verdict};
+pub use verdict::{Judged, Scope, Verdict};
 pub use visual_prompt::VisualPrompt;

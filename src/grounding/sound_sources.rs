@@ -10,11 +10,9 @@ use crate::audio::{Sound, SoundTimeline, Voice};
 use crate::calibration::sound_sources::*;
 use crate::geometry::{Trajectory, highest, mean, median};
 use crate::ids::CandidateId;
-use crate::perception::{Candidates, Kind, MotionEnergy};
+use crate::instances::Instances;
+use crate::perception::{Kind, MotionEnergy, Wanted};
 use crate::selectors::{Cue, Heard, Target, Test, stem, words};
-
-/// Only a word for any object takes in both of these categories of DETR's.
-const PERSON_AND_CAR: [usize; 2] = [1, 3];
 
 /// Whether `broad` takes in `narrow`: a noun's own embedding is the best picture of it.
 fn covers(broad: &Kind, narrow: &Kind) -> bool {
@@ -24,7 +22,7 @@ fn covers(broad: &Kind, narrow: &Kind) -> bool {
 /// The kind of a target's subject. Nothing looks like "the source" of a sound, but it is some object.
 pub fn kind(context: &Context, target: &Target) -> Result<Kind> {
     let kind = context.kinds.kind(&target.subject)?;
-    let is_anything = PERSON_AND_CAR.iter().all(|&class| kind.includes(class));
+    let is_anything = kind.is_anything();
     if is_anything && target.cues.iter().any(|cue| cue.test.is_heard()) {
         context.kinds.kind("object")
     } else {
@@ -36,7 +34,7 @@ pub fn kind(context: &Context, target: &Target) -> Result<Kind> {
 /// stop at the people and never reach their instruments.
 pub fn gather(
     context: &Context,
-    candidates: &mut Candidates,
+    candidates: &mut Instances,
     scope: &Scope,
     kind: &Kind,
     found: &mut Vec<CandidateId>,
@@ -56,9 +54,10 @@ pub fn gather(
         let is_likely = at < voices.len() || maker.log_odds(&frame[0]) > GLIMPSED;
         if tried.len() <= MOST_KINDS && !tried.contains(&maker.name) && is_likely && covers(kind, &maker) {
             tried.push(maker.name.clone());
-            for candidate in candidates.gather(&scope.windows, &maker)? {
-                let is_one = Crops::of(candidates, candidate, 1)?.likelihood(candidates, &maker)? >= UNSEEN;
-                found.extend((is_one && !found.contains(&candidate)).then_some(candidate));
+            let makers = context.kinds.gather(candidates, &scope.windows, &maker, Wanted::One)?;
+            for crops in Crops::all(candidates, &makers, 1)? {
+                let is_one = crops.likelihood(candidates, &maker) >= UNSEEN;
+                found.extend((is_one && !found.contains(&crops.candidate)).then_some(crops.candidate));
             }
         }
     }
@@ -106,7 +105,7 @@ fn placed(path: &Trajectory, sound: &Sound) -> Option<f32> {
 /// For each of the `seen`, every sound with its part in it; and those of the `cues` whose words went unchecked.
 pub fn attribute(
     context: &Context,
-    candidates: &Candidates,
+    candidates: &Instances,
     heard: &SoundTimeline,
     seen: &[Crops],
     cues: &[Cue],
@@ -116,10 +115,8 @@ pub fn attribute(
     for (name, _) in voices.iter().flat_map(|voice| &voice.makers) {
         if !likelihoods.contains_key(name) {
             let kind = context.kinds.kind(name)?;
-            likelihoods.insert(
-                name,
-                seen.iter().map(|seen| seen.likelihood(candidates, &kind)).collect::<Result<Vec<_>>>()?,
-            );
+            likelihoods
+                .insert(name, Vec::from_iter(seen.iter().map(|seen| seen.likelihood(candidates, &kind))));
         }
     }
     let motion_energy = |seen: &Crops| MotionEnergy::of(candidates, seen.candidate);

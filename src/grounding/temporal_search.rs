@@ -9,7 +9,7 @@ use crate::Result;
 use crate::calibration::temporal_search::*;
 use crate::geometry::{highest, spread};
 use crate::ids::FrameIndex;
-use crate::perception::VideoIndex;
+use crate::instances::VideoIndex;
 use crate::vision::Embedding;
 
 /// The windows, which are in order, with their best frame's logit, best first.

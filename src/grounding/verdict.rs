@@ -24,15 +24,13 @@ pub struct Verdict {
     pub presence: Option<f32>,
     /// The probability that the picks, or their lack, are right. A strong model gives none.
     pub confidence: Option<f32>,
-    /// The reading that it rests on, where it chose among some.
-    pub selector: Option<Selector>,
     /// Parts of the sentence that nothing could check.
     pub unchecked: Vec<String>,
     /// The span was the whole input.
     pub whole: bool,
     pub ruled_out: Vec<CandidateId>,
     /// The measures behind the verdict, for the trace.
-    pub(super) evidence: Vec<Value>,
+    pub evidence: Vec<Value>,
 }
 
 impl Verdict {
@@ -42,7 +40,7 @@ impl Verdict {
 }
 
 /// Where to look, and what not to pick.
-pub(super) struct Scope<'a> {
+pub struct Scope<'a> {
     pub selector: &'a Selector,
     /// Their positions among the candidates' windows, in order of time.
     pub windows: Vec<usize>,

@@ -1,107 +1,156 @@
-//! Joins the tracks of one object: at the sample that two windows share, and by appearance after an exit or a cut.
+//! Joins the tracks of one object: on the sample that two windows share, and by a fitted cost after a gap or a cut.
 
-use std::collections::BTreeSet;
+use serde::{Deserialize, Serialize};
 
-use super::appearance::{Appearance, likeness, likeness_to_return};
-use super::{Picture, Track, Window};
-use crate::Result;
-use crate::calibration::appearance::AFTER_A_CUT;
-use crate::calibration::linking::*;
-use crate::geometry::{Mask, Rect};
+use super::association::{Colours, Place, Weights, carried, log_odds, separation};
+use super::track::{Outlines, SAME_BOX, SURE, Track};
+use super::window::{Flow, Window};
+use crate::geometry::{Mask, Rect, mean};
 use crate::ids::SampleIndex;
-use crate::vision::Embedder;
+use crate::vision::{Embedding, Labels};
+
+/// The log-odds beforehand that two tracks are of one object. An edit mostly shows the same things again, while
+/// strangers in one place and light look much alike.
+const AFTER_A_CUT: f32 = -0.5;
+const AFTER_AN_EXIT: f32 = -5.0;
+
+/// An object on one of its clearest samples.
+#[derive(Clone, Serialize, Deserialize)]
+pub struct Appearance {
+    pub embedding: Embedding,
+    pub colours: Colours,
+}
+
+/// The mean cosine of two objects' embeddings, and the mean distance of their colours.
+fn likeness(ours: &[Appearance], theirs: &[Appearance]) -> [f32; 2] {
+    let pairs = || ours.iter().flat_map(|ours| theirs.iter().map(move |theirs| (ours, theirs)));
+    let cosine = mean(pairs().map(|(ours, theirs)| ours.embedding.cosine(&theirs.embedding)));
+    let colours = mean(pairs().map(|(ours, theirs)| ours.colours.distance(&theirs.colours)));
+    [cosine, colours].map(|mean| mean.unwrap_or(0.0))
+}
+
+#[derive(Clone, Copy)]
+struct End {
+    place: Place,
+    sample: SampleIndex,
+    time_s: f32,
+    /// Its box as the camera would have shown it on the window's first sample.
+    on_ground: Rect,
+    is_at_edge: bool,
+}
 
 /// As much of a track as linking needs.
 pub struct Piece {
     shot: usize,
-    /// The frames of its window on which it is seen.
-    seen: BTreeSet<usize>,
-    /// Its first and last sightings.
-    ends: [(usize, Mask); 2],
-    /// The frames that a moment lasts in its window.
-    moment: usize,
-    appearances: Vec<Appearance>,
+    window: usize,
+    first: End,
+    last: End,
+    labels: Labels,
+    /// A faint track is not worth comparing by its looks.
+    is_sure: bool,
+    /// Needed only if it [may link](Self::may_link) with another.
+    pub appearances: Vec<Appearance>,
 }
 
 impl Piece {
-    /// Its appearance is measured only if it `may_link` with any other.
-    pub fn of(
-        embedder: &dyn Embedder,
-        window: &Window,
-        pictures: &[Picture],
-        track: &Track,
-        may_link: bool,
-    ) -> Result<Self> {
-        let shown: Vec<usize> =
-            (0..track.masks.len()).filter(|&sample| !track.masks[sample].is_empty()).collect();
-        let end = |sample: Option<&usize>| sample.map_or(0, |sample| *sample);
-        let appearance =
-            |sample: SampleIndex| Appearance::of(embedder, &pictures[sample].image, &track.masks[sample]);
-        let clearest = Track::clearest(&track.clarity, if may_link { APPEARANCES } else { 0 });
-        Ok(Self {
+    pub fn of(window: &Window, flow: &Flow, track: &Track) -> Self {
+        let end = |frame| {
+            let (sample, rect) = (window.sample_at(frame), track.sightings[&frame].rect);
+            let on_ground = flow.camera(0, sample).inverse().map_or(rect, |back| carried(rect, back));
+            End {
+                place: (frame, rect),
+                sample,
+                time_s: window.times_s[sample],
+                on_ground,
+                is_at_edge: Mask::of_rect(window.size, rect).is_clipped(),
+            }
+        };
+        Self {
             shot: window.shot.start,
-            seen: shown.iter().map(|&sample| window.frames[sample]).collect(),
-            ends: [shown.first(), shown.last()]
-                .map(end)
-                .map(|sample| (window.frames[sample], track.masks[sample].clone())),
-            moment: A_MOMENT * window.span().len().div_ceil(window.frames.len()),
-            appearances: clearest.into_iter().map(appearance).collect::<Result<_>>()?,
-        })
+            window: window.frames[0],
+            first: end(track.first()),
+            last: end(track.last()),
+            labels: track.labels.clone(),
+            is_sure: track.peak() >= SURE || track.outlines != Outlines::None,
+            appearances: Vec::new(),
+        }
     }
 
     fn continues_as(&self, next: &Self) -> bool {
-        let ((end, ours), (start, theirs)) = (&self.ends[1], &next.ends[0]);
-        end == start && ours.iou(theirs) >= SAME_MASK
+        let ((end, ours), (start, theirs)) = (self.last.place, next.first.place);
+        self.window != next.window && end == start && ours.iou(theirs) >= SAME_BOX
+    }
+
+    /// Whether it ends on the sample before a like track begins beside it, and one of them is a single box. That has
+    /// no speed by which association could have followed it.
+    fn leads_into(&self, next: &Self) -> bool {
+        let is_single = |piece: &Self| piece.first.sample == piece.last.sample;
+        (self.window, self.last.sample + 1) == (next.window, next.first.sample)
+            && (is_single(self) || is_single(next))
+            && self.last.place.1.meets(next.first.place.1)
+            && self.labels.agreement(&next.labels) > 0.5
+    }
+
+    /// Whether it ends before the other begins, and is not surely another kind of thing.
+    pub fn may_link(&self, later: &Self) -> bool {
+        let certainty = self.labels.certainty() * later.labels.certainty();
+        self.is_sure
+            && later.is_sure
+            && self.last.place.0 < later.first.place.0
+            && self.labels.agreement(&later.labels) >= certainty - 0.5
     }
 
     /// Two objects seen at once are never one.
     fn excludes(&self, other: &Self) -> bool {
-        !self.seen.is_disjoint(&other.seen) && !self.continues_as(other) && !other.continues_as(self)
+        let is_before = |a: &Self, b: &Self| a.last.place.0 < b.first.place.0 || a.continues_as(b);
+        !is_before(self, other) && !is_before(other, self)
     }
 
-    fn is_lost_as(&self, next: &Self) -> bool {
-        let ((end, ours), (start, theirs)) = (&self.ends[1], &next.ends[0]);
-        let near = |mask: &Mask| mask.bounds().map(|bounds| bounds.grown(0.25 * bounds.length()));
-        let is_near = near(ours).zip(near(theirs)).is_some_and(|(ours, theirs)| Rect::meets(ours, theirs));
-        (*end..=end + self.moment).contains(start) && is_near && !(ours.is_clipped() && theirs.is_clipped())
-    }
-
-    fn likeness_needed(&self, other: &Self, embedder: &dyn Embedder) -> f32 {
-        if self.shot != other.shot {
-            AFTER_A_CUT
-        } else if self.is_lost_as(other) || other.is_lost_as(self) {
-            JUST_LOST
-        } else {
-            [self, other].iter().map(|piece| likeness_to_return(embedder, &piece.appearances)).sum::<f32>()
-                / 2.0
+    /// The log-odds that a `later` track is of the same object.
+    fn log_odds(&self, later: &Self, weights: &Weights) -> f32 {
+        let (from, to) = (self.last, later.first);
+        let [cosine, colours] = likeness(&self.appearances, &later.appearances);
+        let by_looks = log_odds(&weights.looks, "looks", [from.place, to.place], &[1.0, cosine, colours]);
+        if self.shot != later.shot {
+            return by_looks + AFTER_A_CUT;
         }
+        // What comes back must be as like the object as each of the two is like itself.
+        let to_itself = |piece: &Self| {
+            let (first, rest) = piece.appearances.split_at(piece.appearances.len().min(1));
+            let [cosine, colours] = likeness(first, rest);
+            weights.looks[0] + weights.looks[1] * cosine + weights.looks[2] * colours
+        };
+        let returns = by_looks + AFTER_AN_EXIT.min(-(to_itself(self) + to_itself(later)) / 2.0);
+        if from.is_at_edge && to.is_at_edge {
+            return returns;
+        }
+        let (ours, theirs) = if self.window == later.window {
+            (from.on_ground, to.on_ground)
+        } else {
+            (from.place.1, to.place.1)
+        };
+        let (apart, growth) = (separation(ours, theirs), (theirs.height() / ours.height()).ln().abs());
+        // Where it was last seen says less as time passes.
+        let recency = 1.0 / (1.0 + (to.time_s - from.time_s) / 3.0);
+        let features = [1.0, cosine, colours, recency, recency * apart, recency * growth];
+        log_odds(&weights.link, "link", [from.place, to.place], &features).max(returns)
     }
 }
 
 /// Sorts `pieces` into instances, each a list of positions. Both levels are in the order of first appearance.
-pub fn link(embedder: &dyn Embedder, pieces: &[Piece]) -> Vec<Vec<usize>> {
+pub fn link(weights: &Weights, pieces: &[Piece]) -> Vec<Vec<usize>> {
     let mut joins = Vec::new();
-    for (a, b) in (0..pieces.len()).flat_map(|b| (0..b).map(move |a| (a, b))) {
-        let (first, second) = (&pieces[a], &pieces[b]);
-        if first.continues_as(second) || second.continues_as(first) {
-            joins.push((f32::INFINITY, a, b));
-        } else if !first.excludes(second) {
-            let (alike, needed) = (
-                likeness(embedder, &first.appearances, &second.appearances),
-                first.likeness_needed(second, embedder),
-            );
-            tracing::debug!(
-                a,
-                b,
-                from = first.ends[0].0,
-                to = second.ends[0].0,
-                alike,
-                needed,
-                "tracks are compared"
-            );
-            joins.extend((alike >= needed).then_some((alike - needed, a, b)));
+    for (a, earlier) in pieces.iter().enumerate() {
+        for (b, later) in pieces.iter().enumerate() {
+            if earlier.continues_as(later) || earlier.leads_into(later) {
+                // These come before all others, and the best fitting first.
+                joins.push((1e3 + earlier.last.place.1.iou(later.first.place.1), a, b));
+            } else if earlier.may_link(later) {
+                joins.push((earlier.log_odds(later, weights), a, b));
+            }
         }
     }
+    joins.retain(|(log_odds, ..)| *log_odds > 0.0);
     joins.sort_by(|a, b| b.0.total_cmp(&a.0));
     let mut instances: Vec<Vec<usize>> = (0..pieces.len()).map(|at| vec![at]).collect();
     let mut owners: Vec<usize> = (0..pieces.len()).collect();
@@ -115,7 +164,7 @@ pub fn link(embedder: &dyn Embedder, pieces: &[Piece]) -> Vec<Vec<usize>> {
         }
     }
     instances.retain(|instance| !instance.is_empty());
-    instances.iter_mut().for_each(|instance| instance.sort_by_key(|&at| pieces[at].ends[0].0));
-    instances.sort_by_key(|instance| pieces[instance[0]].ends[0].0);
+    instances.iter_mut().for_each(|instance| instance.sort_by_key(|&at| pieces[at].first.place.0));
+    instances.sort_by_key(|instance| pieces[instance[0]].first.place.0);
     instances
 }

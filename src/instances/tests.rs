@@ -1,263 +1,171 @@
-//! Our own logic, with stand-ins for the networks that see coloured squares on black.
+//! The table's own logic, with stand-ins for the networks that see coloured squares on black.
 
-use std::cell::Cell;
-use std::collections::BTreeMap;
+use image::RgbImage;
 
-use image::{Rgb, RgbImage};
-
-use super::ownership::{Claim, settle};
-use super::proposals::separate;
-use super::*;
+use super::association::{Association, Colours, Weights};
+use super::detection::{Scan, Scanner, tiles};
+use super::following::{failing, mend};
+use super::linking::{Appearance, Piece, link};
+use super::track::Track;
+use super::window::{Window, pictures, sample};
 use crate::Result;
-use crate::geometry::{Mask, Point, Rect, SoftMask, distance};
-use crate::store::Floats;
-use crate::vision::{Detection, Effort, Embedding, Outline};
+use crate::geometry::{Affine, Rect, Size};
+use crate::tracking::Picture;
+use crate::tracking::tests::{AWAY, BLUE, PICTURE, RED, Scene, Squares, blobs, expected, lefts};
+use crate::vision::{Detection, Detector, Embedder, Labels};
 
-const PICTURE: Size = Size::new(128, 64);
-const RED: [u8; 3] = [250, 0, 0];
-const BLUE: [u8; 3] = [0, 0, 250];
-
-/// Like the real tracker, it settles on the nearest thing of its object's colour. Like the real detector, it
-/// sees things that touch as one.
-struct Squares;
-
-thread_local! {
-    static LOOKS: Cell<usize> = const { Cell::new(0) };
+/// It is blind to what lies right of `reach`, and gives the first of two nouns this `certainty`.
+struct Blobs {
+    reach: f32,
+    certainty: f32,
 }
 
-fn blobs(picture: &RgbImage, view: Rect, colour: [u8; 3]) -> Vec<Mask> {
-    Mask::from_fn_within(PICTURE, view, |x, y| picture[(x, y)].0 == colour).pieces()
-}
+const PERFECT: Blobs = Blobs { reach: 1e3, certainty: 1.0 };
 
-fn outline(mask: &Mask, view: Rect) -> Outline {
-    Outline { soft: SoftMask::of(mask, view, 128), quality: 0.9, token: [].into() }
-}
-
-impl Tracker for Squares {
-    type Features = (RgbImage, Rect);
-    type Memory = ([u8; 3], Point);
-
-    fn is_exact(&self) -> bool {
-        false
-    }
-
-    fn encode(&self, picture: &RgbImage, view: Rect, _: bool) -> Result<Self::Features> {
-        Ok((picture.clone(), view))
-    }
-
-    fn outlines(
-        &self,
-        (picture, view): &Self::Features,
-        rect: Option<Rect>,
-        _: &[Point],
-    ) -> Result<Vec<Outline>> {
-        let mask = Mask::from_fn_within(PICTURE, rect.unwrap(), |x, y| picture[(x, y)].0 != [0; 3]);
-        Ok(vec![outline(&mask, *view)])
-    }
-
-    fn start(&self, (picture, _): &Self::Features, outline: &Outline, _: usize) -> Result<Self::Memory> {
-        let (x, y) = outline.soft.bounds().unwrap().centre();
-        Ok((picture[(x as u32, y as u32)].0, (x, y)))
-    }
-
-    fn find(
-        &self,
-        (picture, view): &Self::Features,
-        (colour, place): &Self::Memory,
-        _: Effort,
-    ) -> Result<Outline> {
-        LOOKS.set(LOOKS.get() + 1);
-        let away = |blob: &Mask| distance(blob.centroid().unwrap(), *place) as u32;
-        Ok(outline(
-            &blobs(picture, *view, *colour).into_iter().min_by_key(away).unwrap_or(Mask::empty(PICTURE)),
-            *view,
-        ))
-    }
-
-    fn remember(&self, _: &Self::Features, outline: &Outline, memory: &mut Self::Memory) -> Result<()> {
-        memory.1 = outline.soft.bounds().unwrap().centre();
-        Ok(())
-    }
-}
-
-impl Detector for Squares {
+impl Detector for Blobs {
     fn identity(&self) -> Result<String> {
-        Ok("squares".into())
+        Ok("blobs".into())
+    }
+
+    fn names(&self) -> Vec<&'static str> {
+        vec!["box", "crate"]
     }
 
     fn detect(&self, picture: &RgbImage, view: Rect) -> Result<Vec<Detection>> {
-        let all = [RED, BLUE].into_iter().flat_map(|colour| blobs(picture, view, colour));
-        Ok(all
-            .map(|blob| Detection { rect: blob.bounds().unwrap(), confidence: 0.95, class: (2, 1.0) })
-            .collect())
-    }
-}
-
-impl Embedder for Squares {
-    fn embed(&self, crop: &RgbImage) -> Result<Embedding> {
-        Ok(Embedding(Floats(
-            crop[(crop.width() / 2, crop.height() / 2)].0.map(|value| f32::from(value > 200)).into(),
-        )))
-    }
-
-    fn same(&self, a: &Embedding, b: &Embedding) -> f32 {
-        0.95 * a.cosine(b)
-    }
-}
-
-fn square(x: f32, side: f32) -> Mask {
-    Mask::from_fn_within(PICTURE, Rect::around((x, 32.0), side, side), |_, _| true)
-}
-
-struct Scene {
-    folder: tempfile::TempDir,
-    video: Video,
-    progress: Progress,
-}
-
-impl Scene {
-    /// Each thing is a colour and its place on each frame.
-    fn of(things: &[([u8; 3], &[f32])]) -> Self {
-        let (folder, progress) = (tempfile::tempdir().unwrap(), Progress::default());
-        for frame in 0..things[0].1.len() {
-            let mut picture = RgbImage::new(PICTURE.width, PICTURE.height);
-            for (colour, places) in things {
-                square(places[frame], 16.0).pixels().for_each(|at| picture[at] = Rgb(*colour));
-            }
-            picture.save(folder.path().join(format!("{frame}.png"))).unwrap();
-        }
-        Self { video: Video::open(folder.path(), &Default::default(), &progress).unwrap(), folder, progress }
-    }
-
-    fn models(&self) -> Models<'_, Squares> {
-        Models { detector: &Squares, tracker: &Squares, embedder: &Squares, progress: &self.progress }
-    }
-
-    fn follow(&self, anchors: BTreeMap<usize, Anchor>, cuts: Vec<usize>) -> Vec<Option<u32>> {
-        let frames = 0..self.video.frame_count();
-        let (job, mut masks) = (
-            TrackJob { frames, cuts, objects: vec![anchors], every_frame: true, awaits_returns: true },
-            Vec::new(),
-        );
-        let mut keep = |found: Tracked| {
-            masks.push(found.mask);
-            Ok(())
-        };
-        self.models().follow(&self.video, &job, self.folder.path(), &mut keep).unwrap();
-        lefts(&masks)
-    }
-
-    /// Each instance's tracks over some shots.
-    fn instances(&self, edges: &[usize]) -> Vec<Vec<Vec<Option<u32>>>> {
-        let (mut tracks, mut pieces) = (Vec::new(), Vec::new());
-        for shot in edges.windows(2).map(|edge| edge[0]..edge[1]) {
-            let window = Window::new(&self.video, shot.clone(), shot.collect());
-            let pictures = Window::read(&self.video, &window.frames).unwrap();
-            let wanted = |sample: usize| {
-                let all = self.models().propose(&pictures[sample], &[]).unwrap().into_iter();
-                (sample, all.map(|proposal| Proposal { is_wanted: true, ..proposal }).collect())
-            };
-            for track in
-                self.models().discover(&pictures, &window.keys().into_iter().map(wanted).collect()).unwrap()
-            {
-                pieces.push(Piece::of(&Squares, &window, &pictures, &track, true).unwrap());
-                tracks.push(lefts(&track.masks));
-            }
-        }
-        link(&Squares, &pieces)
+        let labels = Labels::of(self.names().into_iter().zip([self.certainty, 1.0 - self.certainty]));
+        let boxes = [RED, BLUE]
             .into_iter()
-            .map(|all| all.into_iter().map(|at| tracks[at].clone()).collect())
-            .collect()
+            .flat_map(|colour| blobs(picture, view, colour))
+            .filter_map(|blob| blob.bounds());
+        let seen = boxes.filter(|rect| rect.x1 < self.reach);
+        Ok(seen.map(|rect| Detection { rect, confidence: 0.95, labels: labels.clone() }).collect())
     }
 }
 
-fn lefts(masks: &[Mask]) -> Vec<Option<u32>> {
-    masks.iter().map(|mask| mask.bounds().map(|bounds| bounds.x1 as u32)).collect()
+fn scan(scene: &Scene, frames: std::ops::Range<usize>, detector: &Blobs) -> (Window, Scan) {
+    let (window, weights) =
+        (Window::new(&scene.video, frames.clone(), frames.collect()), Weights::open().unwrap());
+    let scanner = Scanner {
+        detector,
+        weights: &weights,
+        progress: &scene.progress,
+        video: &scene.video,
+        window: &window,
+    };
+    let scan = scanner.whole_frames().unwrap();
+    (window, scan)
 }
 
-fn expected(places: &[f32]) -> Vec<Option<u32>> {
-    lefts(&Vec::from_iter(places.iter().map(|&x| square(x, 16.0))))
-}
-
-fn boxed(frame: usize, x: f32) -> BTreeMap<usize, Anchor> {
-    [(frame, Anchor::Box(square(x, 16.0).bounds().unwrap()))].into()
-}
-
-const AWAY: f32 = 200.0;
-
-#[test]
-fn an_object_that_leaves_is_not_replaced_by_its_twin_and_is_found_again() {
-    let own = [96.0, 110.0, 124.0, AWAY, AWAY, 124.0, 110.0];
-    assert_eq!(Scene::of(&[(RED, &own), (RED, &[20.0; 7])]).follow(boxed(0, 96.0), vec![]), expected(&own));
-}
-
-#[test]
-fn after_a_cut_an_object_is_followed_again_once_it_is_recognised() {
-    let own = [40.0, 44.0, AWAY, AWAY, 100.0, 104.0];
-    let scene = Scene::of(&[(RED, &own), (BLUE, &[AWAY, AWAY, 44.0, 44.0, AWAY, AWAY])]);
-    assert_eq!(scene.follow(boxed(0, 40.0), vec![2, 4]), expected(&own));
-    assert_eq!(scene.follow(boxed(5, 104.0), vec![2, 4]), expected(&own));
+fn places(window: &Window, track: &Track) -> Vec<Option<u32>> {
+    lefts(&Vec::from_iter(track.samples(&window.frames, PICTURE).into_iter().map(|sample| sample.mask)))
 }
 
 #[test]
-fn masks_keep_to_their_anchors_exits_included() {
-    let scene = Scene::of(&[(RED, &[20.0, 24.0, 28.0, 32.0, 36.0, 40.0, 44.0, 48.0])]);
-    let anchors =
-        [(0, 20.0), (2, AWAY), (5, AWAY), (7, 48.0)].map(|(frame, x)| (frame, Anchor::Mask(square(x, 16.0))));
+fn a_late_arrival_gets_a_track_from_its_first_frame_and_needs_no_mending() {
+    let (first, late) = ([20.0; 9], [AWAY, AWAY, AWAY, 124.0, 118.0, 110.0, 100.0, 90.0, 80.0]);
+    let (window, Scan { tracks, .. }) = scan(&Scene::of(&[(RED, &first), (RED, &late)]), 0..9, &PERFECT);
     assert_eq!(
-        scene.follow(anchors.into(), vec![]),
-        expected(&[20.0, 24.0, AWAY, AWAY, AWAY, AWAY, 44.0, 48.0])
+        Vec::from_iter(tracks.iter().map(|track| places(&window, track))),
+        [expected(&first), expected(&late)]
     );
+    assert!(failing(&tracks, &window).is_empty());
 }
 
 #[test]
-fn a_late_arrival_gets_a_track_from_its_first_frame() {
-    let (first, late) = ([20.0; 9], [AWAY, AWAY, AWAY, 130.0, 120.0, 110.0, 100.0, 90.0, 80.0]);
-    let found = Scene::of(&[(RED, &first), (RED, &late)]).instances(&[0, 9]);
-    assert_eq!(found, [[expected(&first)], [expected(&late)]]);
+fn twins_that_pass_each_other_and_miss_a_detection_keep_their_tracks() {
+    let (weights, image) = (Weights::open().unwrap(), std::sync::Arc::new(RgbImage::new(400, 100)));
+    let mut association = Association::new(&weights);
+    let rect = |twin: usize, frame: usize| {
+        let along = 130.0 + 12.0 * frame as f32;
+        Rect::around(([along, 400.0 - along][twin], 50.0), 30.0, 60.0)
+    };
+    for frame in 0..12 {
+        let seen = (0..2).filter(|&twin| (twin, frame) != (1, 6));
+        let labels = Labels::of([("box", 1.0)].into_iter());
+        let detections =
+            seen.map(|twin| Detection { rect: rect(twin, frame), confidence: 0.95, labels: labels.clone() });
+        let picture = Picture { frame, time_s: frame as f32 / 4.0, image: image.clone() };
+        association.advance(&picture, Affine::IDENTITY, &Vec::from_iter(detections));
+    }
+    let tracks = association.finish(&Vec::from_iter(0..12));
+    assert_eq!(tracks.len(), 2);
+    for track in tracks {
+        let twin = usize::from(track.sightings[&0].rect.x1 > 200.0);
+        assert!((0..12).all(|frame| track.sightings[&frame].rect.iou(rect(twin, frame)) > 0.99));
+    }
+}
+
+#[test]
+fn sam_follows_what_the_detector_loses_or_has_no_steady_name_for() {
+    let own = [20.0, 28.0, 36.0, 44.0, 52.0, 60.0, 68.0, 76.0];
+    let scene = Scene::of(&[(RED, &own)]);
+    for detector in [Blobs { reach: 40.0, ..PERFECT }, Blobs { certainty: 0.6, ..PERFECT }] {
+        let (window, Scan { tracks, .. }) = scan(&scene, 0..8, &detector);
+        assert_eq!(failing(&tracks, &window), [0]);
+        let mended = mend(&scene.models(), &scene.video, &window, &tracks).unwrap().swap_remove(0).unwrap();
+        assert_eq!(places(&window, &mended), expected(&own));
+        assert!(mended.sightings.values().all(|seen| seen.mask.is_some()));
+    }
+}
+
+#[test]
+fn two_tracks_that_sam_finds_to_be_one_object_become_one() {
+    let scene = Scene::of(&[(RED, &[20.0, 28.0, 36.0, 44.0, 52.0, 60.0])]);
+    let (window, Scan { mut tracks, .. }) = scan(&scene, 0..6, &PERFECT);
+    let later = Track { sightings: tracks[0].sightings.split_off(&3), ..tracks[0].clone() };
+    tracks.push(later);
+    let mended =
+        Vec::from_iter(mend(&scene.models(), &scene.video, &window, &tracks).unwrap().into_iter().flatten());
+    assert!(
+        mended.len() == 1 && mended[0].sightings.values().filter(|seen| seen.confidence > 0.9).count() == 6
+    );
 }
 
 #[test]
 fn an_object_keeps_its_id_across_cuts_and_twins_seen_together_keep_theirs() {
     let (red, blue) = ([30.0, 30.0, AWAY, AWAY, 90.0, 90.0], [AWAY, AWAY, 30.0, 30.0, AWAY, AWAY]);
-    let twin = [AWAY, AWAY, AWAY, AWAY, 40.0, 40.0];
-    let found = Scene::of(&[(RED, &red), (BLUE, &blue), (RED, &twin)]).instances(&[0, 2, 4, 6]);
-    assert_eq!(Vec::from_iter(found.iter().map(Vec::len)), [2, 1, 1]);
-    assert_eq!(found[1], [expected(&[30.0; 2])]);
-}
-
-#[test]
-fn a_box_around_two_things_gives_way_to_them_and_a_part_to_its_whole() {
-    let proposal = |mask: Mask, confidence| Proposal {
-        rect: mask.bounds().unwrap(),
-        mask,
-        confidence,
-        class: Some((2, 1.0)),
-        is_wanted: true,
-    };
-    let (left, right) = (square(40.0, 20.0), square(60.0, 20.0));
-    let all =
-        [(left.union(&right), 0.99), (left.clone(), 0.9), (right.clone(), 0.8), (square(40.0, 8.0), 0.7)];
-    let kept = separate(&all.map(|(mask, confidence)| proposal(mask, confidence)));
-    assert_eq!(Vec::from_iter(kept.into_iter().map(|proposal| proposal.mask)), [left, right]);
-}
-
-#[test]
-fn settled_masks_share_no_pixel_and_the_one_that_leapt_gives_way() {
-    let claim =
-        |id, mask: Mask, expected| Claim { id, mask, soft: None, expected, inside: None, shares: &[] };
-    let (here, there) = (square(40.0, 20.0), square(90.0, 20.0));
-    let kept = settle(vec![claim(0, here.clone(), there), claim(1, here.clone(), here.clone())]);
-    assert_eq!(kept, [Mask::empty(PICTURE), here]);
-    for seed in 0..50 {
-        let mask = |at: usize| crate::geometry::tests::random_mask(PICTURE, 10 * seed + at as u64);
-        let kept = settle((0..4).map(|id| claim(id, mask(id), mask(id + 4))).collect());
-        for (at, own) in kept.iter().enumerate() {
-            assert!(
-                own.without(&mask(at)).is_empty() && kept[..at].iter().all(|other| other.overlap(own) == 0)
-            );
+    let (scene, mut pieces) =
+        (Scene::of(&[(RED, &red), (BLUE, &blue), (RED, &[AWAY, AWAY, AWAY, AWAY, 40.0, 40.0])]), Vec::new());
+    for shot in [0..2, 2..4, 4..6] {
+        let (window, Scan { flow, tracks }) = scan(&scene, shot.clone(), &PERFECT);
+        let image = pictures(&scene.video, vec![shot.start]).next().unwrap().unwrap().image;
+        for track in &tracks {
+            let (rect, mut piece) = (track.sightings[&shot.start].rect, Piece::of(&window, &flow, track));
+            let crop = crate::media::resize(&image, rect, Size::square(8), crate::media::Filter::Bilinear);
+            piece.appearances = vec![Appearance {
+                embedding: Squares.embed(&crop).unwrap(),
+                colours: Colours::of(&image, rect),
+            }];
+            pieces.push(piece);
         }
     }
+    let instances = link(&Weights::open().unwrap(), &pieces);
+    assert_eq!(Vec::from_iter(instances.iter().map(Vec::len)), [2, 1, 1]);
+    assert_eq!(instances[1], [1]);
+}
+
+#[test]
+fn a_glimpse_is_joined_to_the_track_that_begins_beside_it() {
+    let (window, Scan { flow, mut tracks }) =
+        scan(&Scene::of(&[(RED, &[20.0, 28.0, 36.0, 44.0])]), 0..4, &PERFECT);
+    let rest = Track { sightings: tracks[0].sightings.split_off(&1), ..tracks[0].clone() };
+    let pieces = [&tracks[0], &rest].map(|track| Piece::of(&window, &flow, track));
+    assert_eq!(link(&Weights::open().unwrap(), &pieces), [[0, 1]]);
+}
+
+#[test]
+fn tiles_cover_any_picture_and_a_larger_one_has_more() {
+    let mut random = fastrand::Rng::with_seed(5);
+    for _ in 0..100 {
+        let picture = Size::new(random.u32(16..5000), random.u32(16..5000));
+        let (all, point) =
+            (tiles(picture), (random.f32() * picture.width as f32, random.f32() * picture.height as f32));
+        assert!(
+            all.iter().any(|tile| tile.contains(point))
+                && all.iter().all(|tile| picture.rect().grown(0.01).holds(*tile))
+        );
+    }
+    assert_eq!([Size::new(854, 480), Size::new(3840, 2160)].map(|size| tiles(size).len()), [4, 9]);
 }
 
 #[test]
@@ -270,50 +178,4 @@ fn samples_span_the_window_and_crowd_where_the_picture_changes() {
     for length in 1..14 {
         assert!(sample(0..length, &vec![0.0; length], Some(25.0)).len() >= length.min(11));
     }
-}
-
-/// The frames on which the network saw a square with these `places`, in a movie of ten frames a second.
-fn looked_at(places: &[f32], anchors: BTreeMap<usize, Anchor>) -> Vec<usize> {
-    let scene = Scene::of(&[(RED, places)]);
-    let status = std::process::Command::new("ffmpeg")
-        .args("-v error -r 10 -i %d.png -c:v png movie.mov".split(' '))
-        .current_dir(scene.folder.path())
-        .status();
-    assert!(status.unwrap().success());
-    let video = Video::open(&scene.folder.path().join("movie.mov"), &Default::default(), &scene.progress);
-    let (frames, objects, mut seen) = (0..places.len(), vec![anchors], Vec::new());
-    let job = TrackJob { frames, cuts: Vec::new(), objects, every_frame: false, awaits_returns: true };
-    let mut check = |Tracked { frame, mask, quality, .. }| {
-        assert!(mask.iou(&square(places[frame], 16.0)) > 0.8, "frame {frame}");
-        seen.extend(quality.map(|_| frame));
-        Ok(())
-    };
-    scene.models().follow(&video.unwrap(), &job, scene.folder.path(), &mut check).unwrap();
-    seen
-}
-
-#[test]
-fn a_steady_object_needs_the_network_on_few_frames_of_a_slow_movie_and_a_blink_is_not_skipped() {
-    let mut places = Vec::from_iter((0..30).map(|frame| 30.0 + frame as f32));
-    let seen = looked_at(&places, boxed(0, 30.0));
-    assert!(seen.len() <= 12, "{seen:?}");
-    let skipped = (20..).find(|frame| !seen.contains(frame)).unwrap();
-    places[skipped] = AWAY;
-    assert!(looked_at(&places, boxed(0, 30.0)).len() > seen.len());
-}
-
-#[test]
-fn a_weak_detection_is_followed_far_only_if_another_confirms_it() {
-    let scene = Scene::of(&[(RED, &[20.0; 30])]);
-    let pictures = Window::read(&scene.video, &Vec::from_iter(0..30)).unwrap();
-    let tracks = |detected: &[usize]| {
-        let mut weak = scene.models().propose(&pictures[0], &[]).unwrap();
-        (weak[0].confidence, weak[0].is_wanted) = (0.6, true);
-        let on = |key| (key, if detected.contains(&key) { weak.clone() } else { Vec::new() });
-        LOOKS.set(0);
-        let tracks = scene.models().discover(&pictures, &(0..30).step_by(3).map(on).collect()).unwrap();
-        (Vec::from_iter(tracks.iter().map(|track| lefts(&track.masks))), LOOKS.get())
-    };
-    assert_eq!(tracks(&[15]), (Vec::new(), 12));
-    assert_eq!(tracks(&[12, 15]), (vec![expected(&[20.0; 30])], 29));
 }

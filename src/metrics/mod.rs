@@ -31,6 +31,14 @@ pub fn best_assignment(
     rows.into_iter().zip(columns).collect()
 }
 
+/// Those of the best pairs that gain anything.
+pub fn best_pairs(rows: usize, columns: usize, gain: impl Fn(usize, usize) -> f64) -> Vec<(usize, usize)> {
+    let gains = Vec::from_iter((0..rows * columns).map(|cell| gain(cell / columns, cell % columns)));
+    let mut pairs = best_assignment(rows, columns, |row, column| gains[row * columns + column]);
+    pairs.retain(|(row, column)| gains[row * columns + column] > 0.0);
+    pairs
+}
+
 /// `part / whole`, or 0 where there is no whole.
 fn share(part: f64, whole: f64) -> f64 {
     if whole > 0.0 { part / whole } else { 0.0 }

@@ -4,18 +4,20 @@ use std::sync::Arc;
 
 use serde_json::json;
 
+use super::Kind;
 use super::looks::Looks;
 use super::nouns::Nouns;
 use super::part_names::{self, Part};
-use super::{Kind, Networks};
 use crate::Result;
+use crate::ids::CandidateId;
+use crate::instances::{Instances, Networks};
 use crate::prompts::Prompts;
 use crate::runtime::Lazy;
 use crate::selectors::Verbs;
 use crate::vision::Embedding;
 
 pub struct Kinds {
-    networks: Arc<Networks>,
+    pub(super) networks: Arc<Networks>,
     prompts: Arc<Prompts>,
     pub looks: Looks,
     pub verbs: Verbs,
@@ -51,7 +53,9 @@ impl Kinds {
                 .siglip
                 .texts(&names.iter().map(|name| self.caption(name)).collect::<Result<Vec<_>>>()?)
         };
-        let nouns = self.nouns.get(|| Nouns::new(self.prompts.source("nouns.txt"), embed))?;
+        let nouns = self
+            .nouns
+            .get(|| Nouns::new(self.prompts.source("nouns.txt"), &self.networks.detector.names(), embed))?;
         let (parts, table) = &self.parts;
         let Some((before, mut part)) =
             parts.iter().find_map(|part| Some((part.qualifier(subject)?, part.clone())))
@@ -63,7 +67,7 @@ impl Kinds {
             part.wholes = vec![whole];
         }
         // Its rivals get those words too, or any piece of the goat would look most like the goat's head.
-        let rivals = Nouns::new(table, |names| {
+        let rivals = Nouns::new(table, &[], |names| {
             names.iter().map(|name| self.describe(format!("{before} {name}").trim_start())).collect()
         })?;
         let mut kind = Kind::new(Arc::new(rivals), subject, |name| self.describe(name))?;
@@ -84,6 +88,17 @@ impl Kinds {
     pub(super) fn group_of(&self, kind: &Kind) -> Result<Embedding> {
         self.describe(&self.prompts.render("group", json!({ "thing": kind.name }))?)
     }
+
+    /// Changes whenever the nouns or their captions do.
+    pub(super) fn identity(&self) -> [&str; 4] {
+        ["nouns.txt", "parts.txt", "caption.txt", "group.txt"].map(|name| self.prompts.source(name))
+    }
+
+    /// The listed noun that suits a candidate best.
+    pub fn name(&self, table: &Instances, candidate: CandidateId) -> Result<String> {
+        let (kind, crops) = (self.kind("object")?, table.crop_embeddings(candidate, 1)?);
+        Ok(crops.first().map_or("object", |(_, crop)| kind.likeliest(crop)).to_owned())
+    }
 }
 
 #[cfg(test)]
@@ -100,7 +115,7 @@ mod tests {
         let (file, runtime) = (tempfile::NamedTempFile::new().unwrap(), Runtime::for_tests());
         let store = ModelStore::new(file.path().into(), runtime.progress.clone());
         let tracker = (Weights::named("tiny"), Preset::Fast);
-        let networks = Networks::new(&Runtime { store, ..runtime }, &Cache::off(), tracker);
+        let networks = Networks::new(&Runtime { store, ..runtime }, &Cache::off(), tracker).unwrap();
         let kinds = Kinds::new(Arc::new(networks), Arc::new(Prompts::load(None).unwrap())).unwrap();
         for subject in ["goats", "wheel"] {
             assert!(kinds.kind(subject).is_ok(), "{subject}: run tools/bench/run captions");

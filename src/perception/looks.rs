@@ -12,7 +12,6 @@ pub struct Looks {
     subjects: Group,
     alike: Group,
     worn: Vec<((f32, f32), Vec<String>)>,
-    rest: Vec<String>,
 }
 
 /// A text, with one of its words in turn replaced by each of that word's group.
@@ -20,8 +19,6 @@ pub struct Contrast {
     pub options: Vec<Alternative>,
     /// Where on a person it is seen, as shares of their height.
     pub band: Option<(f32, f32)>,
-    /// For a colour, the name of the thing that has it.
-    pub coloured: Option<String>,
 }
 
 pub struct Alternative {
@@ -50,7 +47,6 @@ impl Looks {
                 ["group"] => looks.groups.push(group),
                 ["subjects"] => looks.subjects = group,
                 ["alike"] => looks.alike = group,
-                ["rest"] => looks.rest = group.concat(),
                 ["worn", from, to] => looks
                     .worn
                     .push((from.parse().ok().zip(to.parse().ok()).ok_or_else(fault)?, group.concat())),
@@ -88,7 +84,7 @@ impl Looks {
     /// "Woman" against "man", "girl" and so on.
     pub fn of_subject(&self, subject: &str) -> Option<Contrast> {
         let options = self.options(&self.subjects, subject.rsplit(' ').next()?, &[], str::to_owned)?;
-        Some(Contrast { options, band: None, coloured: None })
+        Some(Contrast { options, band: None })
     }
 
     /// Every colour of a `thing`.
@@ -100,11 +96,7 @@ impl Looks {
             is_contrary: false,
         };
         let band = self.band(&Vec::from_iter(thing.split(' ')));
-        Contrast {
-            options: self.colours.iter().map(option).collect(),
-            band,
-            coloured: Some(thing.to_owned()),
-        }
+        Contrast { options: self.colours.iter().map(option).collect(), band }
     }
 
     /// The listed name of the colour that a `word` is, if any.
@@ -124,33 +116,24 @@ impl Looks {
         let words: Vec<&str> = phrase.split(' ').collect();
         let contrast = |at: usize| {
             let garment = words[at..].iter().take(4).find_map(|word| Some((*word, self.band(&[word])?)));
+            let is_before_subject = words[at..].join(" ").ends_with(subject);
             let text = |other: &str| match garment {
                 Some((garment, _)) => format!("{other} {garment}"),
-                None => [&words[..at], &[other], &words[at + 1..]].concat().join(" "),
+                None => format!(
+                    "{other} {}",
+                    words.get(at + 1).filter(|_| !is_before_subject).unwrap_or(&subject)
+                ),
             };
             let neighbours = &words[at.saturating_sub(2)..(at + 3).min(words.len())];
             let options = |group| self.options(group, words[at], neighbours, text);
             let (colours, band) = (options(&self.colours), garment.map(|(_, band)| band));
-            // Only a colour that is the garment's or the subject's own can be asked about.
-            let owner = garment
-                .map(|(garment, _)| garment)
-                .or(words[at..].join(" ").ends_with(subject).then_some(subject));
-            let coloured = owner.filter(|_| colours.is_some()).map(str::to_owned);
-            Some(Contrast {
-                options: colours.or_else(|| self.groups.iter().find_map(options))?,
-                band,
-                coloured,
-            })
+            Some(Contrast { options: colours.or_else(|| self.groups.iter().find_map(options))?, band })
         };
         (0..words.len())
             .filter(|&at| !subject.split(' ').any(|own| own == words[at]))
             .filter_map(contrast)
             .take(3)
             .collect()
-    }
-
-    pub fn is_rest(&self, words: &str) -> bool {
-        words.split(' ').any(|word| self.rest.iter().any(|own| own == word))
     }
 }
 

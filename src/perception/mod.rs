@@ -1,12 +1,9 @@
 //! Where words meet pictures: kinds of thing, and the candidates of a kind in a clip.
 
-mod candidates;
-mod clip;
 mod groups;
 mod kinds;
 mod looks;
 mod motion_energy;
-mod networks;
 mod nouns;
 #[cfg(test)]
 mod parity;
@@ -14,14 +11,11 @@ mod part_names;
 mod parts;
 mod reader;
 mod search;
-mod signatures;
 mod similarity_map;
 
-pub use candidates::{Candidates, Sample};
-pub use clip::{Clip, VideoIndex};
 pub use kinds::Kinds;
 pub use looks::{Alternative, Contrast};
 pub use motion_energy::MotionEnergy;
-pub use networks::Networks;
 pub use nouns::{Kind, head_words};
 pub use reader::{MOST_WORDS, Reader};
+pub use search::Wanted;

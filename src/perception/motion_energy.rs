@@ -2,11 +2,11 @@
 
 use image::imageops::grayscale;
 
-use super::Candidates;
 use crate::Result;
 use crate::audio::Sound;
 use crate::geometry::{Mask, Size, mean, spread};
 use crate::ids::{CandidateId, FrameIndex};
+use crate::instances::Instances;
 use crate::media::{Filter, Video, resize};
 use crate::store::Floats;
 
@@ -38,7 +38,7 @@ fn changes(video: &Video, frames: Vec<FrameIndex>) -> Result<Vec<Floats>> {
 }
 
 impl MotionEnergy {
-    pub fn of(candidates: &Candidates, candidate: CandidateId) -> Result<Self> {
+    pub fn of(candidates: &Instances, candidate: CandidateId) -> Result<Self> {
         let (video, networks) = (&candidates.clip.video, &candidates.clip.networks);
         let mut steps = Vec::new();
         for position in candidates.windows_of(candidate) {
@@ -46,8 +46,8 @@ impl MotionEnergy {
             let last = window.frames.len() - 1;
             let count = ((window.times_s[last] - window.times_s[0]) * STEPS_A_SECOND) as usize;
             let frames = spread(window.span(), count.min(MOST_STEPS));
-            let changes = networks
-                .cached("changes", (video.content_key()?, &frames), || changes(video, frames.clone()))?;
+            let key = (env!("REFERENT_CODE_PERCEPTION"), video.content_key()?, &frames);
+            let changes = networks.cached("changes", key, || changes(video, frames.clone()))?;
             let samples = candidates.samples_in(candidate, position)?;
             let cells: Vec<Mask> = samples.iter().map(|sample| sample.mask.resized(GRID)).collect();
             let step = |(pair, change): (&[usize], &Floats)| {

@@ -7,12 +7,16 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use super::part_names::Part;
-use crate::calibration::nouns::*;
 use crate::geometry::{highest, log_sum_exp};
-use crate::vision::Embedding;
+use crate::vision::{Embedding, Labels};
 use crate::{Error, Result};
 
-const PERSON: usize = 1;
+/// The log-odds that a noun gains if it is not listed.
+const UNLISTED: f32 = 1.5;
+
+/// The log-odds that a detector adds by naming the kind. It knows small, blurred examples better than SigLIP does.
+const DETECTED: f32 = 3.0;
+const PERSON: &str = "person";
 const BOXED: [&str; 2] = ["animal", "vehicle"];
 
 struct Noun {
@@ -21,7 +25,8 @@ struct Noun {
     /// Those of them that only point at it.
     pronouns: Vec<String>,
     parent: Option<usize>,
-    class: Option<usize>,
+    /// The one of its names that the detector has too.
+    label: Option<String>,
     children_overlap: bool,
 }
 
@@ -33,18 +38,18 @@ pub struct Nouns {
 fn parse(table: &str) -> Result<Vec<Noun>> {
     let mut nouns: Vec<Noun> = Vec::new();
     let noun = |entry: &str, parent| {
-        let names = entry.split('/').map(|name| name.split('=').next().unwrap_or(name).trim().to_lowercase());
+        let names = entry.split('/').map(|name| name.trim().to_lowercase());
         let pronouns = names.clone().filter_map(|name| Some(name.strip_prefix('*')?.to_owned())).collect();
         let names = names.map(|name| name.trim_start_matches('*').to_owned()).collect();
-        let class = entry.split(['=', '/']).find_map(|part| part.trim().parse().ok());
-        Noun { names, pronouns, parent, class, children_overlap: false }
+        Noun { names, pronouns, parent, label: None, children_overlap: false }
     };
     for (number, line) in
         (1..).zip(table.lines()).filter(|(_, line)| !line.trim().is_empty() && !line.starts_with('#'))
     {
         let (head, children) = line
             .split_once(':')
-            .ok_or_else(|| Error::input(format!("nouns.txt, line {number}: no colon")))?;
+            .filter(|_| !line.contains('='))
+            .ok_or_else(|| Error::input(format!("nouns.txt, line {number}: expected a colon, and no =")))?;
         let named = noun(head.trim_end_matches('~'), None);
         let parent = nouns.iter().position(|known| known.names[0] == named.names[0]).unwrap_or_else(|| {
             nouns.push(named);
@@ -67,8 +72,16 @@ pub fn head_words(table: &str) -> Result<HashSet<String>> {
 }
 
 impl Nouns {
-    pub fn new(table: &str, embed: impl FnOnce(&[&str]) -> Result<Vec<Embedding>>) -> Result<Self> {
-        let nouns = parse(table)?;
+    /// `labels` are the nouns that the detector knows.
+    pub fn new(
+        table: &str,
+        labels: &[&str],
+        embed: impl FnOnce(&[&str]) -> Result<Vec<Embedding>>,
+    ) -> Result<Self> {
+        let mut nouns = parse(table)?;
+        for noun in &mut nouns {
+            noun.label = noun.names.iter().find(|name| labels.contains(&name.as_str())).cloned();
+        }
         let embeddings = embed(&nouns.iter().map(|noun| noun.names[0].as_str()).collect::<Vec<_>>())?;
         Ok(Self { nouns, embeddings })
     }
@@ -115,6 +128,7 @@ pub struct Kind {
     pub(super) part: Option<Part>,
     nouns: Arc<Nouns>,
     noun: Option<usize>,
+    is_listed: bool,
     bearings: Vec<Bearing>,
 }
 
@@ -129,7 +143,15 @@ impl Kind {
         // Words such as "it" and "everyone" show SigLIP nothing.
         let is_pronoun = |noun: &usize| nouns.nouns[*noun].pronouns.contains(&name);
         let name = noun.filter(is_pronoun).map_or(name.clone(), |noun| nouns.nouns[noun].names[0].clone());
-        Ok(Self::of(nouns, noun, describe(&name)?, name))
+        let embedding = describe(&name)?;
+        // People go by more words than can be listed. One that means a person takes that noun's place in the tree.
+        let person = nouns.find(PERSON).filter(|_| noun.is_none());
+        let person =
+            person.map(|(person, _)| Self::of(nouns.clone(), Some(person), embedding.clone(), name.clone()));
+        Ok(match person.filter(|person| person.means(&embedding)) {
+            Some(person) => Self { is_listed: false, ..person },
+            None => Self::of(nouns, noun, embedding, name),
+        })
     }
 
     fn of(nouns: Arc<Nouns>, noun: Option<usize>, embedding: Embedding, name: String) -> Self {
@@ -144,7 +166,13 @@ impl Kind {
             _ => Bearing::Against,
         };
         let bearings = (0..nouns.nouns.len()).map(bearing).collect();
-        Self { embedding, name, part: None, nouns, noun, bearings }
+        Self { embedding, name, part: None, nouns, noun, is_listed: noun.is_some(), bearings }
+    }
+
+    /// Whether the listed noun that is nearest to a `word` is of this kind.
+    fn means(&self, word: &Embedding) -> bool {
+        highest(self.weight(word, Bearing::For))
+            > highest(self.weight(word, Bearing::Against)).max(highest(self.weight(word, Bearing::Neutral)))
     }
 
     /// Up to `most` narrower kinds that many of the `pictures` show. None if it has no distinct ones.
@@ -185,9 +213,35 @@ impl Kind {
         log_sum_exp(support) - log_sum_exp(self.weight(picture, Bearing::Against)) + doubt
     }
 
-    /// The probability that DETR gave to `class`, if that is of this kind.
-    pub fn vouched(&self, class: Option<(usize, f32)>) -> f32 {
-        class.filter(|(class, _)| self.includes(*class)).map_or(0.0, |(_, probability)| probability)
+    /// The detector's nouns for this kind.
+    fn labels(&self) -> impl Iterator<Item = &str> {
+        let own =
+            self.nouns.nouns.iter().zip(&self.bearings).filter(|(_, bearing)| **bearing == Bearing::For);
+        own.filter_map(|(noun, _)| noun.label.as_deref())
+    }
+
+    pub fn has_label(&self) -> bool {
+        self.labels().next().is_some()
+    }
+
+    /// The probability that the detector gives to this kind.
+    pub fn detected(&self, labels: &Labels) -> f32 {
+        self.labels().map(|label| labels.probability(label)).sum()
+    }
+
+    /// Whether the detector settles that a thing is not of this kind. It is dependable only on what is a person.
+    pub fn excludes(&self, labels: &Labels) -> bool {
+        let is_other = labels.certainty() > 0.0 && self.detected(labels) < 0.3;
+        self.noun.is_some() && is_other && (self.is_person() || labels.probability(PERSON) > 0.9)
+    }
+
+    /// SigLIP's `log_odds` for this kind, with the detector's `labels` weighed in.
+    pub fn with_labels(&self, log_odds: f32, labels: &Labels) -> f32 {
+        if self.excludes(labels) { f32::NEG_INFINITY } else { log_odds + DETECTED * self.detected(labels) }
+    }
+
+    pub fn is_part(&self) -> bool {
+        self.part.is_some()
     }
 
     /// The listed noun that suits `picture` best.
@@ -221,42 +275,32 @@ impl Kind {
     }
 
     pub fn is_person(&self) -> bool {
-        self.noun.is_some_and(|noun| {
-            self.nouns.line(noun).any(|above| self.nouns.nouns[above].class == Some(PERSON))
-        })
+        self.noun
+            .is_some_and(|noun| self.nouns.line(noun).any(|above| self.nouns.nouns[above].names[0] == PERSON))
+    }
+
+    /// The first name of its listed noun, which all of that noun's names share.
+    pub(super) fn listed_name(&self) -> &str {
+        self.noun.map_or(&self.name, |noun| &self.nouns.nouns[noun].names[0])
     }
 
     pub fn is_listed(&self) -> bool {
-        self.noun.is_some()
+        self.is_listed
     }
 
-    /// Whether DETR boxes it: under its own name or, as with most animals, under that of a sibling.
+    /// Whether the detector boxes it: under its own name or, as with most animals, under that of a sibling.
     pub fn is_boxed(&self) -> bool {
         let Nouns { nouns, .. } = &*self.nouns;
         self.noun.is_some_and(|noun| {
             self.nouns
                 .line(noun)
-                .any(|above| nouns[above].class.is_some() || BOXED.contains(&nouns[above].names[0].as_str()))
+                .any(|above| nouns[above].label.is_some() || BOXED.contains(&nouns[above].names[0].as_str()))
         })
     }
 
     /// Whether it is listed as no object, as ground and sky are.
     pub fn is_scenery(&self) -> bool {
         self.noun.is_some_and(|noun| self.nouns.line(noun).last() != Some(0))
-    }
-
-    /// Whether DETR's `class` is of this kind.
-    pub fn includes(&self, class: usize) -> bool {
-        self.nouns
-            .nouns
-            .iter()
-            .zip(&self.bearings)
-            .any(|(noun, bearing)| noun.class == Some(class) && *bearing == Bearing::For)
-    }
-
-    /// Whether `class` settles that a thing is not of this kind. DETR is dependable only on what is a person.
-    pub fn excludes(&self, class: usize) -> bool {
-        self.is_listed() && !self.includes(class) && (self.is_person() || class == PERSON)
     }
 }
 
@@ -265,7 +309,8 @@ mod tests {
     use super::*;
     use crate::store::Floats;
 
-    const TABLE: &str = "object: person=1, animal\n\nperson~: man, woman/women\nanimal: pony=19, bird\nbird: hen, guinea fowl";
+    const TABLE: &str =
+        "object: person, animal\n\nperson~: man, woman/women\nanimal: pony, bird\nbird: hen, guinea fowl";
     const NAMES: [&str; 9] =
         ["object", "person", "animal", "man", "woman", "pony", "bird", "hen", "guinea fowl"];
 
@@ -276,7 +321,9 @@ mod tests {
     }
 
     fn kind(subject: &str) -> Kind {
-        let nouns = Nouns::new(TABLE, |names| Ok(names.iter().map(|name| only(name)).collect())).unwrap();
+        let nouns =
+            Nouns::new(TABLE, &["person", "pony"], |names| Ok(names.iter().map(|name| only(name)).collect()))
+                .unwrap();
         Kind::new(Arc::new(nouns), subject, |name| Ok(only(name))).unwrap()
     }
 
@@ -301,14 +348,17 @@ mod tests {
     #[test]
     fn plurals_and_compounds_find_their_noun() {
         assert_eq!(kind("shetland ponies").name, "shetland pony");
-        assert!(kind("shetland ponies").includes(19));
+        assert!(kind("shetland ponies").has_label());
         assert_eq!(kind("guinea fowls").noun, Some(8));
         assert_eq!(kind("été s").noun, None);
     }
 
     #[test]
     fn only_the_person_class_rules_things_out() {
-        assert!(kind("hen").excludes(1) && kind("man").excludes(19));
-        assert!(!kind("hen").excludes(19) && !kind("object").excludes(1) && !kind("gondolier").excludes(1));
+        let excludes = |subject, label| kind(subject).excludes(&Labels::of([(label, 1.0)].into_iter()));
+        assert!(excludes("hen", "person") && excludes("man", "pony"));
+        assert!(
+            !excludes("hen", "pony") && !excludes("object", "person") && !excludes("gondolier", "person")
+        );
     }
 }

@@ -5,13 +5,14 @@ use std::path::{Path, PathBuf};
 use image::RgbImage;
 use serde_json::{Value, from_value};
 
-use super::{Networks, Reader};
+use super::Reader;
 use crate::geometry::{Mask, Rect, Rle, mean};
-use crate::instances::{Anchor, TrackJob};
+use crate::instances::Networks;
 use crate::media::Video;
 use crate::progress::Progress;
 use crate::runtime::Runtime;
 use crate::store::{Cache, Floats};
+use crate::tracking::{Anchor, TrackJob};
 use crate::vision::{Detector, Detr, Dino, Embedder, Embedding, Preset, Siglip, Weights};
 
 fn folder() -> PathBuf {
@@ -51,6 +52,7 @@ fn agreement(runtime: &Runtime, weights: &str, preset: Preset, marked: usize) ->
     };
     let mut agreement = vec![f64::NAN; expected.len()];
     Networks::new(runtime, &Cache::off(), (Weights::named(weights), preset))
+        .unwrap()
         .follow(&video, &job, &std::env::temp_dir(), &mut |found| {
             agreement[found.frame] = found.mask.iou(&expected[found.frame]);
             Ok(())
@@ -81,13 +83,15 @@ fn check_detr(runtime: &Runtime, least_iou: f32, tolerance: f64) {
         Detr::new(runtime, &Cache::off()).detect(&picture(), Rect::new(0.0, 0.0, 320.0, 180.0)).unwrap(),
         reference("detr"),
     );
-    let confident = found.iter().filter(|found| found.confidence * found.class.1 > 0.5).count();
+    let confident = found.iter().filter(|found| found.confidence * found.labels.certainty() > 0.5).count();
     assert!(confident > 0 && confident == reference.as_array().unwrap().len(), "{found:?}");
     for expected in reference.as_array().unwrap() {
         let rect: Rect = from_value(expected["box"].clone()).unwrap();
         let same = found.iter().find(|found| found.rect.iou(rect) > least_iou).expect("a like box");
-        assert_eq!(same.class.0, expected["class"]);
-        let error = f64::from(same.confidence * same.class.1) - expected["score"].as_f64().unwrap();
+        // The reference has COCO's id for it.
+        assert!(expected["class"] == 13 && same.labels.probability("road sign") > 0.5);
+        let error =
+            f64::from(same.confidence * same.labels.certainty()) - expected["score"].as_f64().unwrap();
         assert!(error.abs() < tolerance, "{error}");
     }
 }

@@ -1,5 +1,6 @@
 //! The table of parts, such as faces and wheels, with their wholes.
 
+use crate::vision::LocatedPart;
 use crate::{Error, Result};
 
 #[derive(Clone)]
@@ -36,6 +37,14 @@ pub(super) fn parse(table: &str) -> Result<(Vec<Part>, String)> {
 }
 
 impl Part {
+    /// Which network's part it is, if any, where a `subject` names it.
+    pub(super) fn located(&self, subject: &str) -> Option<LocatedPart> {
+        let is_plate = self.names.iter().any(|name| name == "licence plate");
+        is_plate
+            .then_some(LocatedPart::Plate)
+            .or(subject.trim_end_matches('s').ends_with("face").then_some(LocatedPart::Face))
+    }
+
     /// The words of `subject` before this part's name, if it ends with one.
     pub(super) fn qualifier<'a>(&self, subject: &'a str) -> Option<&'a str> {
         let singular = subject.strip_suffix('s').unwrap_or(subject);

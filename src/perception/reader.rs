@@ -6,9 +6,8 @@ use std::sync::Arc;
 use ndarray::{Array2, ArrayView2, Axis, s};
 use tokenizers::Tokenizer;
 
-use crate::calibration::reader::*;
 use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
-use crate::selectors::{Reading, readings, tokens};
+use crate::selectors::{Reading, Selector, readings, tokens};
 use crate::store::sha256_hex;
 use crate::{Error, Result};
 
@@ -38,11 +37,24 @@ pub struct Reader {
 
 impl Reader {
     pub const MODEL: &str = "minilm";
+    pub const WIDTH: usize = WIDTH;
 
     pub fn new(runtime: &Runtime, nouns: HashSet<String>) -> Self {
         let mut nouns = Vec::from_iter(nouns);
         nouns.sort();
         Self { runtime: runtime.clone(), nouns, loaded: Lazy::default() }
+    }
+
+    /// The likeliest reading of a sentence.
+    pub fn selector(&self, sentence: &str) -> Result<Selector> {
+        self.respelt_selector(self.read(sentence)?.swap_remove(0).selector)
+    }
+
+    /// The meaning of a sentence's start as a unit vector: the mean of its words' last states.
+    pub fn embedding(&self, sentence: &str) -> Result<Vec<f32>> {
+        let words = Vec::from_iter(tokens(sentence).into_iter().take(MOST_WORDS));
+        let sum = self.states(&words)?.slice(s![.., STATES - WIDTH..]).sum_axis(Axis(0));
+        Ok((&sum / sum.dot(&sum).sqrt()).to_vec())
     }
 
     /// Changes whenever the heads are trained anew.
@@ -93,22 +105,14 @@ impl Reader {
         Ok(readings(&words, &outputs.take("scores")?, &outputs.take("transitions")?))
     }
 
-    /// The few of a sentence's `readings` that are worth weighing, with their subjects spelt rightly.
-    pub fn likely(&self, mut readings: Vec<Reading>) -> Result<Vec<Reading>> {
-        readings.truncate(
-            1 + readings
-                .iter()
-                .skip(1)
-                .take(OTHER_READINGS)
-                .filter(|other| other.probability >= LIKELY)
-                .count(),
-        );
-        for target in readings.iter_mut().flat_map(|reading| &mut reading.selector.0) {
+    /// A selector with its subjects spelt rightly.
+    pub fn respelt_selector(&self, mut selector: Selector) -> Result<Selector> {
+        for target in &mut selector.0 {
             if let Some(noun) = self.respelt(&target.subject)? {
                 target.subject = noun;
             }
         }
-        Ok(readings)
+        Ok(selector)
     }
 
     /// The listed noun that `word` is a slip for: one with the same ends and letters, but for one more or fewer.

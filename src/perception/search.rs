@@ -1,255 +1,299 @@
-//! Decides which of a window's proposals may be of a kind, and has them tracked. The test is lenient: a kind is
-//! judged on whole tracks, afterwards.
+//! Which of the table's objects may be of a kind, and where to look harder for more. The test is lenient: the judge
+//! decides afterwards.
 
 use std::collections::BTreeMap;
 
-use super::similarity_map::{SimilarityMap, with_similarity};
-use super::{Kind, Kinds, Networks};
+use super::{Kind, Kinds};
 use crate::Result;
-use crate::calibration::search::*;
-use crate::geometry::{highest, sigmoid};
-use crate::ids::SampleIndex;
-use crate::instances::{Flow, Picture, Proposal, Track, Window, tiles};
-use crate::media::Video;
-use crate::progress::Unit;
-use crate::vision::Class;
+use crate::geometry::{Mask, Rect};
+use crate::ids::CandidateId;
+use crate::instances::{Instances, Track, TrackId};
+use crate::selectors::Count;
 
-/// For each key sample, the most confident first.
-pub(super) type Proposals = BTreeMap<usize, Vec<Proposal>>;
+/// The log-odds for the kind that a track needs to be a candidate.
+const PLAUSIBLE: f32 = -2.0;
+/// A thing that is detected this confidently, and looks like the kind, makes looking harder needless.
+const PLAIN: f32 = 0.8;
+/// Where several things are wanted, a picture with more pixels is searched in tiles: the detector sees it reduced.
+const LARGE_PICTURE: usize = 2 * 854 * 480;
+/// Where no kind is named or none is plain, so many of a window's most prominent things are candidates too.
+const MOST_PROMINENT: usize = 8;
+/// On so many samples of a window, patches are compared.
+const PATCH_FRAMES: usize = 2;
 
-/// One window with its pictures.
-pub(super) struct Search<'a> {
-    pub networks: &'a Networks,
-    pub kinds: &'a Kinds,
-    pub video: &'a Video,
-    pub window: &'a Window,
-    pub pictures: &'a [Picture],
+/// What a search is for, which says how hard it looks.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Wanted {
+    /// A thing that another is placed by. A box or one sighting will do.
+    Landmark,
+    One,
+    Several,
 }
 
-/// SigLIP's word, which DETR can strengthen: it knows small, blurred examples of its categories better.
-pub(super) fn likelihood(kind: &Kind, log_odds: f32, class: Option<Class>) -> f32 {
-    if is_ruled_out(kind, class) { 0.0 } else { sigmoid(log_odds + VOUCHED * kind.vouched(class)) }
-}
-
-/// To SigLIP, a drummer is much like a drum.
-fn is_ruled_out(kind: &Kind, class: Option<Class>) -> bool {
-    class.is_some_and(|(class, probability)| probability > RULES_OUT && kind.excludes(class))
-}
-
-fn prominence(proposal: &Proposal) -> f32 {
-    proposal.confidence.powi(4) * (proposal.mask.area() as f32).powf(0.35)
-}
-
-fn admit_prominent(proposals: &mut Proposals) {
-    for all in proposals.values_mut() {
-        let mut ranks: Vec<f32> = all.iter().map(prominence).collect();
-        ranks.sort_by(|a, b| b.total_cmp(a));
-        let least =
-            ranks.get(MOST_PROMINENT - 1).copied().unwrap_or(0.0).max(LEAST_PROMINENCE * highest(ranks));
-        all.iter_mut().for_each(|proposal| proposal.is_wanted |= prominence(proposal) >= least);
+impl Wanted {
+    pub fn of(count: Count) -> Self {
+        if count == Count::Exactly(1) { Self::One } else { Self::Several }
     }
 }
+
+/// One search of some windows for one kind.
+pub(super) struct Search<'a> {
+    pub kinds: &'a Kinds,
+    pub table: &'a mut Instances,
+    pub windows: &'a [usize],
+    pub kind: &'a Kind,
+    pub wanted: Wanted,
+}
+
+/// By window.
+pub(super) type Found = BTreeMap<usize, Vec<TrackId>>;
 
 impl Search<'_> {
-    pub(super) fn cached<T>(
-        &self,
-        kind: &str,
-        key: impl serde::Serialize,
-        compute: impl FnOnce() -> Result<T>,
-    ) -> Result<T>
-    where
-        T: serde::Serialize + serde::de::DeserializeOwned,
-    {
-        let (video, tracker) =
-            ((self.video.content_key()?, self.video.rate()), self.networks.tracker_identity()?);
-        self.networks.cached(kind, (video, tracker, key), compute)
-    }
-
-    pub fn flow(&self) -> Result<Flow> {
-        self.cached("camera-flow", &self.window.frames, || Ok(Flow::of(self.pictures)))
-    }
-
-    fn detections(&self, tiled: &[usize]) -> Result<Proposals> {
-        let keys = self.window.keys();
-        let mut stage = self.networks.progress().stage("detecting", Unit::Frames, keys.len() as u64);
-        let detect = |sample: SampleIndex| {
-            let (picture, all) = (&self.pictures[sample], tiles(self.window.size));
-            let tiles = if tiled.contains(&sample) { &all[..] } else { &[] };
-            let propose = || self.networks.with_models(|models| models.propose(picture, tiles));
-            let found = self.cached("proposals", (picture.frame, tiles), propose)?;
-            stage.advance(1).map(|()| (sample, found))
+    /// The log-odds that each of a window's `tracks` is of the kind. SigLIP looks where the detector leaves doubt.
+    fn rate(&self, window: usize, tracks: &[Track]) -> Result<Vec<f32>> {
+        let (kind, size) = (self.kind, self.table.windows[window].size);
+        let is_open = |track: &&Track| kind.detected(&track.labels) < 0.5 && !kind.excludes(&track.labels);
+        let samples = Vec::from_iter(tracks.iter().filter(is_open).flat_map(|track| track.clearest(1, size)));
+        let mut looks = self.table.embeddings(&Vec::from_iter(&samples))?.into_iter();
+        let rating = |track: &Track| {
+            let seen =
+                is_open(&track).then(|| looks.next()).flatten().map_or(0.0, |look| kind.log_odds(&look));
+            kind.with_labels(seen, &track.labels)
         };
-        keys.into_iter().map(detect).collect()
+        Ok(tracks.iter().map(rating).collect())
     }
 
-    /// `count` key samples from the inside of the window, where there are enough.
-    fn inner_keys(&self, count: usize) -> Vec<usize> {
-        let keys = self.window.keys();
-        let mut chosen: Vec<usize> =
-            (0..count).map(|part| keys[(2 * part + 1) * keys.len() / (2 * count)]).collect();
-        chosen.dedup();
-        chosen
+    /// Those of some tracks that may be of the kind, and whether one plainly is. What no detector vouches for costs
+    /// much to follow, so it must be likelier than not.
+    fn admit(&self, window: usize, ids: Vec<TrackId>) -> Result<(Vec<TrackId>, bool)> {
+        let (tracks, mut admitted, mut is_plain) = (self.table.tracks(&ids)?, Vec::new(), false);
+        for ((id, track), rating) in ids.into_iter().zip(&tracks).zip(self.rate(window, &tracks)?) {
+            admitted.extend(
+                (rating >= if track.labels.certainty() > 0.0 { PLAUSIBLE } else { 0.0 }).then_some(id),
+            );
+            is_plain |= rating > 0.0 && track.confidence() >= PLAIN;
+        }
+        Ok((admitted, is_plain))
     }
 
-    /// Marks the classes that may be of a `kind`, or with `insists` the likeliest anyway. Says whether one of
-    /// the proposals plainly is of the kind, by DETR's own name for it.
-    fn admit(&self, proposals: &mut Proposals, kind: &Kind, insists: bool) -> Result<bool> {
-        let mut classes = BTreeMap::<usize, Vec<(usize, &Proposal)>>::new();
-        for (&sample, proposal) in
-            proposals.iter().flat_map(|(sample, all)| all.iter().map(move |one| (sample, one)))
-        {
-            if let Some((class, _)) = proposal.class.filter(|_| !is_ruled_out(kind, proposal.class)) {
-                classes.entry(class).or_default().push((sample, proposal));
-            }
+    /// The detector's tracks in those tiles that show more of the kind.
+    fn in_tiles(&mut self, window: usize) -> Result<Vec<TrackId>> {
+        let mut probes = self.table.probe_tiles(window)?;
+        probes.retain(|(_, track)| track.confidence() >= PLAIN);
+        let (tiles, tracks): (Vec<Rect>, Vec<Track>) = probes.into_iter().unzip();
+        let mut chosen = Vec::new();
+        for (tile, rating) in tiles.into_iter().zip(self.rate(window, &tracks)?) {
+            chosen.extend((rating > 0.0 && !chosen.contains(&tile)).then_some(tile));
         }
-        let (mut odds, mut is_plain) = (BTreeMap::new(), false);
-        let mut classes = Vec::from_iter(classes);
-        classes.sort_by_key(|(class, _)| !kind.includes(*class));
-        for (class, mut members) in classes {
-            if is_plain && kind.excludes(class) {
-                continue;
-            }
-            members.sort_by(|a, b| prominence(b.1).total_cmp(&prominence(a.1)));
-            // Frames with the same object on them would only repeat the first look.
-            let best = members[0].1;
-            members[1..].sort_by_key(|(_, other)| other.rect.iou(best.rect) > 0.5);
-            let mut most = if kind.includes(class) { 0.0 } else { f32::NEG_INFINITY };
-            for (sample, proposal) in members.into_iter().take(LOOKS_A_CLASS) {
-                if most >= PLAUSIBLE && (is_plain || !kind.includes(class)) {
-                    break;
-                }
-                let log_odds = kind.log_odds(&self.networks.crop_embedding(
-                    &self.pictures[sample],
-                    &proposal.mask,
-                    proposal.confidence,
-                )?);
-                is_plain |= kind.includes(class)
-                    && likelihood(kind, log_odds, proposal.class) * proposal.confidence >= 0.5;
-                most = most.max(log_odds);
-            }
-            odds.insert(class, most);
-        }
-        tracing::debug!(kind.name, ?odds, is_plain, "classes");
-        let least = if insists { PLAUSIBLE.min(highest(odds.values().copied())) } else { PLAUSIBLE };
-        for proposal in proposals.values_mut().flatten() {
-            let odds = proposal.class.and_then(|(class, _)| odds.get(&class));
-            proposal.is_wanted =
-                odds.is_some_and(|&odds| odds >= least) && !is_ruled_out(kind, proposal.class);
+        if chosen.is_empty() { Ok(Vec::new()) } else { self.table.in_tiles(window, &chosen) }
+    }
+
+    /// The regions in which SigLIP's patches show the kind.
+    fn by_patches(&mut self, window: usize) -> Result<Vec<TrackId>> {
+        let (networks, kind) = (&self.kinds.networks, self.kind);
+        let (frames, key) =
+            (self.table.windows[window].keys(PATCH_FRAMES), (self.kinds.identity(), &kind.name));
+        self.table.regions(window, &frames, key, |picture| {
+            networks.similar_regions(picture, &networks.similarity_maps(picture, kind)?, &[])
+        })
+    }
+
+    /// What SAM sees in the `boxed` tracks of a kind that the detector misnames, and those tracks in which it sees none.
+    fn members(&mut self, window: usize, boxed: &[TrackId]) -> Result<Vec<TrackId>> {
+        let (kinds, tracks) = (self.kinds, self.table.tracks(boxed)?);
+        let kind = &kinds.kind(self.kind.listed_name())?;
+        let frames = self.table.windows[window].keys(PATCH_FRAMES);
+        let mut ids =
+            self.table.regions(window, &frames, (kinds.identity(), &kind.name, &tracks), |picture| {
+                kinds.members(
+                    picture,
+                    &Vec::from_iter(tracks.iter().filter_map(|track| track.rect_at(picture.frame))),
+                    kind,
+                )
+            })?;
+        let members = self.table.tracks(&ids)?;
+        let holds = |track: &Track, member: &Track| {
+            let boxes = member.rect_at(member.first()).zip(track.rect_at(member.first()));
+            boxes.is_some_and(|(own, around)| own.share_in(around) > 0.5)
+        };
+        let is_unexplained =
+            |track: &Track| track.confidence() >= PLAIN && !members.iter().any(|member| holds(track, member));
+        ids.extend(
+            boxed
+                .iter()
+                .zip(&tracks)
+                .filter(|(_, track)| members.is_empty() || is_unexplained(track))
+                .map(|(id, _)| *id),
+        );
+        Ok(ids)
+    }
+
+    /// More things like an `example`, beside the `known` ones, on its clearest frame.
+    fn like(&mut self, window: usize, example: &Track, known: &[Track]) -> Result<Vec<TrackId>> {
+        let (networks, size) = (&self.kinds.networks, self.table.windows[window].size);
+        let Some(example) = example.clearest(1, size).pop() else { return Ok(Vec::new()) };
+        let taken: Vec<Mask> =
+            known.iter().map(|track| track.samples(&[example.frame], size).swap_remove(0).mask).collect();
+        self.table.regions(window, &[example.frame], (&example.mask, &taken), |picture| {
+            networks.similar_regions(picture, &[networks.likeness_map(picture, &example.mask)?], &taken)
+        })
+    }
+
+    /// More things like the best supported of some `known` ones.
+    fn like_the_best(&mut self, window: usize, known: &[TrackId]) -> Result<Vec<TrackId>> {
+        let tracks = self.table.tracks(known)?;
+        let best = tracks.iter().max_by(|a, b| a.support().total_cmp(&b.support()));
+        best.map_or(Ok(Vec::new()), |best| self.like(window, best, &tracks))
+    }
+
+    /// A window's largest and surest things, of whatever kind.
+    fn prominent(&mut self, window: usize) -> Result<Vec<TrackId>> {
+        let ids = self.table.detected(window)?;
+        let prominence = |track: &Track| -> f32 {
+            track.sightings.values().map(|seen| seen.confidence.powi(3) * seen.rect.area().sqrt()).sum()
+        };
+        let mut all = Vec::from_iter(self.table.tracks(&ids)?.iter().map(prominence).zip(ids));
+        all.sort_by(|a, b| b.0.total_cmp(&a.0));
+        let count = if self.wanted == Wanted::Several && self.kind.is_anything() {
+            all.len()
+        } else {
+            MOST_PROMINENT
+        };
+        Ok(all.into_iter().take(count).map(|(_, id)| id).collect())
+    }
+
+    /// Adds to `found` what a `source` gives in each window. Says whether any of it is plainly of the kind.
+    fn add(
+        &mut self,
+        found: &mut Found,
+        source: impl Fn(&mut Self, usize) -> Result<Vec<TrackId>>,
+    ) -> Result<bool> {
+        let mut is_plain = false;
+        for &window in self.windows {
+            let ids = source(self, window)?;
+            let (admitted, has_plain) = self.admit(window, ids)?;
+            found.entry(window).or_default().extend(admitted);
+            is_plain |= has_plain;
         }
         Ok(is_plain)
     }
 
-    /// Whether DETR plainly sees a `kind`, and knows it for what it is.
-    pub fn detects(&self, kind: &Kind) -> Result<bool> {
-        Ok(kind.is_anything() || self.admit(&mut self.detections(&[])?, kind, false)?)
+    /// What the detector has of the kind, and whether any of it is plain.
+    pub(super) fn detected(&mut self) -> Result<(Found, bool)> {
+        let mut found = Found::new();
+        let mut is_plain = self.add(&mut found, |search, window| search.table.detected(window))?;
+        if !is_plain && self.wanted != Wanted::Landmark
+            || self.wanted == Wanted::Several && self.table.clip.video.size().pixels() > LARGE_PICTURE
+        {
+            is_plain |= self.add(&mut found, Self::in_tiles)?;
+        }
+        Ok((found, is_plain))
     }
 
-    /// DETR's proposals, with those that may be of a `kind` marked.
-    pub fn detected(&self, kind: &Kind, insists: bool) -> Result<Proposals> {
-        let mut proposals = self.detections(&[])?;
-        if kind.is_anything() {
-            admit_prominent(&mut proposals);
-            return Ok(proposals);
-        }
-        self.admit(&mut proposals, kind, insists)?;
-        let is_large = |proposal: &Proposal| {
-            proposal.is_wanted
-                && proposal.confidence >= Proposal::SURE
-                && proposal.rect.length() >= LARGE * self.window.size.rect().length()
-        };
-        if !proposals.values().flatten().any(is_large) {
-            proposals = self.detections(&self.inner_keys(MOST_TILED))?;
-            self.admit(&mut proposals, kind, insists)?;
-        }
-        // A word that is not listed, and that nothing looks like, may name no kind at all.
-        if insists && !kind.is_listed() && !self.is_boxed(&proposals, kind)? {
-            admit_prominent(&mut proposals);
-        }
-        Ok(proposals)
+    pub(super) fn mend(&mut self, found: &mut Found) -> Result<()> {
+        found.iter_mut().try_for_each(|(&window, ids)| self.table.mend(window, ids).map(|kept| *ids = kept))
     }
 
-    /// Whether DETR has sure boxes of things that look like a `kind`, under whatever name.
-    fn is_boxed(&self, proposals: &Proposals, kind: &Kind) -> Result<bool> {
-        let log_odds = |(&sample, all): (&usize, &Vec<Proposal>)| {
-            let best = all.iter().find(|one| one.is_wanted && one.confidence >= Proposal::SURE)?;
-            Some(
-                self.networks
-                    .crop_embedding(&self.pictures[sample], &best.mask, best.confidence)
-                    .map(|look| kind.log_odds(&look)),
-            )
-        };
-        Ok(highest(proposals.iter().filter_map(log_odds).take(MOST_MAPPED).collect::<Result<Vec<_>>>()?)
-            > 0.0)
-    }
-
-    /// Adds what moves, and what SigLIP's patches show of a `kind`. Gives the maps of the samples searched so.
-    pub fn add_undetected(
-        &self,
-        proposals: &mut Proposals,
-        kind: &Kind,
-    ) -> Result<BTreeMap<usize, Vec<SimilarityMap>>> {
-        let (networks, flow, mut maps) = (self.networks, self.flow()?, BTreeMap::new());
-        for sample in self.inner_keys(MOST_MAPPED).into_iter().filter(|_| !kind.is_anything()) {
-            maps.insert(sample, networks.similarity_maps(&self.pictures[sample], kind)?);
-        }
-        let (is_boxed, mut found) = (!kind.is_anything() && self.is_boxed(proposals, kind)?, Vec::new());
-        for (&sample, known) in proposals.iter_mut() {
-            let moving = |known: &[Proposal]| {
-                let compute =
-                    || networks.with_models(|models| models.moving(self.pictures, &flow, sample, known));
-                self.cached("proposals", (&self.window.frames, sample, known), compute)
+    /// Where the detector is sure of nothing, whatever moves may be meant, however little it resembles the kind.
+    fn add_movers(&mut self, found: &mut Found) -> Result<()> {
+        for &window in self.windows {
+            let detected = self.table.detected(window)?;
+            let half = self.table.windows[window].size.rect().area() / 2.0;
+            // A box around most of the picture is the scene itself, such as a tank that is taken for a bowl.
+            let is_familiar = |track: &Track| {
+                track.confidence() * track.labels.certainty() >= PLAIN
+                    && track.sightings.values().any(|seen| seen.rect.area() < half)
             };
-            let taken = known.iter().filter(|known| known.is_wanted || is_ruled_out(kind, known.class));
-            let mut regions = if is_boxed { Vec::new() } else { moving(&Vec::from_iter(taken.cloned()))? };
-            let map = maps.get(&sample).map_or(&[][..], Vec::as_slice);
-            if is_boxed && !map.is_empty() {
-                let boxed = Vec::from_iter(known.iter().filter(|known| known.is_wanted));
-                let members = self.members(&self.pictures[sample], &boxed, map, kind)?;
-                // A box stands where it agrees with them, or holds something else.
-                known.retain(|known| {
-                    let is_same = members.iter().any(|member| member.mask.iou(&known.mask) > 0.8);
-                    !known.is_wanted
-                        || is_same
-                        || members.iter().all(|member| member.mask.share_in(&known.mask) < 0.5)
+            let is_unfamiliar = !self.table.tracks(&detected)?.iter().any(is_familiar);
+            if is_unfamiliar || !self.kind.is_anything() {
+                let moving = self.table.moving(window)?;
+                found.entry(window).or_default().extend(if is_unfamiliar {
+                    moving
+                } else {
+                    self.admit(window, moving)?.0
                 });
-                known.extend(members);
-            } else {
-                let (picture, key) = (&self.pictures[sample], (self.window.frames[sample], map));
-                regions.extend(self.cached("proposals", key, || networks.similar_regions(picture, map))?);
-            }
-            for region in regions {
-                let look =
-                    || networks.crop_embedding(&self.pictures[sample], &region.mask, region.confidence);
-                let log_odds = if kind.is_anything() { 0.0 } else { kind.log_odds(&look()?) };
-                found.push((
-                    sigmoid(with_similarity(log_odds, map, &region.mask).unwrap_or(log_odds)),
-                    sample,
-                    region,
-                ));
             }
         }
-        let best = highest(found.iter().map(|(likelihood, ..)| *likelihood));
-        let has_others = proposals.values().flatten().any(|proposal| proposal.is_wanted);
-        let least = (LEAST_LIKELIHOOD * best).max(if has_others {
-            sigmoid(PLAUSIBLE)
-        } else {
-            sigmoid(PLAUSIBLE).min(best)
-        });
-        for (_, sample, region) in found.into_iter().filter(|(likelihood, ..)| *likelihood >= least) {
-            proposals.entry(sample).or_default().push(region);
-        }
-        Ok(maps)
+        Ok(())
     }
 
-    pub fn track(&self, mut proposals: Proposals) -> Result<Vec<Track>> {
-        let sure =
-            proposals.values().flatten().filter(|one| one.is_wanted && one.confidence >= Proposal::SURE);
-        let least = sure.map(|proposal| proposal.mask.area()).max().unwrap_or(0) / DWARFED;
-        for all in proposals.values_mut() {
-            all.iter_mut().for_each(|proposal| proposal.is_wanted &= proposal.mask.area() >= least);
-            all.sort_by(|a, b| b.confidence.total_cmp(&a.confidence));
+    /// The tracks of whole things that may be of the kind.
+    fn things(&mut self) -> Result<Found> {
+        let kind = self.kind;
+        let (mut found, is_plain) = if kind.is_anything() { (Found::new(), false) } else { self.detected()? };
+        if !is_plain && !kind.is_anything() {
+            self.add(&mut found, Self::by_patches)?;
         }
-        let discover = || self.networks.with_models(|models| models.discover(self.pictures, &proposals));
-        self.cached("candidate-tracks", (&self.window.frames, &proposals), discover)
+        if self.wanted == Wanted::Landmark {
+            return Ok(found);
+        } else if !is_plain {
+            self.add_movers(&mut found)?;
+        } else if kind.is_boxed() && !kind.has_label() {
+            for (&window, ids) in found.iter_mut().filter(|(_, ids)| !ids.is_empty()) {
+                *ids = self.members(window, ids)?;
+            }
+        }
+        self.mend(&mut found)?;
+        if self.wanted == Wanted::Several && !kind.has_label() {
+            let known = found.clone();
+            self.add(&mut found, |search, window| search.like_the_best(window, &known[&window]))?;
+            self.mend(&mut found)?;
+        }
+        // The subject may be misread, or name no kind at all.
+        for &window in self.windows.iter().filter(|_| !is_plain) {
+            found.entry(window).or_default().extend(self.prominent(window)?);
+        }
+        // The judge cannot weigh what it is never shown, so the nearest likeness is better than no candidate.
+        if found.values().all(Vec::is_empty) && !kind.is_anything() {
+            for &window in self.windows {
+                found.insert(window, self.by_patches(window)?);
+            }
+            self.mend(&mut found)?;
+        }
+        Ok(found)
+    }
+}
+
+impl Kinds {
+    /// The candidates for more things of a `kind` that look like an `example`, which someone has marked.
+    pub fn more_like(
+        &self,
+        table: &mut Instances,
+        example: CandidateId,
+        kind: &Kind,
+    ) -> Result<Vec<CandidateId>> {
+        let windows = &table.windows_of(example);
+        let mut search = Search { kinds: self, table, windows, kind, wanted: Wanted::Several };
+        let mut found = Found::new();
+        for &window in windows {
+            let track = search.table.track_in(example, window)?;
+            let known = search
+                .table
+                .ids()
+                .map(|known| search.table.track_in(known, window))
+                .collect::<Result<Vec<_>>>()?;
+            found.insert(window, search.like(window, &track, &known)?);
+        }
+        search.mend(&mut found)?;
+        table.enter(&Vec::from_iter(found.into_values().flatten()), "", windows)
+    }
+
+    /// The candidates for everything in some `windows`, which are in order, that may be of a `kind`.
+    pub fn gather(
+        &self,
+        table: &mut Instances,
+        windows: &[usize],
+        kind: &Kind,
+        wanted: Wanted,
+    ) -> Result<Vec<CandidateId>> {
+        let mut search = Search { kinds: self, table, windows, kind, wanted };
+        let found = match &kind.part {
+            Some(part) => search.parts(part)?,
+            None => None,
+        };
+        let mut ids = Vec::from_iter(found.map_or_else(|| search.things(), Ok)?.into_values().flatten());
+        ids.sort();
+        ids.dedup();
+        table.enter(&ids, &kind.name, windows)
     }
 }

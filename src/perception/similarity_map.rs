@@ -1,19 +1,40 @@
-//! Where in a picture a kind of thing is, by SigLIP 2's view of each patch. It finds what DETR has no name for.
+//! Where in a picture a kind of thing is, by each patch's likeness to a noun or to an example. It finds what the
+//! detector has no name for.
 
 use std::collections::BTreeSet;
 
 use image::imageops::{FilterType, blur, resize as smoothly_resized};
 use image::{ImageBuffer, Luma};
 
-use super::{Kind, Networks};
+use super::Kind;
 use crate::Result;
-use crate::calibration::similarity_map::*;
-use crate::geometry::{Mask, Point, Rect, Size, distance, highest, mean, sigmoid};
-use crate::instances::{Picture, Proposal};
+use crate::geometry::{Mask, Point, Rect, Size, distance, highest, mean, median, sigmoid};
+use crate::instances::Networks;
 use crate::media::{Filter, resize};
-use crate::vision::{Siglip, Tracker};
+use crate::tracking::Picture;
+use crate::vision::flow::grid;
+use crate::vision::{Embedding, Siglip, Tracker};
 
-const PATCHES: u32 = Siglip::PATCHES;
+/// The closer views of a picture that are mapped, and the narrower kinds of a broad one.
+const MOST_TILES: usize = 3;
+const MOST_MEMBERS: usize = 4;
+/// A patch's log-odds are noisier than a whole picture's.
+const TRUST: f32 = 0.5;
+/// In cells.
+const BLUR: f32 = 0.9;
+/// A cell this likely to show the kind is worth a closer look.
+const PROMISING: f32 = 0.4;
+/// A peak reaches as far as the similarity stays above this share of its peak.
+const EDGE: f32 = 0.55;
+/// The clicks in a peak, the peaks of a map, and the regions that are kept of them.
+const CLICKS: usize = 3;
+const MOST_PEAKS: usize = 5;
+const MOST_REGIONS: usize = 8;
+/// A region is at least this similar on average, as a share of the peak. A bare wall takes on some of a picture's theme.
+const LEAST_SIMILARITY: f32 = 0.52;
+/// The most confidence that a region has. It may as well be a wall, or a part of something.
+const REGION: f32 = 0.75;
+
 const CELLS: usize = 96 * 54;
 
 /// A connected place where the kind is seen.
@@ -24,7 +45,6 @@ pub struct Peak {
 }
 
 /// For each cell of a grid over the picture, the probability that it shows a kind of thing.
-#[derive(serde::Serialize)]
 pub struct SimilarityMap {
     picture: Size,
     grid: Size,
@@ -53,8 +73,8 @@ impl SimilarityMap {
         for (view, patches) in views {
             let view = view.rescaled(picture, grid);
             let [x1, y1, x2, y2] = [view.x1, view.y1, view.x2, view.y2].map(|edge| edge.round() as u32);
-            let patches =
-                ImageBuffer::from_fn(PATCHES, PATCHES, |x, y| Luma([patches[(y * PATCHES + x) as usize]]));
+            let side = patches.len().isqrt() as u32;
+            let patches = ImageBuffer::from_fn(side, side, |x, y| Luma([patches[(y * side + x) as usize]]));
             for (x, y, value) in
                 smoothly_resized(&patches, x2 - x1, y2 - y1, FilterType::Triangle).enumerate_pixels()
             {
@@ -126,21 +146,15 @@ impl SimilarityMap {
     }
 }
 
-/// A crop's `log_odds` with the similarity under its `mask` weighed in; `None` without either. Cut out of its
-/// surroundings, a thing may pass for anything although the frame plainly shows what it is.
-pub(super) fn with_similarity(log_odds: f32, maps: &[SimilarityMap], mask: &Mask) -> Option<f32> {
-    let by = |map: &SimilarityMap| {
-        let under = map.under(mask)?;
-        // A thing too small for patches scores low wherever it is, so that counts only beside a high peak.
-        let with_crop = log_odds + (LOGITS_A_UNIT * (under - 0.5 * map.peak())).max(-2.0);
-        Some(if under > 0.3 { with_crop.max(LOGITS_A_UNIT * (under - 0.5)) } else { with_crop })
-    };
-    maps.iter().filter_map(by).reduce(f32::max)
-}
-
 impl Networks {
-    /// What SAM finds in the peaks of some `maps`: the regions that are most similar, largest and clearest first.
-    pub(super) fn similar_regions(&self, picture: &Picture, maps: &[SimilarityMap]) -> Result<Vec<Proposal>> {
+    /// What SAM finds in the peaks of some `maps` beside what is `taken`, each with its confidence: the regions that
+    /// are most similar, largest and clearest first.
+    pub(super) fn similar_regions(
+        &self,
+        picture: &Picture,
+        maps: &[SimilarityMap],
+        taken: &[Mask],
+    ) -> Result<Vec<(Mask, f32)>> {
         let peaks: Vec<_> = maps
             .iter()
             .flat_map(|map| map.peaks(MOST_PEAKS).into_iter().map(move |peak| (map, peak)))
@@ -150,7 +164,7 @@ impl Networks {
         }
         let (size, mut found) = (picture.size(), Vec::new());
         self.with_models(|models| {
-            let features = models.tracker.encode(&picture.image, size.rect(), true)?;
+            let features = models.tracker.encode(&picture.image, size.rect())?;
             for (map, Peak { rect, clicks }) in &peaks {
                 // A peak may be one thing, or several side by side.
                 let singles = clicks.chunks(1).map(|click| (None, click));
@@ -167,23 +181,40 @@ impl Networks {
                         // One click mostly gets a part, which is more similar and clearer than its whole.
                         let wholeness = if clicks.len() > 1 { 1.35 } else { 1.0 };
                         let worth = wholeness * clarity.sqrt() * similarity * (mask.area() as f32).powf(0.35);
-                        found.extend(Proposal::region(mask, clarity).map(|region| (worth, region)));
+                        found.push((worth, mask, REGION * clarity.powf(0.25)));
                     }
                 }
             }
             Ok(())
         })?;
         found.sort_by(|a, b| b.0.total_cmp(&a.0));
-        let mut kept: Vec<Proposal> = Vec::new();
-        for (_, region) in found {
-            let touches = |better: &Proposal| {
-                better.mask.share_in(&region.mask).max(region.mask.share_in(&better.mask)) > 0.5
-            };
-            if kept.len() < MOST_REGIONS && !kept.iter().any(touches) {
-                kept.push(region);
+        let mut kept: Vec<(Mask, f32)> = Vec::new();
+        for (_, region, confidence) in found {
+            let touches = |other: &Mask| other.share_in(&region).max(region.share_in(other)) > 0.5;
+            if kept.len() < MOST_REGIONS && !kept.iter().map(|(better, _)| better).chain(taken).any(touches) {
+                kept.push((region, confidence));
             }
         }
         Ok(kept)
+    }
+
+    /// Where DINOv2's patches are more like those of an `example` than like the picture's usual ones.
+    pub(super) fn likeness_map(&self, picture: &Picture, example: &Mask) -> Result<SimilarityMap> {
+        let (mut seen, mut own, mut rest) = (Vec::new(), Vec::new(), Vec::new());
+        for view in views(picture.size()) {
+            self.progress().check()?;
+            let patches = self.dino.patches(&picture.image, view)?;
+            for ((x, y), patch) in grid(view, patches.len().isqrt()).zip(&patches) {
+                if example.contains(x as u32, y as u32) { &mut own } else { &mut rest }.push(patch.clone());
+            }
+            seen.push((view, patches));
+        }
+        let likeness = |patch: &Embedding| mean(own.iter().map(|own| own.cosine(patch))).unwrap_or(0.0);
+        let (like, usual) = (median(own.iter().map(likeness)), median(rest.iter().map(likeness)));
+        let share =
+            |patch: &Embedding| ((likeness(patch) - usual) / (like - usual).max(1e-3)).clamp(0.0, 1.0);
+        let views = seen.iter().map(|(view, patches)| (*view, patches.iter().map(share).collect()));
+        Ok(SimilarityMap::of(picture.size(), &Vec::from_iter(views)))
     }
 
     /// One for a narrow kind. A broad one would match all over, so each of its members on show has its own.
@@ -219,7 +250,7 @@ mod tests {
             let picture = Size::new(random.u32(200..1400), random.u32(200..1400));
             let is_there = |(x, y): Point| x > 0.6 * picture.width as f32 && y < 0.3 * picture.height as f32;
             let seen = |view: Rect| {
-                let patches = crate::vision::flow::grid(view, PATCHES as usize);
+                let patches = grid(view, 14);
                 (view, patches.map(|place| f32::from(is_there(place))).collect())
             };
             let map = SimilarityMap::of(picture, &Vec::from_iter(views(picture).into_iter().map(seen)));

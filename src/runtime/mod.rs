@@ -4,15 +4,18 @@ mod about;
 mod checkpoint;
 mod environment;
 pub mod fetch;
+mod fitted;
 mod network;
 mod prepare;
 
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use ort::session::builder::SessionBuilder;
 use serde::{Deserialize, Serialize};
 
 pub use checkpoint::Checkpoint;
+pub use fitted::Fitted;
 pub use network::{Network, Outputs, Tensor};
 pub use prepare::{GRAPHS_DIGEST, prepared_use};
 
@@ -101,6 +104,19 @@ impl Runtime {
             Device::Cpu,
             Error::failed,
         )
+    }
+
+    /// Loads a `graph` that reads its weights from a publisher's `file` as it is, on the CPU.
+    pub fn load_with_file(&self, name: &str, graph: &[u8], file: &Path) -> Result<Network> {
+        let weights = std::fs::read(file).map_err(|cause| Error::in_file(file, cause))?;
+        let commit = |builder: &mut SessionBuilder| {
+            let name = format!("{name}.weights");
+            builder
+                .clone()
+                .with_external_initializer_file_in_memory(name, weights.into())?
+                .commit_from_memory(graph)
+        };
+        Network::load(environment::get(self)?, name, commit, Device::Cpu, |cause| Error::in_file(file, cause))
     }
 
     /// Loads a user's own ONNX file.

@@ -35,8 +35,6 @@ pub struct Sighting {
     pub added: Vec<(f32, f32)>,
     /// Where they hold a word such as a colour: its probability against the other words of its group.
     pub contrast: Option<f32>,
-    /// They tell of resting, as "sitting" does.
-    pub is_rest: bool,
 }
 
 /// One tracked object, and what was measured of it.
@@ -44,10 +42,6 @@ pub struct CandidateFacts<'a> {
     pub path: &'a Trajectory,
     /// The probability that it is of the subject's kind.
     pub kind: f32,
-    /// Where the subject is a word such as "woman": its probability against the other words of its group.
-    pub sort: Option<f32>,
-    /// How well the sentence as a whole suits it, in logits; this stands in for words that no cue took up.
-    pub gist: f32,
     pub sights: HashMap<&'a str, Sighting>,
     /// For each thing that it should be `other than`, the probability that it is that thing.
     pub named: HashMap<&'a str, f32>,

@@ -19,7 +19,9 @@ impl Series {
 
     /// How surely this is above `other`, from 0 to 1: moment by moment where both were measured.
     pub fn beats(&self, other: &Self) -> f32 {
-        let at = |time_s: f32| other.0.iter().find(|(when, _)| *when == time_s);
+        let at = |time_s: f32| {
+            other.0.binary_search_by(|(when, _)| when.total_cmp(&time_s)).ok().map(|at| other.0[at])
+        };
         let lead =
             mean(self.0.iter().filter_map(|&(time_s, value)| Some((value - at(time_s)?.1).clamp(-6.0, 6.0))));
         match (self.mean(), other.mean()) {

@@ -2,23 +2,21 @@
 //!
 //! `one "goat" | looks "brown" | jumps first + all "hens"` wants the brown goat that jumps first, and every hen.
 
-mod choose;
 mod claims;
+mod cues;
 mod facts;
-mod failures;
 mod language;
 mod measure;
 mod parse;
 mod reading;
 mod sound;
 mod statement;
-mod terms;
 #[cfg(test)]
-mod tests;
+pub mod tests;
 mod verbs;
 mod words;
 
-pub use choose::{Choice, choose};
+pub use cues::{Family, MeasuredCue};
 pub use facts::{CandidateFacts, Heard, Landmarks, Sighting};
 pub use language::{Count, Cue, Event, Relation, Selector, Sight, Target, Test};
 pub use measure::events;

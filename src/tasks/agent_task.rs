@@ -7,9 +7,9 @@ use crate::answering::{Approach, Question, QuestionState};
 use crate::calibration::agent_task::CLOSE_CALL;
 use crate::grounding::{Context, Judged, make_masks};
 use crate::ids::CandidateId;
-use crate::instances::{MOST_OBJECTS, Masks};
 use crate::selectors::{Selector, words};
 use crate::tools::toolbox;
+use crate::tracking::{MOST_OBJECTS, Masks};
 use crate::{Error, Result};
 
 const MOST_CHARACTERS: usize = 8000;
@@ -58,7 +58,6 @@ pub(super) fn run_agent(
     {
         context.sentence.clone_from(&query.topic);
     }
-    context.readings = plan.iter().flat_map(|plan| plan.readings.clone()).collect();
     let selector =
         plan.as_ref().map_or_else(|| Selector::verbatim(&context.sentence), |plan| plan.selector.clone());
     let state =
@@ -102,7 +101,7 @@ fn result(
     }
     if verdict.picks().len() > MOST_OBJECTS {
         warnings.push(format!(
-            "{} objects fit, and only the first {MOST_OBJECTS} are masked",
+            "{} objects fit, and all from the {MOST_OBJECTS}th on share its id",
             verdict.picks().len()
         ));
     }
@@ -122,7 +121,7 @@ fn result(
         verdict.judged.iter().filter(|judged| !picks.contains(&judged.candidate)).map(runner_up).collect();
     let confidence = verdict.confidence.filter(|_| status != Status::Undecided);
     let reasoning = Some(Reasoning {
-        selector: verdict.selector.as_ref().unwrap_or(&state.selector).to_string(),
+        selector: state.selector.to_string(),
         presence: verdict.presence,
         confidence,
         close_call: confidence.is_some_and(|confidence| confidence < CLOSE_CALL),

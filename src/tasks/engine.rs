@@ -9,9 +9,11 @@ use super::settings::EMBEDDED;
 use super::{Machine, Servers, Settings};
 use crate::agent::{EmbeddedPlanner, Examples, JsonPlanner, Planner, Tool, detached};
 use crate::audio::Hearing;
-use crate::grounding::{Context, VisionBackend};
+use crate::grounding::{Context, Judge, ServerJudge};
+use crate::instances::{Clip, Networks};
+use crate::judges::FittedJudge;
 use crate::llm::{Embedded, Model, ModelClient, Own, Server};
-use crate::perception::{Clip, Kinds, Networks, Reader, head_words};
+use crate::perception::{Kinds, Reader, head_words};
 use crate::progress::Progress;
 use crate::prompts::Prompts;
 use crate::runtime::fetch::ModelStore;
@@ -31,6 +33,7 @@ pub struct Engine {
     pub(super) networks: Arc<Networks>,
     pub(super) cache: Cache,
     kinds: Arc<Kinds>,
+    judge: Arc<dyn Judge>,
     reader: Arc<Reader>,
     pub(crate) hearing: Arc<Hearing>,
     pub(super) planner: Box<dyn Planner>,
@@ -144,12 +147,17 @@ impl Engine {
             (model.name().to_owned(), Examples::parse(prompts.source("plan_examples.tsv"))?);
         let reader = Arc::new(Reader::new(&runtime, head_words(prompts.source("nouns.txt"))?));
         let networks =
-            Arc::new(Networks::new(&runtime, &cache, (Weights::named(&settings.tracker), settings.preset)));
+            Arc::new(Networks::new(&runtime, &cache, (Weights::named(&settings.tracker), settings.preset))?);
         let kinds = Arc::new(Kinds::new(networks.clone(), prompts.clone())?);
         let planner: Box<dyn Planner> = if settings.model == EMBEDDED {
             Box::new(EmbeddedPlanner { model, reader: reader.clone(), kinds: kinds.clone(), examples })
         } else {
             Box::new(JsonPlanner { model, examples })
+        };
+        let judge: Arc<dyn Judge> = if settings.vision_model() == EMBEDDED {
+            Arc::new(FittedJudge::new(&runtime, vision.clone())?)
+        } else {
+            Arc::new(ServerJudge(vision.clone()))
         };
         let hearing = Arc::new(Hearing::new(&runtime, &cache, prompts.clone(), settings.hearing())?);
         if matches!(Weights::named(&settings.tracker), Weights::Folder(_)) {
@@ -167,6 +175,7 @@ impl Engine {
             progress,
             own_tools: Vec::new(),
             vision,
+            judge,
             planner_name,
         })
     }
@@ -190,22 +199,19 @@ impl Engine {
 
     /// What the rooms below need for a task about `sentence`.
     pub(super) fn context(&self, task: &TaskContext, sentence: &str) -> Result<Context> {
-        let (settings, is_small) = (&self.settings, self.settings.vision_model() == EMBEDDED);
+        let settings = &self.settings;
         Ok(Context {
             clip: task.trace.timed("shots", || self.clip(task))?,
             networks: self.networks.clone(),
             kinds: self.kinds.clone(),
             reader: self.reader.clone(),
-            readings: Vec::new(),
             hearing: self.hearing.clone(),
             client: ModelClient {
                 trace: task.trace.clone(),
                 prompts: self.prompts.clone(),
                 budget: settings.budget,
             },
-            vision: (if is_small { VisionBackend::Small } else { VisionBackend::Strong })(
-                self.vision.clone(),
-            ),
+            judge: self.judge.clone(),
             sentence: sentence.trim().to_owned(),
             scratch: task.folder.to_owned(),
             threshold: (!settings.assume_present).then_some(settings.threshold),
@@ -217,16 +223,18 @@ impl Engine {
     pub(crate) fn hashes(&self) -> Result<Value> {
         let [detector, embedder] = self.networks.identities()?;
         Ok(json!({
-                          "referent": env!("CARGO_PKG_VERSION"),
-                          "prompts": self.prompts.digest(),
-                          "graphs": GRAPHS_DIGEST,
-               "calibration": sha256_hex(include_str!("../calibration.rs")),
-                          "tracker": self.networks.tracker_identity()?,
-                          "detector": detector,
-        "reader": Reader::identity(),
-                          "embedder": embedder,
-                          "planner": self.planner_name,
-                          "vision": self.vision.name(),
-                      }))
+            "referent": env!("CARGO_PKG_VERSION"),
+            "prompts": self.prompts.digest(),
+            "graphs": GRAPHS_DIGEST,
+            "calibration": sha256_hex([include_str!("../calibration.rs"), env!("REFERENT_CODE_PERCEPTION")].concat()),
+            "tracker": self.networks.tracker_identity()?,
+            "detector": detector,
+            "table": self.networks.fitted(),
+            "reader": Reader::identity(),
+            "judge": self.judge.identity(),
+            "embedder": embedder,
+            "planner": self.planner_name,
+            "vision": self.vision.name(),
+        }))
     }
 }

@@ -9,7 +9,7 @@ use super::{Engine, Job, Outcome, Segment, Status, sound_warnings};
 use crate::audio::Hearing;
 use crate::calibration::locate::*;
 use crate::grounding::{Context, Located, Sense, Span, confirm, located, spans};
-use crate::instances::Masks;
+use crate::tracking::Masks;
 use crate::{Error, Result};
 
 impl Engine {

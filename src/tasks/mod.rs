@@ -11,6 +11,7 @@ mod fix;
 mod folder;
 mod job;
 mod locate;
+mod measure;
 mod outcome;
 mod painted;
 mod recording;

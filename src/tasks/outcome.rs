@@ -9,9 +9,9 @@ use super::Job;
 use super::job::TaskContext;
 use crate::answering::Evidence;
 use crate::ids::{FrameIndex, ObjectId};
-use crate::instances::Masks;
 use crate::media::VideoFacts;
 use crate::trace::{FORMAT, Usage};
+use crate::tracking::Masks;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]

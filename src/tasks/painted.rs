@@ -9,9 +9,9 @@ use super::outcome::corners;
 use super::{Object, Recording, Status};
 use crate::geometry::{Mask, Size};
 use crate::ids::{FrameIndex, ObjectId};
-use crate::instances::MOST_OBJECTS;
 use crate::progress::Progress;
 use crate::store::{self, MANIFEST, Manifest};
+use crate::tracking::MOST_OBJECTS;
 use crate::{Error, Result, draw};
 
 /// A colour with no channel this bright is background, like the faintest rim of a soft brush.

@@ -45,7 +45,7 @@ impl Recording {
             serde_json::from_slice(&bytes).map_err(|cause| Error::in_file(&path, cause))?;
         let stored_ids = Vec::from_iter(outcome.objects.iter().map(|object| object.id));
         if !(stored_ids.is_sorted_by(|a, b| a < b)
-            && stored_ids.iter().all(|id| (1..=crate::instances::MOST_OBJECTS).contains(id)))
+            && stored_ids.iter().all(|id| (1..=crate::tracking::MOST_OBJECTS).contains(id)))
         {
             return Err(Error::in_file(&path, "the objects' ids must rise, from 1 to at most 255"));
         }

@@ -8,6 +8,7 @@ use serde_json::{Value, json};
 
 #[cfg(target_os = "linux")]
 mod memory;
+mod redaction;
 mod sound;
 
 use super::*;

@@ -12,10 +12,10 @@ use super::outcome::TaskResult;
 use super::{Engine, Job, Object, Outcome, Output, PointTrack, Status};
 use crate::geometry::{Point, Rect, Size};
 use crate::ids::FrameIndex;
-use crate::instances::{Anchor, TrackJob};
-use crate::instances::{MOST_OBJECTS, Masks};
 use crate::store::sha256_hex;
 use crate::trace::Event;
+use crate::tracking::{Anchor, TrackJob};
+use crate::tracking::{MOST_OBJECTS, Masks};
 use crate::vision::points;
 use crate::{Error, Result};
 

@@ -11,10 +11,10 @@ use super::outcome::{TaskResult, corners};
 use super::{Object, Output, PointTrack};
 use crate::geometry::{Mask, Rle};
 use crate::ids::FrameIndex;
-use crate::instances::{MOST_OBJECTS, Masks};
 use crate::media::{OverlayWriter, write_mask_png};
 use crate::progress::{Progress, Unit};
 use crate::store::{FileContext, RLE_FILE};
+use crate::tracking::{MOST_OBJECTS, Masks};
 use crate::{Result, draw};
 
 /// The numbers of more would hide the picture.

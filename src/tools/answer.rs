@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::agent::State;
 use crate::answering::{Evidence, Poll};
-use crate::grounding::{Context, VisionBackend};
+use crate::grounding::{Context, Sight};
 use crate::selectors::words;
 use crate::{Error, Result};
 
@@ -44,7 +44,9 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     };
     let evidence = arguments.evidence.into_iter().map(cited).collect::<Result<Vec<_>>>()?;
     let masked = state.segmented.iter().flat_map(|made| &made.candidates);
-    let names = masked.map(|&candidate| state.candidates.name(candidate)).collect::<Result<Vec<_>>>()?;
+    let names = masked
+        .map(|&candidate| context.kinds.name(&state.candidates, candidate))
+        .collect::<Result<Vec<_>>>()?;
     let found_nothing = state.found_nothing();
     let (asked, text) = (state.asked()?, arguments.answer.trim());
     let options = &asked.question.options.clone();
@@ -60,21 +62,21 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     }
     let numbered = arguments.option.and_then(|number| number.checked_sub(1)).filter(|at| *at < options.len());
     let option = numbered.or_else(|| options.iter().position(|option| words(option) == words(text)));
-    asked.given = match (option, &context.vision) {
+    asked.given = match (option, context.judge.sight()) {
         (Some(at), _) => Some((options[at].clone(), Some(at))),
         _ if options.is_empty() && !text.is_empty() => Some((text.to_owned(), None)),
         // The question asks only which the masked objects are.
         _ if options.is_empty() && !names.is_empty() => Some((names.join(", "), None)),
         _ if options.is_empty() && found_nothing => Some(("none".into(), None)),
         // Its tools were taken away, so the small model guesses from the words alone.
-        (None, VisionBackend::Small(model)) if text.is_empty() && !options.is_empty() => {
+        (None, Sight::Simple(model)) if text.is_empty() && !options.is_empty() => {
             let (client, question) = (&context.client, &asked.question.text.clone());
-            let poll = Poll { client, model: &**model, shown: &[], question, speech: String::new() };
+            let poll = Poll { client, model, shown: &[], question, speech: String::new() };
             asked.add_scores(poll.odds(options)?);
             asked.is_guess = true;
             asked.best()
         }
-        (None, VisionBackend::Small(_)) if text.is_empty() && asked.query.is_some() => {
+        (None, Sight::Simple(_)) if text.is_empty() && asked.query.is_some() => {
             return Err(Error::Stopped("it cannot be told; nothing was seen that bears on it".into()));
         }
         _ => return Err(context.client.mistake("no_answer", json!({ "options": options.len() }))),

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::Result;
 use crate::agent::State;
 use crate::grounding::temporal_search::{is_match, rank};
-use crate::grounding::{Context, VisionBackend, VisualPrompt, frames_showing, said_about, telling_frames};
+use crate::grounding::{Context, VisualPrompt, frames_showing, said_about, telling_frames};
 use crate::ids::FrameIndex;
 use crate::llm::Model;
 
@@ -51,13 +51,11 @@ fn by_sight(
 pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
     let (clip, description) = (&context.clip, &arguments.description);
     let mut ranked = rank(context, clip.windows(), &context.embedding(description)?)?;
-    let matches = match &context.vision {
-        VisionBackend::Strong(model) if arguments.look => {
-            by_sight(context, &**model, description, &mut ranked)?
-        }
+    let matches = match context.judge.viewer() {
+        Some(model) if arguments.look => by_sight(context, model, description, &mut ranked)?,
         _ => ranked.iter().take(MOST_MATCHES).filter(|(_, score)| is_match(*score, ranked[0].1)).count(),
     };
-    if matches!(context.vision, VisionBackend::Strong(_)) {
+    if context.judge.viewer().is_some() {
         let mut middles =
             Vec::from_iter(ranked[..matches].iter().map(|(window, _)| window.start.midpoint(window.end)));
         middles.sort_unstable();

@@ -12,7 +12,6 @@ pub fn call(edits: Edits, context: &Context, state: &mut State) -> Result<Value>
         return Err(context.client.mistake("no_edits", json!({})));
     }
     let edited = edits.apply(context, &mut state.candidates, state.segmented.as_ref())?;
-    state.candidates.release();
     if state.segmented.as_ref().is_some_and(|made| made.is_outdated(&state.candidates)) {
         state.segmented = None;
     }

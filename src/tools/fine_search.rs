@@ -10,7 +10,7 @@ use crate::Result;
 use crate::agent::State;
 use crate::geometry::spread;
 use crate::grounding::temporal_search::dense;
-use crate::grounding::{Context, VisionBackend, VisualPrompt, frames_showing, telling_frames};
+use crate::grounding::{Context, VisualPrompt, frames_showing, telling_frames};
 use crate::ids::FrameIndex;
 use crate::llm::Model;
 
@@ -54,7 +54,7 @@ fn by_sight(
 
 /// Keeps the matching `run` of frames, and shows it to a planner that can see.
 fn found(context: &Context, state: &mut State, run: Range<FrameIndex>, best: FrameIndex) -> Result<Value> {
-    if matches!(context.vision, VisionBackend::Strong(_)) {
+    if context.judge.viewer().is_some() {
         state.pictures = VisualPrompt::of(context, &spread(run.clone(), FRAMES_OBSERVED))?.into_parts();
     }
     let (from_s, to_s) = context.clip.times(state.best_match.insert(run.clone()));
@@ -63,8 +63,8 @@ fn found(context: &Context, state: &mut State, run: Range<FrameIndex>, best: Fra
 
 pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
     let span = context.span(arguments.from_s, arguments.to_s)?;
-    if let (VisionBackend::Strong(model), true) = (&context.vision, arguments.look) {
-        return by_sight(context, state, &**model, &arguments.description, &span);
+    if let (Some(model), true) = (context.judge.viewer(), arguments.look) {
+        return by_sight(context, state, model, &arguments.description, &span);
     }
     let seen = dense(context, span, &context.embedding(&arguments.description)?)?;
     let mut data = json!(seen);

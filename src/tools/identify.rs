@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agent::State;
-use crate::grounding::{Context, VisionBackend, identify, record, show_candidates};
+use crate::grounding::{Context, identify, record, show_candidates};
 use crate::ids::CandidateId;
 use crate::{Error, Result};
 
@@ -40,7 +40,7 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     state.pictures = show_candidates(context, &state.candidates, &shown, &span)?;
     let mut verdict = verdict?;
     // A strong model is shown only the span, however much was tracked.
-    verdict.whole &= !(is_part && matches!(context.vision, VisionBackend::Strong(_)));
+    verdict.whole &= !(is_part && context.judge.viewer().is_some());
     if state.segmented.as_ref().is_some_and(|made| made.is_outdated(&state.candidates)) {
         state.segmented = None;
     }

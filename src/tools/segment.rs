@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::State;
-use crate::grounding::{Context, VisionBackend, check_masks, make_masks, pick_masked, record};
+use crate::grounding::{Context, check_masks, make_masks, pick_masked, record};
 use crate::ids::CandidateId;
 
 #[derive(Deserialize, JsonSchema)]
@@ -29,7 +29,7 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     let made = state.segmented.insert(made);
     let checked = check_masks(context, &mut state.candidates, &state.selector, made, &picks);
     let mut data = json!({});
-    if matches!(context.vision, VisionBackend::Strong(_)) && made.candidates != picks {
+    if context.judge.viewer().is_some() && made.candidates != picks {
         let verdict = state.verdict.get_or_insert_default();
         pick_masked(context, verdict, &made.candidates, &state.selector.0[0].subject)?;
         // `fix` and the page need the tracks of candidates that `identify` never saw.

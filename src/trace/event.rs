@@ -44,6 +44,9 @@ pub struct CandidateRecord {
     pub score: f32,
     pub reason: String,
     pub number: CandidateId,
+    /// Its id in the video's table, which other tasks share.
+    #[serde(default)]
+    pub instance: String,
     pub facts: String,
     /// The blob of its [`CandidateTrack`].
     pub track: String,
@@ -56,7 +59,7 @@ pub struct FixRecord {
     pub marked: BTreeMap<ObjectId, BTreeSet<FrameIndex>>,
 }
 
-/// The blob that holds a candidate's masks on the frames that were looked at.
+/// The blob that holds a candidate on the frames that were looked at: its masks, or else its filled boxes.
 #[derive(Serialize, Deserialize)]
 pub struct CandidateTrack {
     pub frames: Vec<FrameIndex>,

@@ -5,14 +5,17 @@ use image::RgbImage;
 use super::memo::{self, Memo};
 use super::{Embedder, Embedding};
 use crate::Result;
-use crate::calibration::dino::*;
-use crate::geometry::{Size, sigmoid};
+use crate::geometry::{Rect, Size, sigmoid};
 use crate::media::{Filter, resize};
 use crate::runtime::{Lazy, Network, Runtime};
 use crate::store::{Cache, Floats};
 
+/// The cosine at which two crops are as likely of one object as of two, and the log-odds for each unit above it.
+const EVEN: f32 = 0.62;
+const SLOPE: f32 = 6.0;
+
 const SIDE: u32 = 224;
-const WIDTH: usize = 384;
+pub(super) const WIDTH: usize = 384;
 
 pub struct Dino {
     runtime: Runtime,
@@ -24,23 +27,30 @@ impl Dino {
     pub const MODEL: &str = "dinov2";
 
     pub fn new(runtime: &Runtime, cache: &Cache) -> Self {
-        Self { runtime: runtime.clone(), memo: Memo::new(runtime, cache), network: Lazy::default() }
+        let memo = Memo::new(runtime, cache, include_str!("dino.rs"));
+        Self { runtime: runtime.clone(), memo, network: Lazy::default() }
+    }
+
+    /// The features of the whole `view`, and then of each of its patches in reading order.
+    pub fn tokens(&self, picture: &RgbImage, view: Rect) -> Result<Floats> {
+        let network =
+            self.network.get(|| self.runtime.load("dino", &self.runtime.checkpoint(Self::MODEL)?))?;
+        let pixels = resize(picture, view, Size::square(SIDE), Filter::Bicubic);
+        let [tokens] = memo::run(&network, &pixels, ["tokens"])?;
+        Ok(tokens)
+    }
+
+    /// An embedding for each patch of a `view`, row by row.
+    pub fn patches(&self, picture: &RgbImage, view: Rect) -> Result<Vec<Embedding>> {
+        Ok(self.tokens(picture, view)?.chunks(WIDTH).skip(1).map(Embedding::along).collect())
     }
 }
 
 impl Embedder for Dino {
     fn embed(&self, crop: &RgbImage) -> Result<Embedding> {
         let whole = Size::new(crop.width(), crop.height()).rect();
-        let pixels = resize(crop, whole, Size::square(SIDE), Filter::Bicubic);
-        let first =
-            self.memo.get("instance-embeddings", &self.runtime.identity(Self::MODEL)?, &pixels, || {
-                let network =
-                    self.network.get(|| self.runtime.load("dino", &self.runtime.checkpoint(Self::MODEL)?))?;
-                let [tokens] = memo::run(&network, &pixels, ["tokens"])?;
-                Ok(Floats(tokens[..WIDTH].to_vec()))
-            })?;
-        let length = first.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
-        Ok(Embedding(Floats(first.iter().map(|value| value / length).collect())))
+        let see = || Ok(Embedding::along(&self.tokens(crop, whole)?[..WIDTH]));
+        self.memo.get("instance-embeddings", &self.runtime.identity(Self::MODEL)?, crop, see)
     }
 
     fn same(&self, a: &Embedding, b: &Embedding) -> f32 {

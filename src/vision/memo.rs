@@ -6,8 +6,6 @@ use crate::Result;
 use crate::runtime::{Network, Runtime};
 use crate::store::{Cache, Floats, sha256_hex};
 
-pub const CODE: &str = env!("REFERENT_CODE_VISION");
-
 #[derive(Clone)]
 pub struct Memo {
     cache: Cache,
@@ -25,13 +23,9 @@ pub fn run<const N: usize>(network: &Network, pixels: &RgbImage, outputs: [&str;
 }
 
 impl Memo {
-    pub fn new(runtime: &Runtime, cache: &Cache) -> Self {
-        Self { cache: cache.of_code(CODE), arithmetic: runtime.arithmetic() }
-    }
-
-    /// Gives what is there, and adds nothing.
-    pub fn read_only(&self) -> Self {
-        Self { cache: self.cache.read_only(), ..self.clone() }
+    /// `source` is the code that computes the outputs, so that only a change to it makes them stale.
+    pub fn new(runtime: &Runtime, cache: &Cache, source: &'static str) -> Self {
+        Self { cache: cache.of_code(source), arithmetic: runtime.arithmetic() }
     }
 
     /// What `compute` gives for `pixels` with these `weights`.

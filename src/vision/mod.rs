@@ -1,9 +1,12 @@
 //! The networks that see, behind the traits that the rooms above use.
 
+mod blazeface;
 mod detr;
 mod dino;
 pub mod flow;
+mod labels;
 mod memo;
+mod parts;
 pub mod points;
 mod sam;
 mod siglip;
@@ -13,8 +16,11 @@ use std::sync::Arc;
 use image::RgbImage;
 use serde::{Deserialize, Serialize};
 
+pub use blazeface::BlazeFace;
 pub use detr::Detr;
 pub use dino::Dino;
+pub use labels::Labels;
+pub use parts::{LocatedPart, PartLocator};
 pub use sam::{Preset, Sam, Weights};
 pub use siglip::Siglip;
 
@@ -23,20 +29,20 @@ use crate::geometry::{Point, Rect, SoftMask};
 use crate::runtime::Runtime;
 use crate::store::{Cache, Floats};
 
-/// A COCO category id, and the probability that an object is of it.
-pub type Class = (usize, f32);
-
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub struct Detection {
     pub rect: Rect,
     /// The probability that there is an object at all.
     pub confidence: f32,
-    pub class: Class,
+    pub labels: Labels,
 }
 
 pub trait Detector: Send + Sync {
     /// Changes whenever its weights do. Needs no download.
     fn identity(&self) -> Result<String>;
+
+    /// The nouns that its labels are.
+    fn names(&self) -> Vec<&'static str>;
 
     /// The objects within `view`, in the picture's pixels, the most confident first.
     fn detect(&self, picture: &RgbImage, view: Rect) -> Result<Vec<Detection>>;
@@ -52,6 +58,12 @@ pub fn detector(runtime: &Runtime, cache: &Cache) -> Box<dyn Detector> {
 pub struct Embedding(pub(crate) Floats);
 
 impl Embedding {
+    /// The unit vector in the direction of some `values`.
+    pub fn along(values: &[f32]) -> Self {
+        let length = values.iter().map(|value| value * value).sum::<f32>().sqrt().max(f32::MIN_POSITIVE);
+        Self(Floats(values.iter().map(|value| value / length).collect()))
+    }
+
     pub fn cosine(&self, other: &Self) -> f32 {
         ndarray::aview1(&self.0).dot(&ndarray::aview1(&other.0))
     }
@@ -94,8 +106,7 @@ pub trait Tracker: Sync {
     /// Whether it must compute its published function: whole frames, all of them, with nothing overruled.
     fn is_exact(&self) -> bool;
 
-    /// `keep` asks for the result to be cached.
-    fn encode(&self, picture: &RgbImage, view: Rect, keep: bool) -> Result<Self::Features>;
+    fn encode(&self, picture: &RgbImage, view: Rect) -> Result<Self::Features>;
 
     /// What may be meant by one object in `rect` and under all the `clicks`, the likeliest first.
     fn outlines(

@@ -127,7 +127,8 @@ def test_a_corrected_page_says_that_the_user_chose(visit, judged):
     page = visit(referent("view", folder))
     page.get_by_role("button", name="Correct", exact=True).click()
     page.get_by_label("Use candidate 9 instead").click()
-    referent("fix", folder, *flags(page), "--threads", 1)
+    # The copy has no list of its files, so nothing shows that they are as they were written.
+    referent("fix", folder, *flags(page), "--threads", 1, "--force")
     assert not read(folder / "result.json")["close_call"]
     page.reload()
     expect(page.locator(".verdict")).to_contain_text("corrected by the user")

@@ -99,9 +99,9 @@ def test_masks_are_toggled(visit, found):
 
 
 def test_steps_show_what_the_model_saw_and_said(visit, tmp_path):
-    # The model is asked only about words that SigLIP doubts.
+    # Of the embedded models, only the one that answers open questions is sent pictures.
     found = tmp_path / "out"
-    referent("segment", FRAMES, "the furry stop sign", "--plan", "fixed", "--threshold", 1e-6, "-o", found)
+    referent("ask", FRAMES, "What is the weather like?", "-o", found)
     page, actions = visit(found / "report.html"), events(found, "action")
     names = ["plan", *(action["tool"].replace("_", " ") for action in actions)]
     expect(page.locator(".planned:not(.none)")).to_have_count(len(events(found, "plan")[0]["tools"]))
@@ -130,8 +130,10 @@ def test_steps_show_what_the_model_saw_and_said(visit, tmp_path):
         ] == seen
     page.get_by_label("Enlarge the picture").first.click()
     expect(page.locator("dialog img")).to_be_visible()
-    page.keyboard.press("Escape")
 
+
+def test_each_candidate_has_its_facts_and_its_reason(visit, found):
+    page = visit(found / "report.html")
     judged = next(event for event in events(found, "observation") if event["tool"] == "identify")
     for candidate in judged["data"]["candidates"]:
         row = page.locator(".contest tr", has_text=f"#{candidate['number']} ").first

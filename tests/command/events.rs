@@ -31,7 +31,7 @@ fn counts_times_and_denials_come_from_tracks_that_are_made_once() {
     let tracks = |question: &str| {
         let output = command("ask", question).env("REFERENT_LOG", "referent::timing=debug").output().unwrap();
         (
-            stderr(&output).contains("sam-attention"),
+            stderr(&output).contains("detr"),
             String::from_utf8_lossy(&output.stdout).lines().next().unwrap().to_owned(),
         )
     };

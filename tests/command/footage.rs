@@ -43,7 +43,9 @@ fn what_is_not_there_is_absent_unless_the_user_insists() {
             && result["objects"] == serde_json::json!([])
     );
     assert!(labels(&folder.path().join("masks/0.png")).0.iter().all(|&label| label == 0));
-    assert_eq!(giraffe(&["--assume-present"])["status"], "found");
+    let forced = giraffe(&["--assume-present"]);
+    assert!(forced["status"] == "found" && forced["close_call"] == true, "{forced}");
+    assert!(forced["confidence"].as_f64().unwrap() <= forced["presence"].as_f64().unwrap(), "{forced}");
     assert_eq!(giraffe(&["--threshold", "0"])["status"], "found");
 }
 

@@ -25,6 +25,25 @@ fn ids(frames: &[(bool, Vec<Sign>)], sentence: &str) -> Vec<Vec<u8>> {
 }
 
 #[test]
+fn a_later_sentence_finds_the_same_instances_and_detects_nothing_again() {
+    let folder = tempfile::tempdir().unwrap();
+    let (video, cache) = (folder.path().join("frames"), folder.path().join("cache"));
+    draw(&video, &[0, 1, 2].map(|step| (false, vec![(70 + 5 * step, 70, 38), (240, 80, 38)])));
+    let segment = |sentence: &str| {
+        let out = folder.path().join(sentence);
+        let mut command = referent();
+        command.env("REFERENT_LOG", "referent::pairs=trace,referent::timing=debug").env("NO_COLOR", "1");
+        command.arg("segment").arg(&video).args([sentence, "--cache"]).arg(&cache).arg("-o").arg(&out);
+        let log = stderr(&command.output().unwrap());
+        let trace = std::fs::read_to_string(out.join("trace.jsonl")).unwrap();
+        let has_both = ["0/frames/0", "0/frames/1"].iter().all(|id| trace.contains(id));
+        (has_both, log.contains("graph=\"detr\""), log.contains("referent::pairs"))
+    };
+    assert_eq!(segment("the stop sign on the left"), (true, true, true));
+    assert_eq!(segment("all road signs"), (true, false, false));
+}
+
+#[test]
 fn twins_that_touch_are_two_objects_throughout() {
     let frames =
         [24, 24, 26, 36, 54].map(|apart| (false, vec![(160 - apart, 70, 38), (160 + apart, 80, 38)]));

@@ -15,7 +15,7 @@ def rows(table: str) -> list[list[str]]:
 
 
 def first_names(entries: str) -> list[str]:
-    return [entry.split("/")[0].split("=")[0].strip(" *~").lower() for entry in entries.split(",")]
+    return [entry.split("/")[0].strip(" *~").lower() for entry in entries.split(",")]
 
 
 def things() -> set[str]:

@@ -1,7 +1,7 @@
 """How well `segment` picks objects: J and J&F by kind of sentence, beside a text-blind baseline and the ceiling.
 
 The baseline tracks the largest box that DETR is confident of on the middle frame, whatever the sentence.
-The ceiling is the best union of the candidates that `identify` tracked, chosen with the truth.
+The ceiling is the score of the candidates of `identify` that fit the truth best, once they are given masks.
 Each sentence's candidates are drawn on a sheet. referent's cache spares a second run whatever did not change.
 """
 
@@ -43,7 +43,6 @@ class Row:
     score: Score
     baseline: Score
     ceiling: Score
-    picked: float
 
     @property
     def absent(self) -> bool:
@@ -55,7 +54,7 @@ class Row:
             return "candidates"
         if self.absent == bool(self.said.objects):
             return "presence"
-        return "choice" if self.picked < self.ceiling.j - 0.1 else "final masks"
+        return "choice"
 
 
 @cache
@@ -81,7 +80,7 @@ def blind_masks(clip: Clip, folder: Path) -> Array:
 
 
 def candidates(folder: Path, like: Array) -> dict[int, Array]:
-    """Each candidate's masks on every frame, from the nearest frame that it was tracked on."""
+    """Each candidate's masks or filled boxes on every frame, from the nearest frame that it was tracked on."""
     tracks = {}
     for event in map(json.loads, (folder / "trace.jsonl").read_text().splitlines()):
         for candidate in (event.get("data") or {}).get("candidates", []):
@@ -94,13 +93,32 @@ def candidates(folder: Path, like: Array) -> dict[int, Array]:
     return tracks
 
 
-def best_union(tracks: Sequence[Array], truth: Array) -> Array:
-    union = np.zeros_like(truth)
-    while True:
-        best = max([union, *(union | track for track in tracks)], key=lambda masks: mean_j(masks, truth))
-        if best is union:
-            return union
-        union = best
+def boxed(masks: Array) -> Array:
+    """Each frame's mask as its filled box."""
+    return np.array(masks.any(axis=2, keepdims=True) & masks.any(axis=1, keepdims=True))
+
+
+def best_masks(clip: Clip, said: Sentence, folder: Path, tracks: dict[int, Array]) -> Array:
+    """For each true object, the masks of the candidate whose boxes fit it best, as `fix --pick` would make them."""
+    result, union = json.loads((folder / "result.json").read_text()), clip.truth([])
+    picked = {
+        one["candidate"]: masks
+        for one, masks in zip(result["objects"], product.read_masks(folder), strict=True)
+    }
+    for truth in (boxed(clip.truth([key])) for key in said.objects if tracks):
+        number = max(tracks, key=lambda number: mean_j(boxed(tracks[number]), truth))
+        for other in (one for one in result["runners_up"] if one["candidate"] == number):
+            product.track(
+                clip.folder,
+                [other["box"]],
+                folder.parents[2] / "runner-up",
+                "--outputs",
+                "rle",
+                frame=other["frame"],
+            )
+            picked[number] = product.read_masks(folder.parents[2] / "runner-up")[0]
+        union |= picked[number]
+    return union
 
 
 def judge(clip: Clip, said: Sentence, work: Path, blind: Array | None) -> Row:
@@ -111,11 +129,10 @@ def judge(clip: Clip, said: Sentence, work: Path, blind: Array | None) -> Row:
     digest = hashlib.sha256(repr(sorted(int(track.sum()) for track in tracks.values())).encode()).hexdigest()
     sheets.write(work / "sheets" / f"{clip.name}-{digest[:6]}.png", clip, tracks)
     predicted = np.any([nothing, *product.read_masks(folder)], axis=0)
-    picked = np.any([nothing, *(tracks[found["candidate"]] for found in result["objects"])], axis=0)
     baseline = Score(np.nan, np.nan) if blind is None else Score.of(blind, truth)
-    ceiling = Score.of(best_union(list(tracks.values()), truth), truth)
     score = Score.of(predicted, truth) if result["status"] != "undecided" else Score(0, 0)
-    return Row(clip, said, result, score, baseline, ceiling, mean_j(picked, truth))
+    ceiling = max(score, Score.of(best_masks(clip, said, folder, tracks), truth))
+    return Row(clip, said, result, score, baseline, ceiling)
 
 
 def report(rows: Sequence[Row]) -> None:

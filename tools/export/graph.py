@@ -75,6 +75,10 @@ class Value:
 Operand = Value | float | int | Sequence[int] | np.ndarray[Any, Any]
 
 
+def _length(kind: int, dims: Sequence[int]) -> int:
+    return math.prod(dims) * helper.tensor_dtype_to_np_dtype(kind).itemsize
+
+
 class Graph:
     def __init__(self, name: str, precision: Precision) -> None:
         self.name = name
@@ -191,22 +195,27 @@ class Graph:
         )
         values = []
         for kind, dims in parts:
-            length = math.prod(dims) * helper.tensor_dtype_to_np_dtype(kind).itemsize
-            part = TensorProto(name=f"w{len(self.initializers)}", data_type=kind, dims=dims)
-            part.data_location = TensorProto.EXTERNAL
-            place = {"location": f"{self.name}.weights", "offset": self.weights_length, "length": length}
-            for key, value in place.items():
-                part.external_data.add(key=key, value=str(value))
-            self.initializers.append(part)
-            self.weights_length += length
-            values.append(Value(self, part.name))
+            values.append(self.stored(kind, dims, self.weights_length))
+            self.weights_length += _length(kind, dims)
         return values
 
-    def save(self, folder: Path) -> None:
+    def stored(self, kind: int, dims: Sequence[int], offset: int) -> Value:
+        """The tensor at `offset` in the graph's file of weights."""
+        part = TensorProto(name=f"w{len(self.initializers)}", data_type=kind, dims=dims)
+        part.data_location = TensorProto.EXTERNAL
+        place = {"location": f"{self.name}.weights", "offset": offset, "length": _length(kind, dims)}
+        for key, value in place.items():
+            part.external_data.add(key=key, value=str(value))
+        self.initializers.append(part)
+        return Value(self, part.name)
+
+    def serialised(self) -> bytes:
         graph = helper.make_graph(self.nodes, self.name, self.inputs, self.outputs, self.initializers)
         opsets = [helper.make_opsetid("", 21), helper.make_opsetid(CONTRIB, 1)]
-        model = helper.make_model(graph, opset_imports=opsets, ir_version=10)
+        return bytes(helper.make_model(graph, opset_imports=opsets, ir_version=10).SerializeToString())
+
+    def save(self, folder: Path) -> None:
         folder.mkdir(parents=True, exist_ok=True)
-        (folder / f"{self.name}.onnx").write_bytes(model.SerializeToString())
+        (folder / f"{self.name}.onnx").write_bytes(self.serialised())
         rows = ",\n".join(json.dumps(row, separators=(",", ":")) for row in self.recipe)
         (folder / f"{self.name}.json").write_text(f"[\n{rows}\n]\n")

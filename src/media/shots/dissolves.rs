@@ -2,9 +2,18 @@
 
 use std::collections::VecDeque;
 
-use crate::calibration::dissolves::*;
 use crate::ids::FrameIndex;
 use image::RgbImage;
+
+/// The frames on either side of a dissolve's middle that are tried as its ends.
+const REACHES: [usize; 7] = [2, 3, 4, 6, 10, 16, 24];
+const LONGEST_REACH_S: f64 = 1.0;
+/// The structure of the ends differs by this many levels on average, and correlates less than this. Light that
+/// merely changes leaves it alone.
+const LEAST_DIFFERENCE: f32 = 22.0;
+const MOST_CORRELATION: f32 = 0.5;
+/// What a blend of the ends leaves unexplained, as a share of their difference. Movement leaves half or more.
+const MOST_UNEXPLAINED: f32 = 0.36;
 
 pub(super) struct Dissolves {
     reach: usize,

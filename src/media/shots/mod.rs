@@ -14,11 +14,27 @@ use image::RgbImage;
 use super::frames::Frames;
 use super::video::Video;
 use crate::Result;
-use crate::calibration::shots::*;
 use crate::geometry::Size;
 use crate::ids::FrameIndex;
 use crate::progress::{Progress, Unit};
 use dissolves::{Dissolves, are_unlike};
+
+/// How far a block may have moved, in thumbnail pixels.
+const SEARCH: usize = 6;
+/// Changes are mean differences in 8-bit levels. Below this one, two frames show the same scene.
+const LEAST_CUT: f32 = 12.0;
+/// Below this change a frame repeats the one before, and says nothing about the shot's pace.
+const REPEAT: f32 = 0.5;
+/// How many times the usual change around it a cut must be.
+const CONTRAST: f32 = 2.5;
+/// The share of a change that must remain between any frame before it and any frame after.
+const LASTING: f32 = 0.5;
+/// How far to look on either side of a change; it bounds the length of a flash.
+const REACH_S: f64 = 0.4;
+/// How many frames on either side are searched for a burst of changes.
+const BURST_REACH: usize = 3;
+/// How many times such a burst a cut must be; less than [`CONTRAST`], since editors do cut on action.
+const BURST_CONTRAST: f32 = 1.75;
 
 const THUMBNAIL: Size = Size::new(48, 32);
 const BLOCK: usize = 8;

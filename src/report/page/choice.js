@@ -2,6 +2,7 @@
 
 const TERM_MEANINGS = new Map([
   ["kind", "how much it looks like the kind of thing that is named"],
+  ["place", "how well its place and size among its rivals suit the words"],
   ["prominence", "how large and central it is, and how long in view"],
   ["the sentence as a whole", "how well its picture matches all the words together"],
 ]);

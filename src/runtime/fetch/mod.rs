@@ -27,6 +27,8 @@ use settings::Settings;
 /// ONNX Runtime's name in [`ModelStore::list`] and [`ModelStore::pull`].
 pub const RUNTIME: &str = "onnxruntime";
 pub const CUDA_RUNTIME: &str = "onnxruntime-cuda";
+/// The face detector, which comes in a wheel.
+pub const BLAZEFACE: &str = "blazeface";
 
 #[derive(Clone)]
 pub struct ModelStore {
@@ -126,13 +128,24 @@ impl ModelStore {
             present: pin.files.iter().all(|(file, wanted)| wanted.fits(&self.folder.join(name).join(file))),
             optional: pin.optional,
         });
-        [false, true].into_iter().filter_map(runtime).chain(models).collect()
+        let faces = self.wheel_pin(BLAZEFACE).ok().map(|pin| ModelStatus {
+            name: BLAZEFACE.into(),
+            job: "face detector".into(),
+            repository: "google-ai-edge/mediapipe".into(),
+            licence: "Apache-2.0".into(),
+            bytes: pin.fingerprint.size,
+            present: self.is_unpacked(pin),
+            optional: false,
+        });
+        [false, true].into_iter().filter_map(runtime).chain(models).chain(faces).collect()
     }
 
     /// Fetches all of anything in [`list`](Self::list) ahead of its use.
     pub fn pull(&self, model: &str) -> Result<()> {
         if [RUNTIME, CUDA_RUNTIME].contains(&model) {
             return self.onnx_runtime(model == CUDA_RUNTIME).map(drop);
+        } else if model == BLAZEFACE {
+            return self.blazeface().map(drop);
         }
         self.pin(model)?.files.keys().try_for_each(|name| self.file(model, name).map(drop))
     }

@@ -14,7 +14,7 @@ pub static PINS: LazyLock<Pins> = LazyLock::new(|| {
 #[derive(Debug, Deserialize)]
 pub struct Pins {
     pub models: BTreeMap<String, ModelPin>,
-    /// `demo`, and `onnxruntime-<os>-<arch>[-cuda<major>]` in Rust's names for platforms.
+    /// `demo`, `blazeface`, and `onnxruntime-<os>-<arch>[-cuda<major>]` in Rust's names for platforms.
     pub wheels: BTreeMap<String, WheelPin>,
 }
 

@@ -8,13 +8,15 @@ use std::path::{Path, PathBuf};
 use zip::ZipArchive;
 
 use super::pins::WheelPin;
-use super::{CUDA_RUNTIME, ModelStore, RUNTIME, explain};
+use super::{BLAZEFACE, CUDA_RUNTIME, ModelStore, RUNTIME, explain};
 use crate::progress::Progress;
 use crate::store::{self, FileContext, Fingerprint, Lock};
 use crate::{Error, Result};
 
 /// Records what was extracted, so that later damage is noticed.
 const CONTENTS: &str = "contents.json";
+const ANOTHER_SOURCE: &str =
+    "set PIP_INDEX_URL to an index that has it, or PIP_FIND_LINKS to a folder that does";
 type Contents = BTreeMap<String, Fingerprint>;
 
 /// A wheel and what is wanted from it.
@@ -47,11 +49,26 @@ impl ModelStore {
     pub fn demo_video(&self) -> Result<PathBuf> {
         self.unpacked(&Wheel {
             name: "the demo",
-            pin: self.pins.wheels.get("demo").ok_or_else(|| Error::failed("the demo is not pinned"))?,
+            pin: self.wheel_pin("demo")?,
             main: &["bikes.mp4"],
             companions: &[],
-            advice: "set PIP_INDEX_URL to an index that has it, or PIP_FIND_LINKS to a folder that does",
+            advice: ANOTHER_SOURCE,
         })
+    }
+
+    /// The path of the face detector's TFLite file.
+    pub fn blazeface(&self) -> Result<PathBuf> {
+        self.unpacked(&Wheel {
+            name: BLAZEFACE,
+            pin: self.wheel_pin(BLAZEFACE)?,
+            main: &["face_detection_full_range_sparse.tflite"],
+            companions: &[],
+            advice: ANOTHER_SOURCE,
+        })
+    }
+
+    pub fn wheel_pin(&self, name: &str) -> Result<&WheelPin> {
+        self.pins.wheels.get(name).ok_or_else(|| Error::failed(format!("{name} is not pinned")))
     }
 
     /// The path of the wheel's main file, fetched and extracted if need be.

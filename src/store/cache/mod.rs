@@ -58,11 +58,6 @@ impl Cache {
         Self { code, ..self.clone() }
     }
 
-    /// The same cache, to which nothing is added.
-    pub fn read_only(&self) -> Self {
-        Self { limit_bytes: 0, ..self.clone() }
-    }
-
     /// The stored value, unless it is missing or damaged.
     pub fn get<T: DeserializeOwned>(&self, kind: &str, key: &impl Serialize) -> Option<T> {
         let path = entry_path(self.folder.as_ref()?, kind, &(self.code, key)).ok()?;
@@ -122,7 +117,7 @@ impl Cache {
         key: &impl Serialize,
         value: &T,
     ) -> anyhow::Result<()> {
-        // A frame's features are megabytes, which a growing buffer would copy several times.
+        // A value may be megabytes, which a growing buffer would copy several times.
         let length = postcard::experimental::serialized_size(value)?;
         let mut bytes = Vec::with_capacity(SIGNATURE.len() + length + size_of::<u32>());
         bytes.extend(SIGNATURE);

@@ -7,13 +7,13 @@ use serde::{Deserialize, Serialize};
 
 use crate::geometry::{Point, Rect};
 use crate::ids::{FrameIndex, ObjectId};
-use crate::instances::Correction;
-use crate::instances::MOST_OBJECTS;
 use crate::store::is_sha256;
 use crate::tasks::outcome::{Reasoning, RunnerUp, corners};
 use crate::tasks::track::{BoxMark, PointMark, checked_label};
 use crate::tasks::{Object, Recording};
 use crate::trace::{BLOBS, CandidateTrack, Event, FixRecord, IdentifyRecord};
+use crate::tracking::Correction;
+use crate::tracking::MOST_OBJECTS;
 use crate::{Error, Result};
 
 pub const TOOL: &str = "fix";

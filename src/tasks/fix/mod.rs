@@ -16,9 +16,9 @@ use super::outcome::TaskResult;
 use super::{Engine, Object, Outcome, Recording, Status};
 use crate::geometry::{Mask, mean};
 use crate::ids::FrameIndex;
-use crate::instances::Masks;
-use crate::instances::{Anchor, TrackJob};
 use crate::trace::{Event, FixRecord, Line, Trace};
+use crate::tracking::Masks;
+use crate::tracking::{Anchor, TrackJob};
 use crate::{Error, Result};
 
 /// The frames of `shot` that are nearer to `frame` than to any other of the `marked`.

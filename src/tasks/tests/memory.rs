@@ -5,10 +5,10 @@ use std::process::Command;
 use serde_json::Value;
 
 use crate::geometry::{Mask, Rect};
-use crate::instances::Masks;
 use crate::tasks::folder::run_task;
 use crate::tasks::outcome::TaskResult;
 use crate::tasks::{Engine, Job, Object, Settings, Status};
+use crate::tracking::Masks;
 
 const VIDEO: &str = "TEN_MINUTES";
 /// Its frames take 6,800 MB, and its masks 2,300 MB as bytes or 37 MB as runs.

@@ -7,9 +7,16 @@ use std::iter::once_with;
 
 use super::step::Step;
 use super::template::{Canvas, Fit, Template};
-use crate::calibration::points::*;
 use crate::geometry::{Affine, Point, Rect, distance};
 use crate::vision::flow::grid;
+
+/// The whole frame is searched for a hidden point once in this many frames.
+const SEARCH_EVERY: usize = 3;
+/// A hidden point is looked for within at most so many pixels of where it is expected.
+const MOST_DOUBT: f32 = 10.0;
+/// The worth below which a visible point is lost, and that which a hidden one needs to return.
+const KEPT: f32 = -0.32;
+const RETURNED: f32 = -0.25;
 
 /// The ages of a point's templates: as it was given, as last seen clearly, and as last seen at all.
 const GIVEN: usize = 0;

@@ -8,12 +8,12 @@ use std::sync::Arc;
 
 use image::RgbImage;
 
-use super::memo::{self, Memo};
+use super::memo;
 use super::{Effort, Outline, Tracker};
 use crate::geometry::{Point, Rect, Size, SoftMask};
 use crate::media::{Filter, resize};
 use crate::runtime::{Checkpoint, Lazy, Network, Runtime};
-use crate::store::{Cache, Floats};
+use crate::store::Floats;
 use crate::{Error, Result};
 use cells::{Cells, Sample};
 use memory::{MEMORY_WIDTH, Memory, MemoryBank, MemoryEntry};
@@ -38,7 +38,6 @@ pub struct Sam {
     checkpoint: Checkpoint,
     size: &'static str,
     preset: Preset,
-    memo: Memo,
     networks: [Lazy<Network>; 4],
 }
 
@@ -51,7 +50,7 @@ enum Part {
 }
 
 impl Sam {
-    pub fn new(runtime: &Runtime, cache: &Cache, weights: &Weights, preset: Preset) -> Result<Self> {
+    pub fn new(runtime: &Runtime, weights: &Weights, preset: Preset) -> Result<Self> {
         let checkpoint = match weights {
             Weights::Published(size) => runtime.checkpoint(&format!("sam2.1-{size}"))?,
             Weights::Folder(folder) if folder.is_dir() => Checkpoint::in_folder(folder)?,
@@ -70,14 +69,7 @@ impl Sam {
             .ok_or_else(|| {
                 checkpoint.fault("these are not SAM 2.1 weights as transformers' Sam2VideoModel saves them")
             })?;
-        Ok(Self {
-            runtime: runtime.clone(),
-            checkpoint,
-            size,
-            preset,
-            memo: Memo::new(runtime, cache),
-            networks: Default::default(),
-        })
+        Ok(Self { runtime: runtime.clone(), checkpoint, size, preset, networks: Default::default() })
     }
 
     /// Changes whenever this tracker could give other masks.
@@ -183,11 +175,10 @@ impl Tracker for Sam {
         self.preset == Preset::Exact
     }
 
-    fn encode(&self, picture: &RgbImage, view: Rect, keep: bool) -> Result<Features> {
+    fn encode(&self, picture: &RgbImage, view: Rect) -> Result<Features> {
         let pixels = resize(picture, view, Size::square(self.side() as u32), Filter::Bilinear);
-        let run = || memo::run(&*self.network(Part::Encoder)?, &pixels, ["features", "half", "quarter"]);
-        let memo = if keep { &self.memo } else { &self.memo.read_only() };
-        let [coarse, half, quarter] = memo.get("frame-features", &self.identity(), &pixels, run)?;
+        let [coarse, half, quarter] =
+            memo::run(&*self.network(Part::Encoder)?, &pixels, ["features", "half", "quarter"])?;
         Ok(Features { view, coarse, half, quarter })
     }
 

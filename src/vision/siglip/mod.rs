@@ -8,7 +8,7 @@ use std::sync::Arc;
 use image::RgbImage;
 
 use super::Embedding;
-use super::memo::{CODE, Memo};
+use super::memo::Memo;
 use crate::Result;
 use crate::geometry::Size;
 use crate::media::{Filter, resize};
@@ -17,6 +17,7 @@ use crate::runtime::{Checkpoint, Lazy, Network, Runtime, Tensor};
 use crate::store::{Cache, Floats};
 use pieces::Pieces;
 
+const CODE: &str = concat!(include_str!("mod.rs"), include_str!("pieces.rs"));
 const TEXT_TOKENS: usize = 64;
 const WIDTH: usize = 768;
 
@@ -50,7 +51,7 @@ impl Siglip {
         let (checkpoint, pieces, image_tower, patch_head, text_tower) = Default::default();
         Self {
             runtime: runtime.clone(),
-            memo: Memo::new(runtime, cache),
+            memo: Memo::new(runtime, cache, CODE),
             checkpoint,
             pieces,
             image_tower,
