@@ -17,6 +17,8 @@ pub mod motion {
     pub const A_MOVE: f32 = 0.35;
     pub const A_JUMP: f32 = 0.15;
     pub const A_LEG: f32 = 0.25;
+    /// The longest that it takes to reach the top of a jump.
+    pub const JUMP_S: f32 = 1.0;
     /// What going up or down counts for, where the other half of a jump may lie outside the shot.
     pub const HALF_A_JUMP: f32 = 0.3;
     /// Looking twice as large counts as this many units of travel, over ln 2.
@@ -79,94 +81,11 @@ pub mod guess {
     pub const TEMPERATURE: f32 = 1.3;
 }
 
-pub mod reading {
-    /// So many readings are kept at each step, of those within so many logits of the best.
-    pub const WIDTH: usize = 16;
-    pub const REACH: f32 = 6.0;
-}
-
 pub mod measure {
     /// With no common heading, the head of a line is the end nearest the camera: as if it came this much closer.
     pub const STANDING_LINE: f32 = 0.05;
     /// A movement of this many lengths has half a direction.
     pub const SLIGHT: f32 = 0.15;
-}
-
-pub mod changes {
-    /// The strength of what is beyond doubt, of an arrival or departure in mid-picture, and of the faintest that is kept.
-    pub const PLAIN: f32 = 4.0;
-    pub const MID_PICTURE: f32 = 1.2;
-    pub const FAINTEST: f32 = 0.3;
-    /// Of episodes that overlap, the briefest with this share of the strongest one's strength gives the times.
-    pub const AS_STRONG: f32 = 0.85;
-    /// In seconds: the longest that it takes to come in, to sit or rise, to fall, and to reach the top of a jump.
-    pub const CROSSING_S: f32 = 2.0;
-    pub const POSTURE_S: f32 = 2.5;
-    pub const FALL_S: f32 = 1.2;
-    pub const JUMP_S: f32 = 1.0;
-    /// A jump or a turn reaches so far to either side of its middle.
-    pub const AROUND_S: f32 = 0.8;
-    /// A thing rests if it keeps within this share of its size, for so many seconds or that share of its stay.
-    pub const AT_REST: f32 = 0.1;
-    pub const REST_S: f32 = 1.0;
-    pub const REST_SHARE: f32 = 0.25;
-    /// It waits if it goes nowhere for so many seconds.
-    pub const WAIT_S: f32 = 2.0;
-    /// It stops only if it moved within so many seconds before.
-    pub const APPROACH_S: f32 = 2.5;
-    /// The shares of its height that it loses in sitting or bending, and in falling over.
-    pub const A_BEND: f32 = 0.22;
-    pub const A_FALL: f32 = 0.45;
-    /// With less than this share of its usual area it is partly hidden, and its posture cannot be told.
-    pub const WHOLE: f32 = 0.45;
-    /// What such a loss counts for where its feet are out of the picture.
-    pub const CUT_OFF: f32 = 0.7;
-    /// A thing drops if it goes straight down by so many times its size.
-    pub const A_DROP: f32 = 1.0;
-}
-
-pub mod episodes {
-    /// The log-odds for each unit of the logarithm of an episode's strength.
-    pub const SHARPNESS: f32 = 3.0;
-    /// The strength of an event that was not seen, on a track that is nowhere reliable.
-    pub const UNSEEN: f32 = 0.9;
-}
-
-pub mod spans {
-    /// With this score, whole frames show a sign of a thing.
-    pub const A_SIGN: f32 = 0.1;
-    /// What spans are worth if they were to meet a condition that nothing checked.
-    pub const UNCHECKED: f32 = 0.5;
-    /// Between these scores whole frames leave doubt, and tracks are asked whether the subject is there at all.
-    pub const DOUBTFUL: std::ops::Range<f32> = 0.3..0.7;
-}
-
-pub mod sought {
-    /// The log-odds of an action for each logit by which it beats doing nothing special.
-    pub const ACTION_TRUST: f32 = 1.0;
-    /// Where they are level: for a person, and for other things, whose pictures mostly show them at what they do.
-    pub const PERSON_PRIOR: f32 = -0.5;
-    pub const THING_PRIOR: f32 = 1.5;
-    /// The probability that single frames are right about a thing, an action and a change of state, where they seem sure.
-    pub const THING_RELIANCE: f32 = 0.9;
-    pub const ACTION_RELIANCE: f32 = 0.75;
-    pub const SWITCH_RELIANCE: f32 = 0.6;
-}
-
-pub mod switches {
-    /// States are compared over so many samples on either side of a step.
-    pub const SIDE: usize = 2;
-    /// In seconds: between samples, and around a span that shows the thing.
-    pub const STEP_S: f64 = 0.5;
-    pub const MARGIN_S: f64 = 2.0;
-    pub const SAMPLES: std::ops::RangeInclusive<usize> = 8..=96;
-    /// In logits: a rise that is as likely a switch as not, and one that is not worth a span.
-    pub const A_SWITCH: f32 = 1.5;
-    pub const FAINT: f32 = 0.75;
-    /// The logits for each unit of the logarithm of a picture's brightness, where light is what changes.
-    pub const LIGHT: f32 = 6.0;
-    /// The log-odds for each logit beyond.
-    pub const SHARPNESS: f32 = 2.0;
 }
 
 pub mod heard {
@@ -190,21 +109,6 @@ pub mod temporal_search {
     /// The frames of a dense search: so many a second, within these limits.
     pub const DENSE_RATE: f64 = 4.0;
     pub const DENSE_SAMPLES: std::ops::RangeInclusive<usize> = 8..=120;
-}
-
-pub mod sightings {
-    /// In seconds: the first step between frames, the longest, and how closely an edge is found.
-    pub const STEP_S: f64 = 0.5;
-    pub const LONGEST_STEP_S: f64 = 8.0;
-    pub const EDGE_S: f64 = 0.1;
-    /// A span reaches as far as the match stays within this many logits of its peak.
-    pub const FALL: f32 = 3.0;
-    /// Weaker peaks are not followed up, unless there is no better.
-    pub const FAINT: f32 = -1.5;
-    /// For each description.
-    pub const MOST_SPANS: usize = 24;
-    /// In a long video, the runs looked into for each description: always the best few, and more while they match.
-    pub const RUNS: std::ops::Range<usize> = 4..48;
 }
 
 pub mod identify {
@@ -235,114 +139,6 @@ pub mod mask_jobs {
 pub mod mask_check {
     /// Masks that cover this share of the picture have run over.
     pub const FLOOD: f32 = 0.9;
-}
-
-pub mod answers {
-    /// A measure settles a question when its best option leads by this many logits.
-    pub const CLEAR: f32 = 0.5;
-    /// No answer is surer, and no guess.
-    pub const SUREST: f32 = 0.96;
-    pub const GUESS: f32 = 0.5;
-    /// In logits: for an option that denies a false premise, and against one for each unit by which its number is off.
-    pub const DENIED: f32 = 4.0;
-    pub const A_MISS: f32 = 2.5;
-    /// What a claim's agreement with a track counts for.
-    pub const CLAIM_TRUST: f32 = 1.5;
-}
-
-pub mod count {
-    /// The probability that no instance was missed, and for each one that it is neither two nor half of one.
-    pub const SUREST: f32 = 0.95;
-    pub const EACH: f32 = 0.97;
-    /// The former, for a kind that the detector does not box.
-    pub const UNBOXED: f32 = 0.5;
-    /// Stays must overlap for longer to be at the same time.
-    pub const INSTANT_S: f64 = 0.01;
-}
-
-pub mod timing {
-    /// If the best span is too poor to answer with, but has this score, "never" cannot be said either.
-    pub const UNCLEAR: f32 = 0.35;
-}
-
-pub mod hidden {
-    /// A container hides an object if it covers this share of the object's last box, within so many samples.
-    pub const LEAST_COVER: f32 = 0.3;
-    pub const SAMPLES: usize = 3;
-    /// The log-odds between neighbouring places in a row of three.
-    pub const A_PLACE: f32 = 2.5;
-}
-
-pub mod colour {
-    /// What SigLIP's logits count for: on the pixels of the thing asked about, and on those of its whole.
-    pub const TRUST: f32 = 0.8;
-    pub const PART_TRUST: f32 = 0.3;
-    /// The logits for a colour that the language model names.
-    pub const SAID: f32 = 2.0;
-}
-
-pub mod poll {
-    /// The probability of a free answer that none, one or both halves of the pictures give too.
-    pub const AGREED: [f32; 3] = [0.3, 0.55, 0.8];
-    /// What the model's log-odds of yes count for, and the log-odds beforehand: it leans to yes.
-    pub const YES_TRUST: f32 = 0.8;
-    pub const YES_PRIOR: f32 = -0.4;
-}
-
-pub mod compare {
-    /// What it counts for when a claim, taken as a selector, picks the same object.
-    pub const SAME_PICK: f32 = 3.0;
-    /// The crops of an object that a claim about its looks is compared with, and what their logits count for.
-    pub const CROPS: usize = 3;
-    pub const LOOKS_TRUST: f32 = 0.7;
-    /// A claim that could not be measured beats one that was measured to be false.
-    pub const UNMEASURED: f32 = -0.2;
-    /// An episode's direction and place are measured from so many seconds before it to as many after.
-    pub const MARGIN_S: f32 = 0.3;
-    /// What an answer is worth if the episode that it is about was not found.
-    pub const UNSEEN_CHANGE: f32 = 0.6;
-}
-
-pub mod order {
-    /// The penalty for each thing that should have come later or sooner, and did not.
-    pub const A_PLACE: f32 = 2.0;
-    /// A span with this share of the best one's score is about as good.
-    pub const AS_GOOD: f32 = 0.7;
-    /// A span with a lower score is neither counted nor cited.
-    pub const LEAST_SCORE: f32 = 0.3;
-    /// What comes before or after something in the same shot is looked for within so many seconds.
-    pub const NEXT_S: f64 = 4.0;
-}
-
-pub mod inspect {
-    /// The frames that the embedded model is shown.
-    pub const SMALL_FRAMES: std::ops::RangeInclusive<usize> = 3..=6;
-    /// What SigLIP's match of an option with the frames counts for, beside the language model's choice.
-    pub const MATCH_TRUST: f32 = 0.35;
-    /// The probability that so few are the right ones, of a video with cuts or of some length.
-    pub const FEW_FRAMES: f32 = 0.72;
-    /// The views that it is shown of one thing.
-    pub const SMALL_VIEWS: usize = 2;
-}
-
-pub mod question_plan {
-    /// An option less like any example than this claims nothing that a track can show.
-    pub const LEAST_LIKENESS: f32 = 0.15;
-    /// So many examples are shown, and their votes count this many times beside the model's logits.
-    pub const EXAMPLES: usize = 6;
-    pub const EXAMPLES_TRUST: f32 = 2.5;
-    /// With this many times the votes of the next, an approach is taken without asking the model.
-    pub const DECISIVE: f32 = 3.0;
-}
-
-pub mod embedded_planner {
-    /// A cue that the readings give less probability than this is reported as a guess.
-    pub const GUESSED: f32 = 0.6;
-}
-
-pub mod locate {
-    /// Of a name that is found at all, spans down to this share of the threshold are given, since scores rank them.
-    pub const ALSO: f32 = 0.5;
 }
 
 pub mod agent_task {

@@ -16,7 +16,7 @@
 //! whose other threads may read the environment from C meanwhile should set it itself, at its start.
 
 mod agent;
-mod answering;
+mod answers;
 mod audio;
 mod calibration;
 mod cli;
@@ -32,13 +32,14 @@ mod llm;
 mod mcp;
 mod media;
 mod metrics;
+mod moments;
 mod perception;
 mod progress;
 mod prompts;
+mod query;
 mod report;
 mod runs;
 mod runtime;
-mod selectors;
 mod store;
 mod tasks;
 mod tools;
@@ -47,13 +48,13 @@ mod tracking;
 mod vision;
 
 pub use agent::{Footage, Planning, Tool};
-pub use answering::{Evidence, Question};
+pub use answers::{Evidence, Question};
 #[doc(hidden)]
 pub use cli::main as command;
 pub use error::{Error, Result};
-pub use grounding::Sense;
 pub use llm::{Budget, Content, Model, Prompt, Response, Role, Turn};
 pub use media::VideoFacts;
+pub use moments::Sense;
 pub use progress::{Event, Watch};
 pub use runtime::Device;
 pub use tasks::{

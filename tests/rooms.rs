@@ -6,8 +6,8 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// From the top down.
-const ROOMS: &str = "cli mcp runs datasets tasks report tools agent answering judges grounding llm perception instances \
-    tracking vision audio runtime media draw metrics trace prompts selectors geometry store progress calibration ids error";
+const ROOMS: &str = "cli mcp runs datasets tasks report tools agent answers judges moments grounding llm perception instances \
+    tracking vision audio runtime media draw metrics trace prompts query geometry store progress calibration ids error";
 
 /// What a room must know nothing of, beyond the rooms above it.
 const UNKNOWN: [(&str, &[&str]); 7] = [
@@ -15,9 +15,9 @@ const UNKNOWN: [(&str, &[&str]); 7] = [
     ("tools", &["crate::vision::", ".logit("]),
     ("agent", &["ffmpeg_next", "ort::session", "reqwest"]),
     ("llm", &["crate::media::"]),
-    ("instances", &["crate::selectors::", "Detr"]),
-    ("tracking", &["crate::selectors::", "Detr", "Siglip", "Dino"]),
-    ("selectors", &["crate::runtime::"]),
+    ("instances", &["crate::query::", "Detr"]),
+    ("tracking", &["crate::query::", "Detr", "Siglip", "Dino"]),
+    ("query", &["crate::runtime::"]),
 ];
 
 /// Each file's source without its tests.

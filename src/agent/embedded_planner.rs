@@ -1,23 +1,24 @@
-//! Planning without a capable model: the reader gives the selector, and the policy the plan and each step.
+//! Planning on the user's own machine: a small language model writes the query, and the policy takes each step.
 
 use std::sync::Arc;
 
 use serde_json::json;
 
 use super::planner::{Action, Decision, History};
-use super::question_plan::plan_answer;
 use super::{Examples, Footage, Plan, Planner, PlannerInput, policy};
-use crate::calibration::embedded_planner::*;
-use crate::llm::{Model, ModelClient};
-use crate::perception::{Kinds, MOST_WORDS, Reader};
-use crate::selectors::{Selector, tokens, words};
+use crate::answers::Question;
+use crate::llm::{Model, ModelClient, Reading, Text};
+use crate::perception::Sentences;
+use crate::query::{Ask, Attribute, MOST_WORDS, Query, Selector, tokens, words};
 use crate::{Error, Result};
 
+/// A cue that the readings give a smaller share of their probability is reported as a guess.
+const GUESSED: f32 = 0.6;
+const MOST_OPTIONS_READ: usize = 8;
+
 pub struct EmbeddedPlanner {
-    /// It tells what sort of question is asked, where the examples leave doubt.
     pub model: Arc<dyn Model>,
-    pub reader: Arc<Reader>,
-    pub kinds: Arc<Kinds>,
+    pub sentences: Arc<Sentences>,
     pub examples: Examples,
 }
 
@@ -41,48 +42,70 @@ impl EmbeddedPlanner {
         warnings.into_iter().filter_map(|(applies, warning)| applies.then_some(warning)).collect()
     }
 
-    /// The likeliest reading, and what it drops or guesses at.
-    fn read(&self, sentence: &str) -> Result<(Selector, Vec<String>)> {
-        let readings = self.reader.read(sentence)?;
-        let mut doubts = self.examples.dropped(&words(sentence), &readings[0].selector);
-        for cue in readings[0].selector.cues() {
-            let agreeing = readings.iter().filter(|other| other.selector.cues().any(|theirs| theirs == cue));
-            if agreeing.map(|other| other.probability).sum::<f32>() < GUESSED {
+    /// What the likeliest of a text's `readings` drops or guesses at.
+    fn doubts(&self, text: &str, readings: &[Reading]) -> Result<Vec<String>> {
+        let (best, total) = (&readings[0].query, readings.iter().map(|one| one.probability).sum::<f32>());
+        let mut doubts = self.examples.dropped(&words(text), best);
+        for cue in best.subject.cues() {
+            let agreeing =
+                readings.iter().filter(|other| other.query.subject.cues().any(|theirs| theirs == cue));
+            if agreeing.map(|other| other.probability).sum::<f32>() < GUESSED * total {
                 doubts.push(format!("{cue} (a guess)"));
             }
         }
-        for target in &readings[0].selector.0 {
-            doubts.extend(
-                self.reader
-                    .respelt(&target.subject)?
-                    .map(|noun| format!("{} (taken for {noun})", target.subject)),
-            );
+        for target in &best.subject.0 {
+            let noun = self.sentences.respelt(&target.subject)?;
+            doubts.extend(noun.map(|noun| format!("{} (taken for {noun})", target.subject)));
         }
-        Ok((self.reader.respelt_selector(readings[0].selector.clone())?, doubts))
+        Ok(doubts)
+    }
+
+    /// What each option of a `question` says of the thing that its `query` describes.
+    fn claims(&self, client: &ModelClient, question: &Question, query: &Query) -> Result<Vec<Selector>> {
+        let options = question.offered(query).iter();
+        let texts: Vec<Text> = match query.ask {
+            _ if !(1..=MOST_OPTIONS_READ).contains(&options.len()) => return Ok(Vec::new()),
+            Ask::Describe(Attribute::Way) => options.map(|text| Text::Way(text)).collect(),
+            Ask::Describe(Attribute::Side | Attribute::Holder(_)) => {
+                options.map(|text| Text::Side(text)).collect()
+            }
+            Ask::Describe(Attribute::Identity) => options.map(|text| Text::Sentence(text)).collect(),
+            _ => return Ok(Vec::new()),
+        };
+        let readings = Text::ask(client, &*self.model, "options", &texts)?;
+        Ok(readings.into_iter().map(|mut own| own.swap_remove(0).query.subject).collect())
     }
 }
 
 impl Planner for EmbeddedPlanner {
     fn plan(&self, client: &ModelClient, input: &PlannerInput) -> Result<Plan> {
-        let warnings = self.warnings(&input.sentence);
-        if let Some(question) = &input.question {
-            let read = |text: &str| Ok(self.read(text)?.0);
-            return Ok(Plan {
-                warnings,
-                ..plan_answer(client, &*self.model, (input, &self.kinds), question, read)?
-            });
-        }
-        let (selector, dropped) = self.read(&input.sentence)?;
-        let (shape, tools) = policy::sentence_plan(input, &selector);
-        let thought = Some(client.phrase("offers", shape, json!({}))?);
-        Ok(Plan { selector, tools, thought, warnings, dropped, query: None })
+        let text = if input.question.is_some() { Text::Question } else { Text::Sentence };
+        let readings = Text::ask(client, &*self.model, "plan", &[text(&input.sentence)])?.concat();
+        let mut query = readings[0].query.clone();
+        query.subject = self.sentences.respelt_selector(query.subject)?;
+        Ok(Plan {
+            claims: input
+                .question
+                .as_ref()
+                .map_or(Ok(Vec::new()), |asked| self.claims(client, asked, &query))?,
+            tools: policy::tools(input, &query),
+            thought: None,
+            warnings: self.warnings(&input.sentence),
+            dropped: self.doubts(&input.sentence, &readings)?,
+            query,
+        })
     }
 
     fn decide(&self, footage: &Footage, history: History) -> Result<Decision> {
-        let next = policy::next(&footage.context, &footage.state(), &history);
-        let policy::Offer { tool, reason, arguments } =
-            next.ok_or(Error::Stopped("no action is left to try".into()))?;
-        let thought = footage.context.client.phrase("offers", reason, json!({}))?;
+        let (context, state) = (&footage.context, footage.state());
+        let policy::Offer { tool, reason, arguments } = policy::next(context, &state, &history)
+            .ok_or(Error::Stopped("no action is left to try".into()))?;
+        let values = json!({
+            "observed": history.observed(),
+            "subject": state.selector,
+            "confidence": state.question.as_ref().and_then(|asked| asked.confidence()),
+        });
+        let thought = context.client.phrase("offers", reason, values)?;
         Ok(Decision { thought, action: Action { tool: tool.to_owned(), arguments } })
     }
 }

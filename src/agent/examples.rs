@@ -1,10 +1,10 @@
-//! Worked examples of sentences with their selectors, and which of them to show for a new sentence.
+//! Worked examples of sentences and questions with their queries, and which of them to show for a new one.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
 use serde::Serialize;
 
-use crate::selectors::{Selector, Test, stem, words};
+use crate::query::{Ask, Query, Selector, Test, stem, words};
 use crate::{Error, Result};
 
 /// How much a phrase still counts once a chosen example has covered it.
@@ -13,7 +13,7 @@ const COVERED: f32 = 0.45;
 #[derive(Serialize)]
 pub struct Example {
     pub sentence: String,
-    pub selector: Selector,
+    pub selector: Query,
     #[serde(skip)]
     phrases: BTreeSet<String>,
 }
@@ -62,9 +62,9 @@ impl Examples {
         Ok(examples)
     }
 
-    fn add(&mut self, sentence: &str, selector: Selector) {
+    fn add(&mut self, sentence: &str, selector: Query) {
         let (named, quoted) =
-            (names(&selector), selector.quotations().flat_map(words).collect::<HashSet<_>>());
+            (names(&selector.subject), selector.quotations().flat_map(words).collect::<HashSet<_>>());
         for word in words(sentence) {
             let uses = [true, named.contains(&word), !quoted.contains(&word)];
             self.uses
@@ -93,9 +93,9 @@ impl Examples {
         words.iter().filter(|word| self.uses.contains_key(*word)).count() as f32 / words.len().max(1) as f32
     }
 
-    /// The words that `selector` neither quotes nor, going by the examples, could have turned into a cue.
-    pub fn dropped(&self, sentence: &[String], selector: &Selector) -> Vec<String> {
-        let quoted: HashSet<String> = selector.quotations().flat_map(words).collect();
+    /// The words that `query` neither quotes nor, going by the examples, could have turned into a keyword.
+    pub fn dropped(&self, sentence: &[String], query: &Query) -> Vec<String> {
+        let quoted: HashSet<String> = query.quotations().flat_map(words).collect();
         let is_dropped = |word: &&String| {
             !quoted.contains(*word) && self.share(word, 2).is_none_or(|unquoted| unquoted < 0.1)
         };
@@ -103,7 +103,7 @@ impl Examples {
     }
 
     /// Examples that between them cover the sentence's phrases, the nearest last.
-    pub fn nearest(&self, sentence: &[String], count: usize) -> Vec<&Example> {
+    pub fn nearest(&self, sentence: &[String], is_question: bool, count: usize) -> Vec<&Example> {
         let blank = |word: &String| {
             if self.share(word, 1).is_none_or(|named| named > 0.6) { "_".into() } else { word.clone() }
         };
@@ -116,6 +116,7 @@ impl Examples {
         let mut left: Vec<(&Example, f32)> = self
             .examples
             .iter()
+            .filter(|example| (example.selector.ask != Ask::Masks) == is_question)
             .map(|example| (example, example.phrases.iter().map(weight).sum::<f32>().powf(0.6)))
             .collect();
         let mut chosen = Vec::new();

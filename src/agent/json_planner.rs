@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::planner::{Action, Decision, History, ToolSpec};
 use super::{Examples, Footage, Plan, Planner, PlannerInput};
 use crate::llm::{Content, Model, ModelClient, Prompt, Role, Turn, schema_of};
-use crate::selectors::{Selector, words};
+use crate::query::{Ask, Query, Selector, words};
 use crate::{Error, Result};
 
 /// A small model that is held to the schema then gets to its action, however it rambles.
@@ -83,7 +83,7 @@ impl JsonPlanner {
 
 impl Planner for JsonPlanner {
     fn plan(&self, client: &ModelClient, input: &PlannerInput) -> Result<Plan> {
-        let examples = self.examples.nearest(&words(&input.sentence), EXAMPLES);
+        let examples = self.examples.nearest(&words(&input.sentence), input.question.is_some(), EXAMPLES);
         let values = json!({ "examples": examples, "tools": input.tools, "sees": self.sees(input) });
         let system = render(client, input, "plan", values)?;
         let names = input.tools.iter().map(|tool| tool.name);
@@ -91,20 +91,24 @@ impl Planner for JsonPlanner {
         let mut schema = schema_of::<Draft>();
         schema["properties"]["tools"]["items"]["enum"] = json!(names);
         schema["properties"]["tools"]["maxItems"] = names.len().into();
-        let plan = |selector, tools, thought, warnings| Plan {
-            selector,
+        let plan = |query, tools, thought, warnings| Plan {
+            query,
             tools,
             thought,
             warnings,
             dropped: Vec::new(),
-            query: None,
+            claims: Vec::new(),
         };
         let check = |mut draft: Draft| {
-            let selector = draft.selector.parse::<Selector>();
-            let selector = selector
+            let mut query = draft
+                .selector
+                .parse::<Query>()
                 .map_err(|cause| client.mistake("selector", json!({ "cause": cause.to_string() })))?;
             draft.tools.retain(|planned| names.contains(&planned.as_str()));
-            Ok(plan(selector, draft.tools, Some(draft.thought), Vec::new()))
+            if input.question.is_none() {
+                query = Query::new(Ask::Masks, query.subject);
+            }
+            Ok(plan(query, draft.tools, Some(draft.thought), Vec::new()))
         };
         match client.insist(&*self.model, "plan", self.opening(client, system, input, None)?, schema, check) {
             Err(Error::Mistake(_)) => {
@@ -112,7 +116,7 @@ impl Planner for JsonPlanner {
                     "the planner wrote no usable plan, so the sentence was taken as the name of one thing";
                 let tools = ["identify", "segment"].into_iter().filter(|_| input.question.is_none());
                 Ok(plan(
-                    Selector::verbatim(&input.sentence),
+                    Query::new(Ask::Masks, Selector::verbatim(&input.sentence)),
                     tools.map(str::to_owned).collect(),
                     None,
                     vec![warning.into()],

@@ -7,10 +7,6 @@ mod json_planner;
 mod obvious;
 mod planner;
 mod policy;
-mod question_clause;
-mod question_examples;
-mod question_plan;
-mod question_subjects;
 mod state;
 #[cfg(test)]
 mod tests;
@@ -49,7 +45,7 @@ impl Agent<'_> {
         if planning == Planning::Fixed {
             plan.tools = self.input.plannable().map(str::to_owned).collect();
         }
-        let (selector, targets) = (plan.selector.to_string(), json!(plan.selector.0));
+        let (selector, targets) = (plan.query.to_string(), json!(plan.query.subject.0));
         let (tools, thought) = (plan.tools.clone(), plan.thought.clone());
         self.client.trace.record(Event::Plan { selector, targets, tools, thought })?;
         Ok(Some(plan))

@@ -8,7 +8,8 @@ use crate::Result;
 use crate::grounding::is_unsure;
 
 /// The next action with its stock reason, if the plan and the last observation leave no choice.
-pub fn obvious_step(footage: &Footage, History { input, plan, steps }: &History) -> Result<Option<Decision>> {
+pub fn obvious_step(footage: &Footage, history: &History) -> Result<Option<Decision>> {
+    let History { input, plan, steps } = history;
     let (context, state) = (&footage.context, footage.state());
     let last = match steps.last() {
         Some(step) if step.is_mistake => return Ok(None),
@@ -38,6 +39,10 @@ pub fn obvious_step(footage: &Footage, History { input, plan, steps }: &History)
         }
         _ => return Ok(None),
     };
-    let thought = context.client.phrase("offers", reason, json!({}))?;
+    let thought = context.client.phrase(
+        "offers",
+        reason,
+        json!({ "observed": history.observed(), "subject": null }),
+    )?;
     Ok(Some(Decision { thought, action: Action { tool: tool.into(), arguments } }))
 }

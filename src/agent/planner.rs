@@ -7,11 +7,11 @@ use serde_json::{Value, json};
 
 use super::{Footage, Tool};
 use crate::Result;
-use crate::answering::{Query, Question};
+use crate::answers::Question;
 use crate::geometry::{Size, spread};
 use crate::grounding::{Context, VisualPrompt, grid};
 use crate::llm::{Content, ModelClient};
-use crate::selectors::Selector;
+use crate::query::{Query, Selector};
 
 /// The frames that a plan is made from.
 const OPENING_FRAMES: usize = 4;
@@ -29,10 +29,10 @@ pub struct ToolSpec {
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum Planning {
-    /// The planner writes the selector and chooses the tools.
+    /// The planner writes the query and chooses the tools.
     #[default]
     Adaptive,
-    /// The planner writes the selector; every plan lists every tool.
+    /// The planner writes the query; every plan lists every tool.
     Fixed,
     /// No plan: the whole sentence is taken as the name of one thing.
     None,
@@ -47,9 +47,6 @@ pub struct PlannerInput {
     pub to_s: f64,
     /// It has several shots, or is long.
     pub has_parts: bool,
-    /// It is one shot, short enough to be tracked whole.
-    #[serde(skip)]
-    pub is_one_scene: bool,
     /// When the sentence is a question to answer.
     pub question: Option<Question>,
     pub tools: Vec<ToolSpec>,
@@ -65,16 +62,16 @@ pub struct PlannerInput {
 
 #[derive(Clone, Debug, Serialize)]
 pub struct Plan {
-    pub selector: Selector,
+    #[serde(rename = "selector")]
+    pub query: Query,
     pub tools: Vec<String>,
     pub thought: Option<String>,
     /// What the user should know about how the sentence was read.
     pub warnings: Vec<String>,
-    /// Words of the sentence that the selector leaves out.
+    /// Words of the sentence that the query leaves out.
     pub dropped: Vec<String>,
-    /// For a question, from the embedded planner.
-    #[serde(skip)]
-    pub query: Option<Query>,
+    /// What each of a question's options says of its subject, where the query describes that.
+    pub claims: Vec<Selector>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -104,6 +101,13 @@ pub struct History<'a> {
     pub input: &'a PlannerInput,
     pub plan: Option<&'a Plan>,
     pub steps: &'a [Step],
+}
+
+impl History<'_> {
+    /// The first line of the last observation.
+    pub fn observed(&self) -> Option<&str> {
+        self.steps.last()?.observation.lines().next()
+    }
 }
 
 pub trait Planner: Send + Sync {
@@ -148,7 +152,6 @@ impl PlannerInput {
             from_s,
             to_s,
             has_parts,
-            is_one_scene: clip.is_one_scene(),
             question,
             tools,
             grid: grid(context),

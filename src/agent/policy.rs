@@ -1,15 +1,17 @@
-//! The embedded route's policy: the plan for an input, and the next action.
+//! The embedded route's policy: the tools for a query, and the next action in the light of what has been observed.
 
 use serde_json::{Value, json};
 
 use super::planner::History;
 use super::{PlannerInput, State};
-use crate::answering::{Approach, Query, Question, QuestionState};
+use crate::answers::QuestionState;
 use crate::grounding::Context;
-use crate::selectors::{Event, Selector, Sight, Test};
+use crate::query::{Ask, Attribute, Event, Moment, Query, Selector, Sight, Test};
 
 /// Every plan that makes masks ends with these.
 const MASKING: [&str; 2] = ["identify", "segment"];
+/// The share of the video that is its start, or its end, to look at.
+const AN_END: f64 = 0.3;
 
 /// A call that makes sense now.
 pub struct Offer {
@@ -19,173 +21,192 @@ pub struct Offer {
     pub arguments: Value,
 }
 
-/// The plan for a sentence, with the case of `prompts/offers.txt` that says why. A category goes straight to all
-/// its instances, an attribute to `identify`, and a passing event to a temporal search first.
-pub fn sentence_plan(input: &PlannerInput, selector: &Selector) -> (&'static str, Vec<String>) {
-    let is_passing = selector.cues().any(|cue| {
-        !cue.negated
-            && matches!(
-                cue.test,
-                Test::Sight(Sight::Doing, _)
-                    | Test::Event(Event::Jumps | Event::Turns | Event::TurnsTo(_) | Event::Stops)
-            )
+/// The tools that measure what a query asks.
+fn measures(input: &PlannerInput, query: &Query) -> &'static [&'static str] {
+    let wants_only_masks =
+        input.question.as_ref().is_some_and(|asked| asked.ground && asked.offered(query).is_empty());
+    match query.ask {
+        Ask::Masks => &[],
+        Ask::Describe(Attribute::Identity) if wants_only_masks => &[],
+        Ask::Describe(_) => &["compare"],
+        Ask::Count | Ask::Compare(..) => &["count"],
+        Ask::Whether | Ask::When | Ask::Duration | Ask::Times | Ask::Earliest | Ask::Latest => &["locate"],
+        Ask::Listen => &["audio", "locate", "inspect"],
+        Ask::Look => &["inspect"],
+    }
+}
+
+/// The tools for a query, in order.
+pub fn tools(input: &PlannerInput, query: &Query) -> Vec<String> {
+    let (subject, measures) = (&query.subject, measures(input, query));
+    let is_passing = subject.cues().any(|cue| match cue.test {
+        Test::Sight(Sight::Doing, _)
+        | Test::Event(Event::Jumps | Event::Turns | Event::TurnsTo(_) | Event::Stops) => !cue.negated,
+        _ => false,
     });
-    let shape = match (is_passing, selector.cues().next()) {
-        (true, _) => "plan_event",
-        (_, Some(_)) => "plan_attribute",
-        _ => "plan_category",
-    };
-    // A search narrows the span, which is no use where every instance counts.
-    let narrows = input.has_parts && !selector.speaks_of_all();
-    let steps = [
-        ("audio", selector.speaks_of_sound()),
-        ("coarse_search", is_passing || narrows),
-        ("fine_search", is_passing && narrows),
+    // A search narrows the span, which is no use where every instance or every time counts.
+    let is_narrowed = query.anchor.is_some() || measures.contains(&"locate");
+    let narrows = input.has_parts && !subject.speaks_of_all() && !is_narrowed;
+    let first = [
+        ("audio", subject.speaks_of_sound() && !measures.contains(&"locate")),
+        ("locate", query.anchor.is_some()),
+        ("coarse_search", narrows),
+        ("fine_search", narrows && is_passing),
     ];
-    let steps = steps
-        .into_iter()
-        .filter(|(tool, is_wanted)| *is_wanted && input.plannable().any(|known| known == *tool));
-    (shape, steps.map(|(tool, _)| tool).chain(MASKING).map(str::to_owned).collect())
+    let first = first.into_iter().filter_map(|(tool, is_wanted)| is_wanted.then_some(tool));
+    let all = first.chain(measures.iter().copied()).chain(MASKING);
+    all.filter(|tool| input.plannable().any(|known| known == *tool)).map(str::to_owned).collect()
 }
 
-/// The plan for a question.
-pub fn question_plan(input: &PlannerInput, question: &Question, query: &Query) -> Vec<String> {
-    use Approach::*;
-    let measures: &[&str] = match query.approach {
-        Look | Property | Colour => &["inspect"],
-        Listen => &["audio", "locate", "inspect"],
-        Count => &["count"],
-        Which if question.ground && question.options.is_empty() => &[],
-        Direction | Place | Which | Hidden => &["compare"],
-        Times | Whether | When | Duration | First | Last | After | Before => &["locate"],
-    };
-    // A search narrows the span, which is no use where every instance counts, or tracks say when a thing is there.
-    let narrows = match &query.thing {
-        Some(thing) => !input.is_one_scene && !thing.speaks_of_all(),
-        None => input.has_parts && !(query.topic.is_empty() && question.options.is_empty()),
-    };
-    let search = (narrows && !measures.contains(&"locate")).then_some("coarse_search");
-    let masking = MASKING.into_iter().filter(|_| question.ground);
-    search.into_iter().chain(measures.iter().copied()).chain(masking).map(str::to_owned).collect()
-}
-
-/// The measure whose turn it is for a question. What measuring has left open gets a look.
-fn due<'h>(history: &History<'h>, state: &State, asked: &QuestionState) -> Option<&'h str> {
-    let is_open =
-        |name: &&str| !state.has_called(name) && history.input.plannable().any(|known| known == *name);
-    let Question { ground, options, .. } = &asked.question;
-    let picks_only = *ground && options.is_empty() && asked.approach() == Some(Approach::Which);
-    let planned = history.plan.iter().flat_map(|plan| &plan.tools).map(String::as_str);
-    let look = (!picks_only && !asked.is_settled()).then_some("inspect");
-    planned.filter(|name| !MASKING.contains(name)).chain(look).find(is_open)
-}
-
-/// The times of the latest search's best match, as arguments.
+/// The `arguments` with the times of the latest search's best match.
 fn in_best_match(context: &Context, state: &State, mut arguments: Value) -> Value {
     let (from_s, to_s) = state.best_match.as_ref().map(|frames| context.clip.times(frames)).unzip();
     (arguments["from_s"], arguments["to_s"]) = (json!(from_s), json!(to_s));
     arguments
 }
 
-fn identify(context: &Context, state: &State) -> Option<(&'static str, Value)> {
-    let span = match state.selector.speaks_of_all() {
-        true => json!({ "from_s": null, "to_s": null }),
-        false => in_best_match(context, state, json!({})),
-    };
-    let doubted = state.segmented.as_ref().map(|made| made.doubted()).unwrap_or_default();
-    let (reason, mut arguments) = match &state.verdict {
-        None => ("identify", span),
-        Some(verdict) if !verdict.whole && verdict.picks().is_empty() => ("identify_wider", json!({})),
-        Some(verdict) if verdict.ruled_out.is_empty() && !doubted.is_empty() => {
-            ("identify_again", json!({ "from_s": span["from_s"], "to_s": span["to_s"], "rule_out": doubted }))
-        }
-        _ => return None,
-    };
-    // Where a question does not describe the thing, its answer names it.
-    let undescribed = state
-        .question
-        .as_ref()
-        .filter(|asked| asked.query.as_ref().is_some_and(|query| query.thing.is_none()));
-    if let Some((answer, _)) = undescribed.and_then(QuestionState::best) {
-        arguments["selector"] = json!(Selector::verbatim(&answer));
-    }
-    Some((reason, arguments))
+struct Turn<'a> {
+    context: &'a Context,
+    state: &'a State,
+    history: &'a History<'a>,
 }
 
-/// The reason and the arguments for calling `tool` now, if that makes sense.
-fn offer(
-    tool: &'static str,
-    context: &Context,
-    state: &State,
-    history: &History,
-) -> Option<(&'static str, Value)> {
-    let (asked, selector) = (state.question.as_ref(), &state.selector);
-    let due = asked.and_then(|asked| due(history, state, asked));
-    if asked.is_some() && due != Some(tool).filter(|tool| !MASKING.contains(tool) && *tool != "answer") {
-        return None;
+impl Turn<'_> {
+    fn there(&self, arguments: Value) -> Value {
+        in_best_match(self.context, self.state, arguments)
     }
-    let must_listen = selector.speaks_of_sound() && context.hears() && !state.has_called("audio");
-    let may_search = state.verdict.is_none() && !must_listen && !state.has_called(tool);
-    let description = match asked {
-        Some(asked) if asked.topic().is_empty() => asked.question.options.join(", "),
-        Some(asked) => asked.topic().to_owned(),
-        None => context.describe_all(selector),
-    };
-    let there = |arguments| in_best_match(context, state, arguments);
-    let arguments = match (tool, asked) {
-        ("audio", None) if must_listen => json!({}),
-        ("audio", Some(_)) => there(json!({})),
-        ("coarse_search", _) if may_search => json!({ "description": description }),
-        ("fine_search", _) if may_search => there(json!({ "description": description })),
-        ("locate", Some(asked)) => there(json!({ "descriptions": asked.things_to_time() })),
-        ("count", Some(asked)) => there(json!({ "description": asked.topic(), "selector": selector })),
-        ("compare", Some(asked)) => {
-            let claims =
-                Vec::from_iter(asked.query.iter().flat_map(|read| &read.claims).map(|(_, claim)| claim));
-            there(json!({ "description": asked.topic(), "selector": selector, "claims": claims }))
+
+    fn inspect(&self, asked: &QuestionState) -> Value {
+        let names_a_thing = asked.query.subject != Selector::verbatim("object");
+        let is_close =
+            names_a_thing && matches!(asked.query.ask, Ask::Look | Ask::Describe(Attribute::Colour(_)));
+        let thing = Some(&asked.query.subject)
+            .filter(|subject| is_close && !subject.speaks_of_all() || asked.query.ask.noun().is_some());
+        let mut arguments = self.there(json!({ "question": asked.question.text, "selector": thing }));
+        let (from_s, to_s) = self.context.clip.times(&self.context.clip.range);
+        match asked.query.moment {
+            Moment::AtStart => arguments["to_s"] = json!(from_s + AN_END * (to_s - from_s)),
+            Moment::AtEnd => arguments["from_s"] = json!(to_s - AN_END * (to_s - from_s)),
+            Moment::InAll | Moment::AtOnce => {}
         }
-        ("inspect", Some(asked)) => {
-            let is_look =
-                matches!(asked.approach(), Some(Approach::Look | Approach::Property | Approach::Colour));
-            let thing = asked.query.as_ref().and_then(|query| query.thing.as_ref()).filter(|_| is_look);
-            there(json!({ "question": asked.question.text, "selector": thing }))
+        arguments
+    }
+
+    fn identify(&self) -> Value {
+        let state = self.state;
+        let mut arguments = if state.selector.speaks_of_all() {
+            json!({ "from_s": null, "to_s": null })
+        } else {
+            self.there(json!({}))
+        };
+        // Where a question does not describe the thing, its answer names it.
+        let undescribed = state.question.as_ref().filter(|_| state.selector == Selector::verbatim("object"));
+        if let Some((answer, _)) = undescribed.and_then(QuestionState::best) {
+            arguments["selector"] = json!(Selector::verbatim(&answer));
         }
-        ("identify" | "segment", Some(asked)) if asked.is_denied || asked.untold.is_some() => return None,
-        ("identify", _) if !must_listen || state.verdict.is_some() => return identify(context, state),
-        ("segment", _) => json!({ "numbers": state.unsegmented()? }),
-        // Masks that were merely doubtful still beat none, if a second choice finds nothing better.
-        ("finish", _) if state.unsegmented().is_none() => {
-            let claims = [(true, "found"), (false, "absent")];
-            let (_, status) =
-                claims.into_iter().find(|(is_found, _)| state.objection(context, *is_found).is_none())?;
-            return Some((status, json!({ "status": status })));
+        arguments
+    }
+
+    /// The arguments for a step of the plan, unless it makes no sense now.
+    fn planned(&self, tool: &str) -> Option<Value> {
+        let (Self { context, state, .. }, asked) = (self, self.state.question.as_ref());
+        let description = match asked {
+            Some(asked) if state.selector == Selector::verbatim("object") => {
+                [&asked.question.text, &asked.question.options.join(", ")].map(String::as_str).join(" ")
+            }
+            _ => context.describe_all(&state.selector),
+        };
+        Some(match (tool, asked) {
+            ("audio", _) => json!({}),
+            ("coarse_search", _) => json!({ "description": description }),
+            ("fine_search", _) => self.there(json!({ "description": description })),
+            ("locate", Some(asked)) => match &asked.query.anchor {
+                Some((_, words)) if !state.has_called("locate") => json!({ "descriptions": [words] }),
+                _ => self.there(json!({ "descriptions": asked.things_to_time() })),
+            },
+            (_, Some(asked)) if asked.untold.is_some() => return None,
+            ("count", Some(asked)) => {
+                self.there(json!({ "description": asked.topic, "selector": asked.query.subject }))
+            }
+            ("compare", Some(asked)) => {
+                self.there(json!({ "selector": asked.query.subject, "claims": asked.claims }))
+            }
+            ("inspect", Some(asked)) => self.inspect(asked),
+            ("identify", asked) if asked.is_none_or(|asked| !asked.is_denied) => self.identify(),
+            ("segment", _) => json!({ "numbers": state.unsegmented()? }),
+            _ => return None,
+        })
+    }
+
+    /// The plan's first step that has not been taken, of those for which `is_due` holds.
+    fn next_planned(&self, is_due: impl Fn(&str) -> bool) -> Option<Offer> {
+        let bare = MASKING.map(String::from);
+        let planned = self.history.plan.map_or(&bare[..], |plan| &plan.tools);
+        planned.iter().enumerate().filter(|(_, tool)| is_due(tool)).find_map(|(at, tool)| {
+            let turn = planned[..=at].iter().filter(|earlier| *earlier == tool).count();
+            let tool = self.history.input.plannable().find(|known| known == tool)?;
+            let arguments = self.planned(tool).filter(|_| self.state.calls(tool) < turn)?;
+            Some(Offer { tool, reason: tool, arguments })
+        })
+    }
+
+    /// A call of a `tool` that is at hand and has not been called.
+    fn unused(&self, tool: &'static str, reason: &'static str) -> Option<Offer> {
+        let is_free =
+            self.history.input.plannable().any(|known| known == tool) && !self.state.has_called(tool);
+        Some(Offer { tool, reason, arguments: self.planned(tool).filter(|_| is_free)? })
+    }
+
+    /// What a search or a measure that left things open calls for.
+    fn react_to_measures(&self) -> Option<Offer> {
+        let state = self.state;
+        // A coarse miss is no absence: its few frames may have passed over the moment.
+        let has_missed =
+            state.has_called("coarse_search") && state.best_match.is_none() && state.verdict.is_none();
+        let dense =
+            self.unused("fine_search", "coarse_miss").filter(|_| has_missed && self.history.input.has_parts);
+        dense.or_else(|| self.next_planned(|tool| !MASKING.contains(&tool))).or_else(|| {
+            let asked = state.question.as_ref()?;
+            let is_measured = !measures(self.history.input, &asked.query).is_empty();
+            self.unused("inspect", "close_call").filter(|_| is_measured && !asked.is_settled())
+        })
+    }
+
+    /// What an empty or a doubtful choice calls for.
+    fn react_to_picks(&self) -> Option<Offer> {
+        let verdict = self.state.verdict.as_ref()?;
+        let doubted = self.state.segmented.as_ref().map(|made| made.doubted()).unwrap_or_default();
+        let (reason, mut arguments) =
+            (if verdict.picks().is_empty() { "identify_wider" } else { "identify_again" }, self.identify());
+        if verdict.picks().is_empty() && !verdict.whole {
+            (arguments["from_s"], arguments["to_s"]) = (Value::Null, Value::Null);
+        } else if verdict.ruled_out.is_empty() && !doubted.is_empty() {
+            arguments["rule_out"] = json!(doubted);
+        } else {
+            return Some(Offer { tool: "segment", reason: "segment", arguments: self.planned("segment")? });
         }
-        ("answer", Some(asked)) if !state.lacks_masks() && state.unsegmented().is_none() => {
-            let (answer, option) = asked.best().unwrap_or_default();
-            json!({ "answer": answer, "option": option.map(|at| at + 1) })
-        }
-        _ => return None,
-    };
-    Some((tool, arguments))
+        Some(Offer { tool: "identify", reason, arguments })
+    }
+
+    fn end(&self) -> Option<Offer> {
+        let Some(asked) = &self.state.question else {
+            // Masks that were merely doubtful still beat none, if a second choice finds nothing better.
+            let is_true =
+                |(is_found, _): &(bool, &str)| self.state.objection(self.context, *is_found).is_none();
+            let (_, status) = [(true, "found"), (false, "absent")].into_iter().find(is_true)?;
+            return Some(Offer { tool: "finish", reason: status, arguments: json!({ "status": status }) });
+        };
+        let (answer, option) = asked.best().unwrap_or_default();
+        let (answer, cannot_tell) = (asked.untold.clone().unwrap_or(answer), asked.untold.is_some());
+        let arguments =
+            json!({ "answer": answer, "option": option.map(|at| at + 1), "cannot_tell": cannot_tell });
+        Some(Offer { tool: "answer", reason: "answer", arguments })
+    }
 }
 
-/// The call to make now: the plan's next if that makes sense, and else the first that does.
+/// The call to make now.
 pub fn next(context: &Context, state: &State, history: &History) -> Option<Offer> {
-    let planned = history
-        .plan
-        .iter()
-        .flat_map(|plan| &plan.tools)
-        .map(String::as_str)
-        .filter(|tool| !state.has_called(tool));
-    // A coarse miss is no absence: its few frames may have passed over the moment.
-    let missed = history.input.has_parts && state.has_called("coarse_search") && state.best_match.is_none();
-    let tools = || history.input.tools.iter().map(|tool| tool.name);
-    let rest = Vec::from_iter(
-        tools().filter(|tool| !["coarse_search", "fine_search"].contains(tool) || state.question.is_some()),
-    );
-    let order = Vec::from_iter(missed.then_some("fine_search").into_iter().chain(planned));
-    order.into_iter().chain(rest).find_map(|wanted| {
-        let tool = tools().find(|tool| *tool == wanted)?;
-        offer(tool, context, state, history).map(|(reason, arguments)| Offer { tool, reason, arguments })
-    })
+    let turn = Turn { context, state, history };
+    let identify = || turn.next_planned(|tool| tool == "identify");
+    turn.react_to_measures().or_else(identify).or_else(|| turn.react_to_picks()).or_else(|| turn.end())
 }

@@ -4,12 +4,12 @@ use std::ops::Range;
 
 use serde_json::json;
 
-use crate::answering::QuestionState;
+use crate::answers::QuestionState;
 use crate::grounding::{Context, Segmented, Verdict};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
 use crate::llm::Content;
-use crate::selectors::Selector;
+use crate::query::Selector;
 use crate::tracking::MOST_OBJECTS;
 use crate::{Error, Result};
 
@@ -53,8 +53,19 @@ impl State {
         self.called.contains(&tool)
     }
 
+    pub fn calls(&self, tool: &str) -> usize {
+        self.called.iter().filter(|called| **called == tool).count()
+    }
+
+    pub fn asked_of_table(&mut self) -> Result<(&mut Instances, &mut QuestionState)> {
+        Ok((
+            &mut self.candidates,
+            self.question.as_mut().ok_or_else(|| Error::failed("this tool needs a question"))?,
+        ))
+    }
+
     pub fn asked(&mut self) -> Result<&mut QuestionState> {
-        self.question.as_mut().ok_or_else(|| Error::failed("this tool needs a question"))
+        Ok(self.asked_of_table()?.1)
     }
 
     pub fn picks(&self) -> Vec<CandidateId> {

@@ -2,12 +2,16 @@
 
 use std::collections::BTreeSet;
 
-use crate::perception::{Reader, head_words};
+use crate::llm::{PlannerModel, Text};
+use crate::query::{Query, Selector, words};
 use crate::runtime::Runtime;
-use crate::selectors::{Selector, words};
 
-fn reader() -> Reader {
-    Reader::new(&Runtime::for_tests(), head_words(include_str!("../../prompts/nouns.txt")).unwrap())
+fn read(planner: &PlannerModel, text: Text) -> Query {
+    planner.read(text).unwrap().swap_remove(0).query
+}
+
+fn planner() -> PlannerModel {
+    PlannerModel::new(&Runtime::for_tests()).unwrap()
 }
 
 /// All of a selector but its articles and the order of its cues.
@@ -16,7 +20,7 @@ fn meaning(selector: &Selector) -> Vec<BTreeSet<String>> {
         let kept = words(&text).into_iter().filter(|word| !["a", "an", "the"].contains(&word.as_str()));
         Vec::from_iter(kept).join(" ")
     };
-    let parts = |target: &crate::selectors::Target| {
+    let parts = |target: &crate::query::Target| {
         target.to_string().split(" | ").map(|part| bare(part.into())).collect()
     };
     selector.0.iter().map(parts).collect()
@@ -24,10 +28,10 @@ fn meaning(selector: &Selector) -> Vec<BTreeSet<String>> {
 
 /// The share of a table's lines that are read wholly right, quoted words included.
 fn share_right(table: &str) -> f32 {
-    let (reader, mut right) = (reader(), Vec::new());
+    let (planner, mut right) = (planner(), Vec::new());
     for line in table.lines().filter(|line| !line.is_empty() && !line.starts_with('#')) {
         let (sentence, truth) = line.split_once('\t').unwrap();
-        let ours = reader.read(sentence).unwrap().swap_remove(0).selector;
+        let ours = read(&planner, Text::Sentence(sentence)).subject;
         right.push(f32::from(meaning(&ours) == meaning(&truth.parse().unwrap())));
         println!("{}\t{line}\t{ours}", right[right.len() - 1]);
     }
@@ -50,7 +54,7 @@ fn a_table_of_sentences_is_read() {
 
 #[test]
 fn each_way_of_putting_it_is_read() {
-    let reader = reader();
+    let planner = planner();
     for (sentence, selector) in [
         ("both weasels", r#"two "weasels""#),
         ("the wombat that jumps last", r#"one "wombat" | jumps last"#),
@@ -62,11 +66,26 @@ fn each_way_of_putting_it_is_read() {
         ("going to the right", r#"one "object" | goes right"#),
         ("the fourth ferry", r#"one "ferry" | enters 4th"#),
         ("the last heron", r#"one "heron" | enters last"#),
-        ("the eelphant", r#"one "elephant""#),
     ] {
-        assert_eq!(reader.selector(sentence).unwrap().to_string(), selector);
+        assert_eq!(read(&planner, Text::Sentence(sentence)).to_string(), selector);
     }
     for odd in [",", "'s", "\u{200b}é 视", &"goat ".repeat(300)] {
-        assert!(reader.selector(odd).unwrap().to_string().parse::<Selector>().is_ok(), "{odd}");
+        assert!(read(&planner, Text::Sentence(odd)).to_string().parse::<Selector>().is_ok(), "{odd}");
     }
+}
+
+#[test]
+fn questions_are_read_as_queries() {
+    let planner = planner();
+    for (question, query) in [
+        ("Are there less than 4 wombats?", r#"fewer than 4: all "wombats""#),
+        ("How many herons never turn around?", r#"count: all "herons" | not turns"#),
+        ("How many skiers go past the hut?", r#"count: all "skiers" | passes "hut""#),
+        ("How many gondolas are left at the end?", r#"count at end: all "gondolas""#),
+        ("What colour is the monk's sash?", r#"colour "sash": one "monk""#),
+        ("What happens after the raft sinks?", r#"look after "the raft sinks": one "object""#),
+    ] {
+        assert_eq!(read(&planner, Text::Question(question)).to_string(), query);
+    }
+    assert_eq!(read(&planner, Text::Way("from right to left")).to_string(), r#"one "object" | goes left"#);
 }

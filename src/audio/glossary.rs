@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use crate::calibration::glossary::*;
 use crate::geometry::highest;
-use crate::selectors::{stem, words};
+use crate::query::{stem, words};
 use crate::{Error, Result};
 
 /// Words in labels and sentences that tell no sound from another.

@@ -24,10 +24,10 @@ pub struct Occurrence {
 }
 
 impl Occurrence {
-    const NEVER: Self = Self { strength: 0.0, time_s: None };
+    pub const NEVER: Self = Self { strength: 0.0, time_s: None };
 
     /// From its strength at each sample. It begins where it first is clear, or nearest to it.
-    fn over(samples: impl Iterator<Item = (f32, f32)> + Clone) -> Self {
+    pub fn over(samples: impl Iterator<Item = (f32, f32)> + Clone) -> Self {
         let strength = samples.clone().map(|(_, strength)| strength).fold(0.0, f32::max);
         let begins = |&(_, now): &(f32, f32)| now > 0.0 && now >= strength.min(1.0);
         Self { strength, time_s: samples.into_iter().find(begins).map(|(time_s, _)| time_s) }
@@ -54,12 +54,12 @@ impl Trajectory {
         [point.travelled.0 / unit, point.travelled.1 / unit, DEPTH * point.grown]
     }
 
-    pub(super) fn along(&self, heading: Heading, point: &TrackPoint) -> f32 {
+    pub fn along(&self, heading: Heading, point: &TrackPoint) -> f32 {
         let [right, down, closer] = self.place(point);
         [-right, right, -down, down, closer, -closer][heading as usize]
     }
 
-    pub(super) fn apart(&self, a: &TrackPoint, b: &TrackPoint) -> f32 {
+    pub fn apart(&self, a: &TrackPoint, b: &TrackPoint) -> f32 {
         // Size is the less sure measure.
         (distance(a.travelled, b.travelled) / self.unit()).hypot(0.4 * DEPTH * (a.approached - b.approached))
     }
@@ -137,19 +137,12 @@ impl Trajectory {
         }
     }
 
-    pub fn jumping(&self, period: Period) -> Occurrence {
-        Occurrence::over(
-            self.lifts(f32::INFINITY, HALF_A_JUMP)
-                .into_iter()
-                .filter(|(time_s, _)| self.is_during(*time_s, period)),
-        )
-    }
-
     /// How much each time is like the top of a jump, which lifts its middle with its feet or, as when an animal
-    /// rears, with its head. They come down soon, and `within_s`. A rise or a fall alone counts for `half`.
-    pub(super) fn lifts(&self, within_s: f32, half: f32) -> Vec<(f32, f32)> {
+    /// rears, with its head. They come down soon.
+    pub fn lifts(&self) -> Vec<(f32, f32)> {
         let points = &self.reliable();
         let reach = (points.len().min(A_SCENE) / 4).max(2);
+        let is_near_an_end = |at: usize| at < reach || points.len() - at <= reach;
         let lift = |top: &TrackPoint, lows: &[TrackPoint]| {
             let above = |low: &TrackPoint| {
                 let middle = low.travelled.1 - top.travelled.1;
@@ -160,7 +153,7 @@ impl Trajectory {
                 let reared = (middle + swelling).min(edge(|point| point.rect.y1));
                 middle.min(edge(|point| point.rect.y2)).max(0.7 * reared)
             };
-            let lows = lows.iter().filter(|low| (low.time_s - top.time_s).abs() <= within_s);
+            let lows = lows.iter().filter(|low| (low.time_s - top.time_s).abs() <= JUMP_S);
             lows.map(above).reduce(f32::max).map(|lift| lift.max(0.0) / (top.length() + self.jitter()))
         };
         let samples = points.iter().enumerate().map(|(at, top)| {
@@ -169,7 +162,8 @@ impl Trajectory {
             let (rise, fall) = (rise.unwrap_or(0.0), fall.unwrap_or(0.0));
             // It may land nearer than it took off, and one half of a jump may lie outside the shot.
             let both = (rise * fall).sqrt().min(1.5 * rise.min(fall));
-            (top.time_s, both.max(half * rise.max(fall).min(A_JUMP * 3.0)) / A_JUMP)
+            let half = HALF_A_JUMP * rise.max(fall).min(A_JUMP * 3.0) * f32::from(is_near_an_end(at));
+            (top.time_s, both.max(half) / A_JUMP)
         });
         samples.collect()
     }
@@ -196,39 +190,6 @@ impl Trajectory {
             });
             (corner.time_s, suits * length_out.min(length_back) * (1.0 - cosine) / 2.0 / A_LEG)
         }))
-    }
-
-    pub fn stopping(&self) -> Occurrence {
-        let Some(last) = self.points.last() else { return Occurrence::NEVER };
-        let rest =
-            self.points.iter().rev().take_while(|point| self.apart(point, last) < 0.25 * A_MOVE).count();
-        let rested = (rest - 1) as f32 / (0.15 * self.times_s.len().min(A_SCENE) as f32).max(1.0);
-        let strength = rested.min(self.moving(Period::Whole).strength);
-        Occurrence { strength, time_s: Some(self.points[self.points.len() - rest].time_s) }
-    }
-
-    pub fn entering(&self) -> Occurrence {
-        self.crossing(self.points.first(), self.times_s.first())
-    }
-
-    pub fn leaving(&self) -> Occurrence {
-        self.crossing(self.points.last(), self.times_s.last())
-    }
-
-    /// Whether its first or last `point` is a true arrival or departure, given the shot's own first or last sample.
-    fn crossing(&self, point: Option<&TrackPoint>, limit_s: Option<&f32>) -> Occurrence {
-        let (Some(point), Some(&limit_s)) = (point, limit_s) else { return Occurrence::NEVER };
-        let shown = point.area / self.points.iter().map(|point| point.area).fold(1.0, f32::max);
-        let strength = match (point.time_s != limit_s, point.clipped) {
-            // A cut brought it into the picture, or took it out.
-            (true, _) if self.limits_s.contains(&Some(point.time_s)) => 0.9,
-            (true, true) => 4.0,
-            // Hidden in mid-picture, or merely lost by the tracker.
-            (true, false) => 1.2,
-            (false, true) => 2.5 * (1.0 - shown),
-            (false, false) => 0.0,
-        };
-        Occurrence { strength, time_s: Some(point.time_s) }
     }
 
     /// It crosses the ground while it keeps its place in the picture.

@@ -1,5 +1,7 @@
 //! Where an object was over a shot, both in the picture and with the camera's own movement removed.
 
+use std::ops::Range;
+
 use super::{Affine, Mask, Point, Rect, Size, median};
 use crate::calibration::trajectory::*;
 
@@ -46,8 +48,8 @@ pub struct Trajectory {
     pub points: Vec<TrackPoint>,
     /// At how many samples it was hidden or lost, without having left the picture.
     lost: usize,
-    /// The first sample of the first stretch of a shot that it is in, and the last of the last.
-    pub(super) limits_s: [Option<f32>; 2],
+    /// The shots that those samples are in.
+    pub shots_s: Vec<Range<f32>>,
 }
 
 impl Trajectory {
@@ -104,13 +106,13 @@ impl Trajectory {
             let nearest = (0..masks.len()).filter(|&at| areas[at] > 0).min_by_key(|at| at.abs_diff(*sample));
             areas[*sample] == 0 && nearest.is_some_and(|at| !masks[at].is_clipped())
         };
-        let (lost, limits_s) =
-            ((0..masks.len()).filter(is_lost).count(), [times_s.first().copied(), times_s.last().copied()]);
-        Self { picture, times_s: times_s.to_vec(), points, lost, limits_s }
+        let lost = (0..masks.len()).filter(is_lost).count();
+        let shot_s = times_s.first().zip(times_s.last()).map(|(&first, last)| first..last.next_up());
+        Self { picture, times_s: times_s.to_vec(), points, lost, shots_s: Vec::from_iter(shot_s) }
     }
 
     /// One object's `pieces` as one, over the samples `times_s`. Nothing is known of its way between them.
-    pub fn joined(picture: Size, mut times_s: Vec<f32>, pieces: &[&Self]) -> Self {
+    pub fn joined(picture: Size, mut times_s: Vec<f32>, shots_s: Vec<Range<f32>>, pieces: &[&Self]) -> Self {
         times_s.dedup();
         let mut all: Vec<(usize, TrackPoint)> = (0..)
             .zip(pieces)
@@ -136,14 +138,15 @@ impl Trajectory {
             .map(|piece| piece.lost)
             .sum::<usize>()
             .min(times_s.len().saturating_sub(points.len()));
-        let limits = || pieces.iter().flat_map(|piece| piece.limits_s).flatten();
-        Self {
-            picture,
-            times_s,
-            points,
-            lost,
-            limits_s: [limits().reduce(f32::min), limits().reduce(f32::max)],
-        }
+        Self { picture, times_s, points, lost, shots_s }
+    }
+
+    /// The part of it from one time to another.
+    pub fn between(&self, from_s: f32, to_s: f32) -> Self {
+        let (mut part, times) = (self.clone(), from_s..=to_s);
+        part.points.retain(|point| times.contains(&point.time_s));
+        part.times_s.retain(|time_s| times.contains(time_s));
+        part
     }
 
     /// From 0 to 1: how much of its time in the picture it was reliably seen. A glimpse counts for little.
@@ -230,7 +233,7 @@ fn is_eclipsed(areas: &[usize], sample: usize) -> bool {
 }
 
 /// Left, right, top and bottom.
-pub(super) fn edges_touched(rect: Rect, picture: Size) -> [bool; 4] {
+pub fn edges_touched(rect: Rect, picture: Size) -> [bool; 4] {
     let inner = picture.rect().grown(-0.004 * (picture.width + picture.height) as f32 / 2.0);
     [rect.x1 <= inner.x1, rect.x2 >= inner.x2, rect.y1 <= inner.y1, rect.y2 >= inner.y2]
 }

@@ -18,7 +18,7 @@ use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
 use crate::llm::Model;
 use crate::perception::Wanted;
-use crate::selectors::Count;
+use crate::query::Count;
 
 /// More candidates than this are judged in turns.
 const JUDGED_AT_ONCE: usize = 10;

@@ -11,9 +11,9 @@ use crate::Result;
 use crate::audio::{Hearing, SoundTimeline};
 use crate::ids::FrameIndex;
 use crate::instances::{Clip, Instances, Networks, VideoIndex};
-use crate::llm::{Model, ModelClient};
-use crate::perception::{Kinds, Reader};
-use crate::selectors::{self, Selector, Statement, Target, Test};
+use crate::llm::{Model, ModelClient, PlannerModel, Text};
+use crate::perception::{Kinds, Sentences};
+use crate::query::{self, Selector, Target, Test};
 use crate::vision::Embedding;
 
 /// What a judge's model can be asked about pictures.
@@ -46,7 +46,8 @@ pub struct Context {
     pub clip: Clip,
     pub networks: Arc<Networks>,
     pub kinds: Arc<Kinds>,
-    pub reader: Arc<Reader>,
+    pub sentences: Arc<Sentences>,
+    pub planner: Arc<PlannerModel>,
     pub hearing: Arc<Hearing>,
     pub client: ModelClient,
     pub judge: Arc<dyn Judge>,
@@ -105,8 +106,7 @@ impl Context {
     /// A `name` with all that can be seen of `target` in one picture.
     pub fn description(&self, name: &str, target: &Target) -> String {
         let seen = target.cues.iter().filter(|cue| {
-            !cue.negated
-                && matches!(cue.test, Test::Sight(selectors::Sight::Looks | selectors::Sight::Doing, _))
+            !cue.negated && matches!(cue.test, Test::Sight(query::Sight::Looks | query::Sight::Doing, _))
         });
         let (before, after): (Vec<&str>, Vec<&str>) = seen
             .filter_map(|cue| cue.test.quoted())
@@ -133,9 +133,10 @@ impl Context {
             .map_err(|cause| self.client.mistake("selector", json!({ "cause": cause.to_string() })))
     }
 
-    /// Some words as a thing and what it does.
-    pub fn statement(&self, text: &str) -> Result<Statement> {
-        Statement::read(text, &self.kinds.verbs, &|text| self.reader.selector(text))
+    /// The selector for a part of the input, such as the name of a landmark, by the embedded planner.
+    pub fn read(&self, words: &str) -> Result<Selector> {
+        self.sentences
+            .respelt_selector(self.planner.read(Text::Sentence(words))?.swap_remove(0).query.subject)
     }
 
     pub fn hears(&self) -> bool {

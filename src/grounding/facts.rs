@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::Context;
 use crate::Result;
 use crate::geometry::{TrackPoint, Trajectory};
-use crate::selectors::events;
+use crate::query::events;
 
 pub fn facts(context: &Context, path: &Trajectory) -> Result<String> {
     let (Some(first), Some(last)) = (path.points.first(), path.points.last()) else {

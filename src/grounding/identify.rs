@@ -5,31 +5,32 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::facts::facts;
-use super::verdict::Scope;
+use super::verdict::{Limits, Scope};
 use super::{Context, Judged, Verdict, sound_sources, temporal_search};
 use crate::Result;
 use crate::calibration::identify::*;
 use crate::geometry::Rle;
-use crate::ids::{CandidateId, FrameIndex};
+use crate::ids::FrameIndex;
 use crate::instances::Instances;
-use crate::selectors::Selector;
+use crate::query::Selector;
 use crate::trace::{CandidateRecord, CandidateTrack, IdentifyRecord};
 
-/// Adds what it finds in `span` to `candidates`, and picks none that is `ruled_out`.
+/// Adds what it finds in `span` to `candidates`, and picks within some `limits`.
 pub fn identify(
     context: &Context,
     candidates: &mut Instances,
     selector: &Selector,
     span: &Range<FrameIndex>,
-    ruled_out: Vec<CandidateId>,
+    limits: Limits,
 ) -> Result<Verdict> {
+    let Limits { ruled_out, among, is_literal } = limits;
     let mut windows = context.clip.windows();
     let all = windows.len();
     windows.retain(|window| window.start < span.end && span.start < window.end);
     let heard = context
         .sounds_for(selector)?
         .filter(|heard| !(heard.track.has_gaps && heard.track.sounds.is_empty()));
-    let mut scope = Scope { selector, windows: Vec::new(), ruled_out, heard };
+    let mut scope = Scope { selector, windows: Vec::new(), ruled_out, among, is_literal, heard };
     let (whole, mut verdict) = (windows.len() == all, Verdict::default());
     if windows.len() > MOST_WINDOWS && !selector.speaks_of_all() {
         let wanted = context.kinds.describe(&context.describe_all(selector))?;

@@ -10,7 +10,7 @@ use super::Context;
 use crate::audio::{Sound, SoundTimeline, Utterance};
 use crate::ids::FrameIndex;
 use crate::llm::{Content, Role, Turn, schema_of};
-use crate::selectors::words;
+use crate::query::words;
 use crate::{Error, Result};
 
 /// A model is told of no more sounds and utterances than this; the trace has them all.

@@ -11,7 +11,7 @@ use crate::geometry::{median, spread};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
 use crate::llm::{Content, Model};
-use crate::selectors::Selector;
+use crate::query::Selector;
 use crate::{Error, Result};
 
 const FRAMES_MEASURED: usize = 6;

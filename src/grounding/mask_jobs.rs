@@ -11,7 +11,7 @@ use crate::geometry::{Mask, Size, SoftMask};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::{Instances, Track};
 use crate::perception::Wanted;
-use crate::selectors::{Count, Selector};
+use crate::query::{Count, Selector};
 use crate::tracking::{Anchor, Morph, TrackJob};
 
 /// Looks for the `picks` beyond the span that they were picked in. Gives the number of windows that remain.

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::geometry::Mask;
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::{Instances, Outlines};
-use crate::selectors::Selector;
+use crate::query::Selector;
 use crate::tracking::{MOST_OBJECTS, Masks};
 
 pub struct Segmented {

@@ -12,7 +12,7 @@ use crate::geometry::{Trajectory, highest, mean, median};
 use crate::ids::CandidateId;
 use crate::instances::Instances;
 use crate::perception::{Kind, MotionEnergy, Wanted};
-use crate::selectors::{Cue, Heard, Target, Test, stem, words};
+use crate::query::{Cue, Heard, Target, Test, stem, words};
 
 /// Whether `broad` takes in `narrow`: a noun's own embedding is the best picture of it.
 fn covers(broad: &Kind, narrow: &Kind) -> bool {

@@ -4,7 +4,7 @@ use serde_json::Value;
 
 use crate::audio::SoundTimeline;
 use crate::ids::CandidateId;
-use crate::selectors::Selector;
+use crate::query::Selector;
 
 /// What became of one candidate.
 #[derive(Clone, Debug)]
@@ -39,12 +39,24 @@ impl Verdict {
     }
 }
 
+/// What may not be picked.
+#[derive(Clone, Default)]
+pub struct Limits {
+    pub ruled_out: Vec<CandidateId>,
+    /// Only these are compared, unless there are none.
+    pub among: Vec<CandidateId>,
+    /// What a track shows an object not to do rules that object out, so that counts agree with each other.
+    pub is_literal: bool,
+}
+
 /// Where to look, and what not to pick.
 pub struct Scope<'a> {
     pub selector: &'a Selector,
     /// Their positions among the candidates' windows, in order of time.
     pub windows: Vec<usize>,
     pub ruled_out: Vec<CandidateId>,
+    pub among: Vec<CandidateId>,
+    pub is_literal: bool,
     /// What is heard, where the selector turns on it and there is sound that can be decoded.
     pub heard: Option<SoundTimeline>,
 }

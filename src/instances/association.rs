@@ -4,6 +4,7 @@ use image::RgbImage;
 use serde::{Deserialize, Serialize};
 
 use super::track::{Sighting, Track};
+use crate::Result;
 use crate::geometry::{Affine, Point, Rect, distance};
 use crate::ids::FrameIndex;
 use crate::metrics::best_pairs;
@@ -11,7 +12,6 @@ use crate::runtime::Fitted;
 use crate::tracking::{Palette, Picture};
 use crate::vision::flow::grid;
 use crate::vision::{Detection, Labels};
-use crate::{Error, Result};
 
 /// A weaker box may continue a track that no stronger one has, but starts none.
 pub const STARTS: f32 = 0.5;
@@ -35,10 +35,8 @@ pub struct Weights {
 
 impl Weights {
     pub fn open() -> Result<Self> {
-        let Fitted { bytes, identity } =
-            Fitted::open("association.json", include_bytes!("../../models/association.json"))?;
-        let weights = serde_json::from_slice(&bytes)
-            .map_err(|cause| Error::input(format!("association.json: {cause}")))?;
+        let (weights, identity) =
+            Fitted::json("association.json", include_bytes!("../../models/association.json"))?;
         Ok(Self { identity, ..weights })
     }
 }
@@ -92,6 +90,8 @@ struct Observed {
     detection: Detection,
     colours: Colours,
     overlap: f32,
+    /// How many other things of its kind the picture shows.
+    rivals: usize,
 }
 
 /// A track that may still go on.
@@ -117,7 +117,7 @@ impl Live {
         live
     }
 
-    fn features(&self, picture: &Picture, seen: &Observed) -> [f32; 12] {
+    fn features(&self, picture: &Picture, seen: &Observed) -> [f32; 14] {
         let (rect, seconds) = (seen.detection.rect, picture.time_s - self.seen_s);
         let (x, y) = self.rect.centre();
         let onward = (x + seconds * self.velocity.0, y + seconds * self.velocity.1);
@@ -141,6 +141,9 @@ impl Live {
             gap,
             gap * f32::from(!inner.holds(predicted)),
             gap * separation(predicted, rect),
+            // Among few, a poor match is likelier than that one vanished and another appeared.
+            (seen.rivals as f32).ln_1p(),
+            (seen.rivals as f32).ln_1p() * separation(predicted, rect),
         ]
     }
 
@@ -183,12 +186,13 @@ impl<'a> Association<'a> {
                     && other.confidence >= STARTS
                     && other.labels.agreement(&own.labels) > 0.5
             };
-            let overlap = detections
-                .iter()
-                .filter(is_rival)
-                .map(|other| own.rect.share_in(other.rect))
-                .fold(0.0, f32::max);
-            Observed { detection: own.clone(), colours: Colours::of(&picture.image, own.rect), overlap }
+            let rivals = detections.iter().filter(is_rival);
+            Observed {
+                detection: own.clone(),
+                colours: Colours::of(&picture.image, own.rect),
+                overlap: rivals.clone().map(|other| own.rect.share_in(other.rect)).fold(0.0, f32::max),
+                rivals: rivals.count(),
+            }
         };
         let (strong, weak): (Vec<_>, Vec<_>) =
             detections.iter().map(observed).partition(|seen| seen.detection.confidence >= STARTS);

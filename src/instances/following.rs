@@ -6,7 +6,7 @@ use std::collections::BTreeMap;
 use super::track::{Outlines, SAME_BOX, SURE, Sighting, Track};
 use super::window::{Window, pictures};
 use crate::Result;
-use crate::geometry::{Mask, Rect, mean};
+use crate::geometry::{Mask, Rect, edges_touched, mean};
 use crate::ids::FrameIndex;
 use crate::media::Video;
 use crate::progress::{Stage, Unit};
@@ -173,19 +173,18 @@ pub fn most_at_once<'a>(
 /// The tracks that the detector cannot be left to follow: it has no steady name for the thing, or loses a sure one in
 /// mid-picture. In a crowd of things that it does know, those are only stray boxes and occlusions.
 pub fn failing(tracks: &[Track], window: &Window) -> Vec<usize> {
-    let is_named = |track: &&Track| track.labels.certainty() >= SURE && track.peak() >= SURE;
     let fails = |track: &Track| {
         let is_lost = |frame: FrameIndex, limit: FrameIndex| {
-            frame != limit && !Mask::of_rect(window.size, track.sightings[&frame].rect).is_clipped()
+            frame != limit && !edges_touched(track.sightings[&frame].rect, window.size).contains(&true)
         };
         // A faint box that wavers between names is mostly no object at all.
         let is_unnamed =
             track.labels.certainty() < SURE && (track.peak() >= SURE || track.labels.certainty() == 0.0);
         let is_cut_short =
             is_lost(track.first(), window.frames[0]) || is_lost(track.last(), window.span().end - 1);
-        (is_unnamed || is_cut_short && is_named(&track))
+        (is_unnamed || is_cut_short && track.is_named())
             && track.outlines < Outlines::Followed
-            && most_at_once(tracks.iter().filter(is_named), track.sightings.keys()) <= FEW
+            && most_at_once(tracks.iter().filter(|track| track.is_named()), track.sightings.keys()) <= FEW
     };
     (0..tracks.len()).filter(|&at| window.frames.len() > 1 && fails(&tracks[at])).collect()
 }
@@ -247,6 +246,12 @@ pub fn mend<T: Tracker>(
             all[at] = Some(own);
         }
         due.retain(|at| !batch.contains(at) && all[*at].is_some());
+    }
+    // SAM can slip to a neighbour, and what the detector was sure of must not be lost with it.
+    for (at, boxes) in tracks.iter().enumerate().filter(|(_, boxes)| boxes.is_named()) {
+        if all[at].is_none() && all.iter().flatten().map(|kept| boxes.share_in(kept)).sum::<f32>() < 0.5 {
+            all[at] = Some(boxes.clone());
+        }
     }
     Ok(all)
 }

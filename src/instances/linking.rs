@@ -5,8 +5,7 @@ use serde::{Deserialize, Serialize};
 use super::association::{Colours, Place, Weights, carried, log_odds, separation};
 use super::track::{Outlines, SAME_BOX, SURE, Track};
 use super::window::{Flow, Window};
-use crate::geometry::{Mask, Rect, mean};
-use crate::ids::SampleIndex;
+use crate::geometry::{Rect, edges_touched, mean};
 use crate::vision::{Embedding, Labels};
 
 /// The log-odds beforehand that two tracks are of one object. An edit mostly shows the same things again, while
@@ -32,7 +31,6 @@ fn likeness(ours: &[Appearance], theirs: &[Appearance]) -> [f32; 2] {
 #[derive(Clone, Copy)]
 struct End {
     place: Place,
-    sample: SampleIndex,
     time_s: f32,
     /// Its box as the camera would have shown it on the window's first sample.
     on_ground: Rect,
@@ -59,10 +57,9 @@ impl Piece {
             let on_ground = flow.camera(0, sample).inverse().map_or(rect, |back| carried(rect, back));
             End {
                 place: (frame, rect),
-                sample,
                 time_s: window.times_s[sample],
                 on_ground,
-                is_at_edge: Mask::of_rect(window.size, rect).is_clipped(),
+                is_at_edge: edges_touched(rect, window.size).contains(&true),
             }
         };
         Self {
@@ -79,16 +76,6 @@ impl Piece {
     fn continues_as(&self, next: &Self) -> bool {
         let ((end, ours), (start, theirs)) = (self.last.place, next.first.place);
         self.window != next.window && end == start && ours.iou(theirs) >= SAME_BOX
-    }
-
-    /// Whether it ends on the sample before a like track begins beside it, and one of them is a single box. That has
-    /// no speed by which association could have followed it.
-    fn leads_into(&self, next: &Self) -> bool {
-        let is_single = |piece: &Self| piece.first.sample == piece.last.sample;
-        (self.window, self.last.sample + 1) == (next.window, next.first.sample)
-            && (is_single(self) || is_single(next))
-            && self.last.place.1.meets(next.first.place.1)
-            && self.labels.agreement(&next.labels) > 0.5
     }
 
     /// Whether it ends before the other begins, and is not surely another kind of thing.
@@ -140,9 +127,9 @@ impl Piece {
 /// Sorts `pieces` into instances, each a list of positions. Both levels are in the order of first appearance.
 pub fn link(weights: &Weights, pieces: &[Piece]) -> Vec<Vec<usize>> {
     let mut joins = Vec::new();
-    for (a, earlier) in pieces.iter().enumerate() {
-        for (b, later) in pieces.iter().enumerate() {
-            if earlier.continues_as(later) || earlier.leads_into(later) {
+    for (b, later) in pieces.iter().enumerate() {
+        for (a, earlier) in pieces.iter().enumerate() {
+            if earlier.continues_as(later) {
                 // These come before all others, and the best fitting first.
                 joins.push((1e3 + earlier.last.place.1.iou(later.first.place.1), a, b));
             } else if earlier.may_link(later) {

@@ -168,7 +168,8 @@ impl Instances {
         if ids.is_empty() {
             return Err(Error::failed("a marked frame lies in no window"));
         }
-        let mut candidate = self.joined(known.map_or("", |at| &self[at].subject), &searched, ids)?;
+        let mut candidate =
+            self.joined(known.map_or("", |at| &self[at].subject), &searched, ids, &mut None)?;
         candidate.found_as = known.map_or(Vec::new(), |at| self[at].found_as.clone());
         let marked = pinned.iter().find_map(|frame| Some((*frame, found.get(frame)?.bounds()?)));
         candidate.clearest = marked.unwrap_or(candidate.clearest);

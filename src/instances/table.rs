@@ -272,7 +272,7 @@ impl Instances {
     /// The instances that some tracks make up, which were found in a search of `windows` for a `subject`.
     /// One that is known keeps its number, and its tracks unless these reach further.
     pub fn enter(&mut self, ids: &[TrackId], subject: &str, windows: &[usize]) -> Result<Vec<CandidateId>> {
-        let mut numbers = BTreeSet::new();
+        let (mut numbers, mut backdrop) = (BTreeSet::new(), None);
         for group in link(&self.clip.networks.weights, &self.pieces(ids)?) {
             let tracks = Vec::from_iter(group.into_iter().map(|at| ids[at]));
             let is_known = |at: &CandidateId| self[*at].found_as.iter().any(|track| tracks.contains(track));
@@ -282,7 +282,7 @@ impl Instances {
                 {
                     known
                 }
-                known => self.put_row(known, self.joined(subject, windows, tracks)?),
+                known => self.put_row(known, self.joined(subject, windows, tracks, &mut backdrop)?),
             };
             numbers.insert(number);
         }
@@ -298,19 +298,38 @@ impl Instances {
         known.unwrap_or(CandidateId(self.rows.len()))
     }
 
-    /// The instance of some tracks, of which there is at least one.
-    pub(super) fn joined(&self, subject: &str, searched: &[usize], ids: Vec<TrackId>) -> Result<Instance> {
+    /// The trajectory of some `pieces`, over the samples of the windows that were `searched`.
+    pub fn trajectory(&self, searched: &[usize], pieces: &[Trajectory]) -> Trajectory {
+        let windows = || searched.iter().map(|&window| &self.windows[window]);
+        let time_s = |frame| self.clip.video.time_s(frame) as f32;
+        let mut shots_s =
+            Vec::from_iter(windows().map(|window| time_s(window.shot.start)..time_s(window.shot.end)));
+        shots_s.dedup();
+        let times_s = windows().flat_map(|window| window.times_s.iter().copied()).collect();
+        Trajectory::joined(pieces[0].picture, times_s, shots_s, &Vec::from_iter(pieces))
+    }
+
+    /// The instance of some tracks, of which there is at least one. `backdrop` keeps the last window's scan.
+    pub(super) fn joined(
+        &self,
+        subject: &str,
+        searched: &[usize],
+        ids: Vec<TrackId>,
+        backdrop: &mut Option<(usize, Scan)>,
+    ) -> Result<Instance> {
         let (tracks, size) = (self.tracks(&ids)?, self.windows[ids[0].window].size);
         let path = |(id, track): (&TrackId, &Track)| {
-            let Scan { flow, mut tracks } = self.scan(id.window)?;
+            let kept = backdrop.take().filter(|(window, _)| *window == id.window);
+            let mut scan = kept.map_or_else(|| self.scan(id.window), |(_, scan)| Ok(scan))?;
             // A box around most of the picture, such as a table's, would leave no background.
-            tracks.retain(|other| {
+            scan.tracks.retain(|other| {
                 other.sightings.values().all(|seen| 2.0 * seen.rect.area() < size.rect().area())
             });
-            Ok(self.windows[id.window].trajectory(&flow, track, &tracks))
+            let path = self.windows[id.window].trajectory(&scan.flow, track, &scan.tracks);
+            *backdrop = Some((id.window, scan));
+            Ok(path)
         };
         let paths = ids.iter().zip(&tracks).map(path).collect::<Result<Vec<_>>>()?;
-        let times_s = searched.iter().flat_map(|&window| self.windows[window].times_s.iter().copied());
         let worth = |sample: &Sample| sample.clarity * sample.mask.area() as f32;
         let best = tracks
             .iter()
@@ -327,7 +346,7 @@ impl Instances {
             id: format!("{}/{source}/{place}", self.windows[ids[0].window].frames[0]),
             subject: subject.to_owned(),
             searched: searched.iter().copied().collect(),
-            path: Trajectory::joined(size, times_s.collect(), &Vec::from_iter(&paths)),
+            path: self.trajectory(searched, &paths),
             clearest: (clearest.0, clearest.1.rescaled(size, self.clip.video.size())),
             confidence: tracks.iter().map(Track::support).sum::<f32>() / detected.max(1.0),
             steadiness: if labels.certainty() > 0.0 { detected / sightings().count() as f32 } else { 1.0 },

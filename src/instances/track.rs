@@ -121,6 +121,11 @@ impl Track {
         highest(self.sightings.values().map(|sighting| sighting.confidence))
     }
 
+    /// Whether the detector is sure of it, and of its name.
+    pub fn is_named(&self) -> bool {
+        self.labels.certainty() >= SURE && self.peak() >= SURE
+    }
+
     /// The share of its sightings that have the box of `other`.
     pub fn share_in(&self, other: &Self) -> f32 {
         let is_same = |(frame, own): (&FrameIndex, &Sighting)| {

@@ -1,7 +1,5 @@
 //! Reading the table: an instance's windows, samples and crops.
 
-use std::ops::Range;
-
 use super::table::Instances;
 use super::track::{Sample, Track};
 use crate::Result;
@@ -10,13 +8,13 @@ use crate::ids::{CandidateId, FrameIndex};
 use crate::vision::Embedding;
 
 impl Instances {
-    /// The camera's own trajectory through a part of a shot.
-    pub fn camera(&mut self, span: Range<FrameIndex>) -> Result<Trajectory> {
-        let window = self.open(vec![span])?[0];
-        let flow = self.cached("camera-flow", window, (), || {
-            self.windows[window].flow(&self.clip.video, |_, _| Ok(()))
-        })?;
-        Ok(self.windows[window].camera(&flow))
+    /// The camera's own trajectory through some `windows`, of which there is at least one.
+    pub fn camera(&self, windows: &[usize]) -> Result<Trajectory> {
+        let path = |&window: &usize| {
+            let flow = || self.windows[window].flow(&self.clip.video, |_, _| Ok(()));
+            Ok(self.windows[window].camera(&self.cached("camera-flow", window, (), flow)?))
+        };
+        Ok(self.trajectory(windows, &windows.iter().map(path).collect::<Result<Vec<_>>>()?))
     }
 
     /// The windows in which a candidate is seen, in order.

@@ -5,6 +5,7 @@ mod chat;
 mod client;
 mod embedded;
 mod own;
+mod planner;
 mod replay;
 mod server;
 
@@ -13,6 +14,7 @@ pub use chat::{Content, Form, Model, Prompt, Response, Role, Turn, jpeg};
 pub use client::{ATTEMPTS, ModelClient, schema_of};
 pub use embedded::Embedded;
 pub use own::Own;
+pub use planner::{PlannerModel, Reading, Text};
 pub use replay::Replay;
 #[cfg(test)]
 pub use server::read_response;

@@ -13,14 +13,12 @@ use crate::ids::CandidateId;
 use crate::instances::{Instances, Networks};
 use crate::prompts::Prompts;
 use crate::runtime::Lazy;
-use crate::selectors::Verbs;
 use crate::vision::Embedding;
 
 pub struct Kinds {
     pub(super) networks: Arc<Networks>,
     prompts: Arc<Prompts>,
     pub looks: Looks,
-    pub verbs: Verbs,
     nouns: Lazy<Nouns>,
     /// The parts, and a table of nouns with them and their rivals.
     parts: (Vec<Part>, String),
@@ -30,8 +28,7 @@ impl Kinds {
     pub fn new(networks: Arc<Networks>, prompts: Arc<Prompts>) -> Result<Self> {
         let parts = part_names::parse(prompts.source("parts.txt"))?;
         let looks = Looks::parse(prompts.source("looks.txt"))?;
-        let verbs = Verbs::parse(prompts.source("verbs.txt"))?;
-        Ok(Self { networks, prompts, looks, verbs, nouns: Lazy::default(), parts })
+        Ok(Self { networks, prompts, looks, nouns: Lazy::default(), parts })
     }
 
     fn caption(&self, thing: &str) -> Result<String> {

@@ -9,13 +9,13 @@ mod nouns;
 mod parity;
 mod part_names;
 mod parts;
-mod reader;
 mod search;
+mod sentences;
 mod similarity_map;
 
 pub use kinds::Kinds;
 pub use looks::{Alternative, Contrast};
 pub use motion_energy::MotionEnergy;
 pub use nouns::{Kind, head_words};
-pub use reader::{MOST_WORDS, Reader};
 pub use search::Wanted;
+pub use sentences::Sentences;

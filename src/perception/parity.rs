@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use image::RgbImage;
 use serde_json::{Value, from_value};
 
-use super::Reader;
+use super::Sentences;
 use crate::geometry::{Mask, Rect, Rle, mean};
 use crate::instances::Networks;
 use crate::media::Video;
@@ -116,9 +116,16 @@ fn dino_gives_the_peers_embedding() {
 #[test]
 fn minilm_gives_the_peers_states() {
     let words = ["the", "drowsy", "wombat"].map(String::from);
-    let states = Reader::new(&Runtime::for_tests(), Default::default()).states(&words).unwrap();
+    let states = Sentences::new(&Runtime::for_tests(), Default::default()).states(&words).unwrap();
     let theirs: Vec<f32> = from_value(reference("minilm")).unwrap();
-    let error = mean(states.row(3).iter().zip(theirs).map(|(ours, theirs)| (ours - theirs).abs())).unwrap();
+    let error = mean(
+        states
+            .row(3)
+            .iter()
+            .zip(&theirs[theirs.len() - Sentences::WIDTH..])
+            .map(|(ours, theirs)| (ours - theirs).abs()),
+    )
+    .unwrap();
     assert!(error < 0.002, "{error}");
 }
 

@@ -8,7 +8,7 @@ use crate::Result;
 use crate::geometry::{Mask, Rect};
 use crate::ids::CandidateId;
 use crate::instances::{Instances, Track, TrackId};
-use crate::selectors::Count;
+use crate::query::Count;
 
 /// The log-odds for the kind that a track needs to be a candidate.
 const PLAUSIBLE: f32 = -2.0;

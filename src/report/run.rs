@@ -12,7 +12,7 @@ use super::record::read_json;
 use super::{Expected, Opener, Record, list, page, stills};
 use crate::Result;
 use crate::progress::Progress;
-use crate::selectors::{Selector, Sight, Test};
+use crate::query::{Selector, Sight, Test};
 use crate::store::PARTIAL;
 
 /// An item is judged by the first of these that it has. Only for `S` is less better.

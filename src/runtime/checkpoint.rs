@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 
 use half::{bf16, f16};
 use memmap2::Mmap;
+use ndarray::Array2;
 use safetensors::tensor::{Metadata, TensorInfo};
 use safetensors::{Dtype, SafeTensors};
 
@@ -21,6 +22,17 @@ pub struct Checkpoint {
     bytes: Mmap,
     data_start: usize,
     header: Metadata,
+    /// A safetensors file with further tensors, and with factors `NAME.up` and `NAME.down` whose product is added.
+    adapter: Option<SafeTensors<'static>>,
+}
+
+fn floats(dtype: Dtype, bytes: &[u8]) -> Option<Vec<f32>> {
+    Some(match dtype {
+        Dtype::F32 => bytes.as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)).collect(),
+        Dtype::F16 => bytes.as_chunks().0.iter().map(|&b| f16::from_le_bytes(b).to_f32()).collect(),
+        Dtype::BF16 => bytes.as_chunks().0.iter().map(|&b| bf16::from_le_bytes(b).to_f32()).collect(),
+        _ => return None,
+    })
 }
 
 impl Checkpoint {
@@ -30,7 +42,14 @@ impl Checkpoint {
         let bytes = unsafe { Mmap::map(&file) }.map_err(|cause| Error::in_file(path, cause))?;
         let (length, header) = SafeTensors::read_metadata(&bytes)
             .map_err(|cause| Error::in_file(path, format!("not a whole safetensors file ({cause})")))?;
-        Ok(Self { path: path.to_owned(), identity, bytes, data_start: HEADER_START + length, header })
+        Ok(Self {
+            path: path.to_owned(),
+            identity,
+            bytes,
+            data_start: HEADER_START + length,
+            header,
+            adapter: None,
+        })
     }
 
     /// The weights that transformers' `save_pretrained` left in a user's folder.
@@ -38,6 +57,21 @@ impl Checkpoint {
         let mut checkpoint = Self::open(&folder.join(FILE_NAME), String::new())?;
         checkpoint.identity = format!("own@{}", sha256_hex(&checkpoint.bytes[..]));
         Ok(checkpoint)
+    }
+
+    pub fn adapted(self, adapter: &'static [u8]) -> Result<Self> {
+        let identity = format!("{}+{}", self.identity, sha256_hex(adapter));
+        Ok(Self {
+            identity,
+            adapter: Some(SafeTensors::deserialize(adapter).map_err(Error::failed)?),
+            ..self
+        })
+    }
+
+    fn in_adapter(&self, tensor: &str) -> Option<Array2<f32>> {
+        let view = self.adapter.as_ref()?.tensor(tensor).ok()?;
+        let (values, rows) = (floats(view.dtype(), view.data())?, view.shape()[0]);
+        Array2::from_shape_vec((rows, values.len() / rows), values).ok()
     }
 
     pub fn identity(&self) -> &str {
@@ -55,11 +89,21 @@ impl Checkpoint {
 
     /// A whole tensor, which must hold `count` values.
     pub fn values(&self, tensor: &str, count: usize) -> Result<Vec<f32>> {
-        let info = self.info(tensor)?;
-        match info.shape.iter().product::<usize>() {
-            found if found == count => self.read(tensor, info, 0, count),
-            found => Err(self.fault(format!("{tensor} has {found} values, not {count}"))),
+        let mut values = match self.in_adapter(tensor) {
+            Some(own) => own.into_raw_vec_and_offset().0,
+            None => {
+                self.info(tensor).and_then(|info| self.read(tensor, info, 0, info.shape.iter().product()))?
+            }
+        };
+        if values.len() != count {
+            return Err(self.fault(format!("{tensor} has {} values, not {count}", values.len())));
         }
+        if let [Some(up), Some(down)] =
+            ["up", "down"].map(|factor| self.in_adapter(&format!("{tensor}.{factor}")))
+        {
+            values.iter_mut().zip(&up.dot(&down)).for_each(|(value, change)| *value += change);
+        }
+        Ok(values)
     }
 
     /// Some rows of a table, one after another.
@@ -80,11 +124,7 @@ impl Checkpoint {
         let bytes = self.bytes[self.data_start + from..self.data_start + to]
             .get(start * width..(start + count) * width)
             .ok_or_else(|| self.fault(format!("{tensor} is too short")))?;
-        Ok(match info.dtype {
-            Dtype::F32 => bytes.as_chunks().0.iter().map(|&b| f32::from_le_bytes(b)).collect(),
-            Dtype::F16 => bytes.as_chunks().0.iter().map(|&b| f16::from_le_bytes(b).to_f32()).collect(),
-            Dtype::BF16 => bytes.as_chunks().0.iter().map(|&b| bf16::from_le_bytes(b).to_f32()).collect(),
-            other => return Err(self.fault(format!("{tensor} is {other}, not floating point"))),
-        })
+        floats(info.dtype, bytes)
+            .ok_or_else(|| self.fault(format!("{tensor} is {}, not floating point", info.dtype)))
     }
 }

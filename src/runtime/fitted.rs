@@ -3,6 +3,8 @@
 use std::borrow::Cow;
 use std::path::Path;
 
+use serde::de::DeserializeOwned;
+
 use crate::store::sha256_hex;
 use crate::{Error, Result};
 
@@ -21,5 +23,14 @@ impl Fitted {
             None => Cow::Borrowed(built_in),
         };
         Ok(Self { identity: sha256_hex(&bytes), bytes })
+    }
+
+    /// The content of such a file of JSON, and its identity.
+    pub fn json<T: DeserializeOwned>(name: &str, built_in: &'static [u8]) -> Result<(T, String)> {
+        let Self { bytes, identity } = Self::open(name, built_in)?;
+        Ok((
+            serde_json::from_slice(&bytes).map_err(|cause| Error::input(format!("{name}: {cause}")))?,
+            identity,
+        ))
     }
 }

@@ -3,11 +3,11 @@
 use super::Engine;
 use super::outcome::{Object, Reasoning, RunnerUp, Status, TaskResult, corners};
 use crate::agent::{Agent, Footage, Plan, PlannerInput, State};
-use crate::answering::{Approach, Question, QuestionState};
+use crate::answers::{Question, QuestionState};
 use crate::calibration::agent_task::CLOSE_CALL;
 use crate::grounding::{Context, Judged, make_masks};
 use crate::ids::CandidateId;
-use crate::selectors::{Selector, words};
+use crate::query::{Ask, Query, Selector, words};
 use crate::tools::toolbox;
 use crate::tracking::{MOST_OBJECTS, Masks};
 use crate::{Error, Result};
@@ -52,16 +52,23 @@ pub(super) fn run_agent(
         (Agent { planner: &*engine.planner, client: context.client.clone(), input }, None);
     let mut stopped = ending(agent.plan(engine.settings.plan).map(|made| plan = made))?;
 
-    let query = plan.as_ref().and_then(|plan| plan.query.clone());
-    if let Some(query) =
-        query.as_ref().filter(|query| query.approach != Approach::Look || query.thing.is_some())
-    {
-        context.sentence.clone_from(&query.topic);
+    let verbatim = || {
+        Query::new(
+            if question.is_some() { Ask::Look } else { Ask::Masks },
+            Selector::verbatim(&context.sentence),
+        )
+    };
+    let (query, claims) = plan
+        .as_ref()
+        .map_or_else(|| (verbatim(), Vec::new()), |plan| (plan.query.clone(), plan.claims.clone()));
+    let selector = query.subject.clone();
+    let asked =
+        question.map(|asked| QuestionState::new(&context, asked.clone(), query, claims)).transpose()?;
+    // The fitted judge compares crops with the words for a thing, not with a question about it.
+    if let Some(asked) = asked.as_ref().filter(|_| !engine.planner.writes_thoughts()) {
+        context.sentence.clone_from(&asked.topic);
     }
-    let selector =
-        plan.as_ref().map_or_else(|| Selector::verbatim(&context.sentence), |plan| plan.selector.clone());
-    let state =
-        State::new(&context, selector, question.map(|asked| QuestionState::new(asked.clone(), query)));
+    let state = State::new(&context, selector, asked);
     let footage = Footage::new(context, &tools, state);
     if stopped.is_none() {
         stopped = ending(agent.run(plan.as_ref(), &footage))?;
@@ -121,7 +128,10 @@ fn result(
         verdict.judged.iter().filter(|judged| !picks.contains(&judged.candidate)).map(runner_up).collect();
     let confidence = verdict.confidence.filter(|_| status != Status::Undecided);
     let reasoning = Some(Reasoning {
-        selector: state.selector.to_string(),
+        selector: state
+            .question
+            .as_ref()
+            .map_or_else(|| state.selector.to_string(), |asked| asked.query.to_string()),
         presence: verdict.presence,
         confidence,
         close_call: confidence.is_some_and(|confidence| confidence < CLOSE_CALL),

@@ -7,7 +7,7 @@ use super::folder::run_task;
 use super::job::TaskContext;
 use super::outcome::{Answers, TaskResult};
 use super::{Engine, Job, Outcome, Status, damage, sound_warnings};
-use crate::answering::Question;
+use crate::answers::Question;
 use crate::calibration::agent_task::CLOSE_CALL;
 use crate::store::sha256_hex;
 use crate::{Error, Result};
@@ -65,10 +65,13 @@ fn answer(engine: &Engine, task: &TaskContext, question: &Question) -> Result<Ta
     let is_guess = asked.is_guess && answer.is_some();
     if let Some(reasoning) = &mut result.reasoning {
         // Where masks are wanted too, either may be wrong.
-        let least = [reasoning.confidence, asked.confidence()].into_iter().flatten().reduce(f32::min);
+        let weighed = asked.confidence().filter(|_| !engine.planner.writes_thoughts());
+        let least = [reasoning.confidence, weighed].into_iter().flatten().reduce(f32::min);
         reasoning.confidence = least.filter(|_| result.status == Status::Answered);
         reasoning.close_call = is_guess || reasoning.confidence.is_some_and(|sure| sure < CLOSE_CALL);
     }
-    result.answers = Answers { answer, option: option.flatten(), is_guess, evidence, ..Answers::default() };
+    let counted = std::mem::take(&mut asked.counted);
+    result.answers =
+        Answers { answer, option: option.flatten(), is_guess, evidence, counted, ..Answers::default() };
     Ok(result)
 }

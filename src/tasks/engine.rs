@@ -12,8 +12,8 @@ use crate::audio::Hearing;
 use crate::grounding::{Context, Judge, ServerJudge};
 use crate::instances::{Clip, Networks};
 use crate::judges::FittedJudge;
-use crate::llm::{Embedded, Model, ModelClient, Own, Server};
-use crate::perception::{Kinds, Reader, head_words};
+use crate::llm::{Embedded, Model, ModelClient, Own, PlannerModel, Server};
+use crate::perception::{Kinds, Sentences, head_words};
 use crate::progress::Progress;
 use crate::prompts::Prompts;
 use crate::runtime::fetch::ModelStore;
@@ -21,7 +21,7 @@ use crate::runtime::{Device, GRAPHS_DIGEST, Runtime};
 use crate::store::{Cache, sha256_hex};
 use crate::tools::toolbox;
 use crate::vision::Weights;
-use crate::{Error, Result};
+use crate::{Error, Result, answers, moments};
 
 /// These networks are too small to gain from more threads, and lose on a laptop's slow cores.
 const MOST_THREADS: usize = 8;
@@ -34,7 +34,9 @@ pub struct Engine {
     pub(super) cache: Cache,
     kinds: Arc<Kinds>,
     judge: Arc<dyn Judge>,
-    reader: Arc<Reader>,
+    sentences: Arc<Sentences>,
+    /// It also reads the parts of an input, such as the names of landmarks, whichever model plans.
+    planner_model: Arc<PlannerModel>,
     pub(crate) hearing: Arc<Hearing>,
     pub(super) planner: Box<dyn Planner>,
     pub(crate) progress: Progress,
@@ -49,6 +51,7 @@ pub(super) struct ModelParts<'a> {
     cache: &'a Cache,
     prompts: &'a Prompts,
     settings: &'a Settings,
+    planner: Arc<PlannerModel>,
 }
 
 impl Machine {
@@ -105,27 +108,32 @@ impl Engine {
         if settings.model == EMBEDDED && settings.vision_model.is_none() && servers.base_url.is_some() {
             return Err(Error::input("--base-url needs --model, the model's name on that server"));
         }
-        Self::with_models(settings, machine, progress, |ModelParts { runtime, cache, prompts, settings }| {
-            let embedded = Arc::new(Embedded::new(
-                runtime,
-                cache,
-                settings.temperature.unwrap_or(0.0),
-                settings.seed.unwrap_or(0),
-            )?);
-            let model = |name: &str, for_vision: bool| -> Result<Arc<dyn Model>> {
-                if name == EMBEDDED {
-                    return Ok(embedded.clone());
-                }
-                let reply_form = prompts.source("reply_form.txt").to_owned();
-                if let Some(model) = own.clone().filter(|own| own.name() == name) {
-                    return Ok(Arc::new(Own { model, reply_form, progress: runtime.progress.clone() }));
-                }
-                let mut server = servers.settings(name, for_vision, settings)?;
-                server.reply_form = reply_form;
-                Ok(Arc::new(Server::new(server, runtime.progress.clone())?))
-            };
-            Ok([model(&settings.model, false)?, model(settings.vision_model(), true)?])
-        })
+        Self::with_models(
+            settings,
+            machine,
+            progress,
+            |ModelParts { runtime, cache, prompts, settings, planner }| {
+                let embedded = Arc::new(Embedded::new(
+                    runtime,
+                    cache,
+                    settings.temperature.unwrap_or(0.0),
+                    settings.seed.unwrap_or(0),
+                )?);
+                let model = |name: &str, for_vision: bool| -> Result<Arc<dyn Model>> {
+                    if name == EMBEDDED {
+                        return Ok(if for_vision { embedded.clone() } else { planner.clone() });
+                    }
+                    let reply_form = prompts.source("reply_form.txt").to_owned();
+                    if let Some(model) = own.clone().filter(|own| own.name() == name) {
+                        return Ok(Arc::new(Own { model, reply_form, progress: runtime.progress.clone() }));
+                    }
+                    let mut server = servers.settings(name, for_vision, settings)?;
+                    server.reply_form = reply_form;
+                    Ok(Arc::new(Server::new(server, runtime.progress.clone())?))
+                };
+                Ok([model(&settings.model, false)?, model(settings.vision_model(), true)?])
+            },
+        )
     }
 
     /// `models` gives the planner and the vision model.
@@ -141,16 +149,23 @@ impl Engine {
         let runtime = machine.runtime(settings.device, &progress)?;
         runtime.check_device()?;
         let cache = machine.folders.cache()?;
-        let [model, vision] =
-            models(ModelParts { runtime: &runtime, cache: &cache, prompts: &prompts, settings: &settings })?;
+        let planner_model = Arc::new(PlannerModel::new(&runtime)?);
+        let planner = planner_model.clone();
+        let [model, vision] = models(ModelParts {
+            runtime: &runtime,
+            cache: &cache,
+            prompts: &prompts,
+            settings: &settings,
+            planner,
+        })?;
         let (planner_name, examples) =
             (model.name().to_owned(), Examples::parse(prompts.source("plan_examples.tsv"))?);
-        let reader = Arc::new(Reader::new(&runtime, head_words(prompts.source("nouns.txt"))?));
+        let sentences = Arc::new(Sentences::new(&runtime, head_words(prompts.source("nouns.txt"))?));
         let networks =
             Arc::new(Networks::new(&runtime, &cache, (Weights::named(&settings.tracker), settings.preset))?);
         let kinds = Arc::new(Kinds::new(networks.clone(), prompts.clone())?);
         let planner: Box<dyn Planner> = if settings.model == EMBEDDED {
-            Box::new(EmbeddedPlanner { model, reader: reader.clone(), kinds: kinds.clone(), examples })
+            Box::new(EmbeddedPlanner { model, sentences: sentences.clone(), examples })
         } else {
             Box::new(JsonPlanner { model, examples })
         };
@@ -169,7 +184,8 @@ impl Engine {
             networks,
             cache,
             kinds,
-            reader,
+            sentences,
+            planner_model,
             hearing,
             planner,
             progress,
@@ -204,7 +220,8 @@ impl Engine {
             clip: task.trace.timed("shots", || self.clip(task))?,
             networks: self.networks.clone(),
             kinds: self.kinds.clone(),
-            reader: self.reader.clone(),
+            sentences: self.sentences.clone(),
+            planner: self.planner_model.clone(),
             hearing: self.hearing.clone(),
             client: ModelClient {
                 trace: task.trace.clone(),
@@ -230,7 +247,9 @@ impl Engine {
             "tracker": self.networks.tracker_identity()?,
             "detector": detector,
             "table": self.networks.fitted(),
-            "reader": Reader::identity(),
+            "reader": PlannerModel::identity(),
+            "moments": moments::Weights::open()?.identity,
+            "answers": answers::Weights::open()?.identity,
             "judge": self.judge.identity(),
             "embedder": embedder,
             "planner": self.planner_name,

@@ -4,13 +4,17 @@ use serde_json::json;
 
 use super::agent_task::{check_text, ending};
 use super::folder::run_task;
-use super::outcome::{Answers, TaskResult};
+use super::outcome::{Answers, Finding, Reasoning, TaskResult};
 use super::{Engine, Job, Outcome, Segment, Status, sound_warnings};
 use crate::audio::Hearing;
-use crate::calibration::locate::*;
-use crate::grounding::{Context, Located, Sense, Span, confirm, located, spans};
+use crate::calibration::agent_task::CLOSE_CALL;
+use crate::grounding::Context;
+use crate::moments::{self, DOUBTFUL, Description, Located, Sense, Span, confirm, located};
 use crate::tracking::Masks;
 use crate::{Error, Result};
+
+/// Spans are given down to this share of the best one's score.
+const ALSO: f32 = 0.7;
 
 impl Engine {
     /// Finds the spans in which each of `names` is seen or heard.
@@ -49,70 +53,77 @@ fn names_a_sound(hearing: &Hearing, names: &[String]) -> Result<bool> {
     names.iter().try_fold(false, |any, name| Ok(any || hearing.may_be_heard(name)?))
 }
 
-/// Sight alone can tell that there is no dog, or that none jumps, but not that none barks or that there is no music.
-fn needs_hearing(context: &Context, name: &str) -> Result<bool> {
-    let said = context.statement(name)?;
-    if said.action.is_empty() {
-        Ok(context.hearing.may_be_heard(name)? && !context.kinds.kind(name)?.is_boxed())
-    } else {
-        Ok(said.change().is_none() && context.hearing.may_be_heard(&said.action)?)
-    }
-}
-
-/// Why it cannot be said that none of the `names` is heard, if it cannot.
-fn why_undeniable(context: &Context, names: &[String], sense: Sense) -> Result<Option<String>> {
-    let Context { hearing, clip, .. } = context;
-    if sense == Sense::Sight || !context.hears() || !names_a_sound(hearing, names)? {
-        return Ok(None);
-    }
-    let (from_s, to_s) = clip.times(&clip.range);
-    let track = hearing.listen(&clip.video, from_s, to_s)?;
-    if track.has_gaps {
-        return Ok(Some(sound_warnings::DAMAGED.into()));
-    }
-    for name in names.iter().filter(|_| !track.can_deny()) {
-        if sense == Sense::Sound || needs_hearing(context, name)? {
-            return Ok(Some(format!("\"{name}\" was not found, but its sound cannot be ruled out")));
+/// What became of one description, and why that is undecided if it is.
+fn finding(
+    context: &Context,
+    wanted: &Description,
+    found: &Located,
+    sense: Sense,
+) -> Result<(Finding, Option<String>)> {
+    let (best, words) = (found.best(), &wanted.words);
+    let is_found = context.threshold.map_or(!found.spans.is_empty(), |threshold| best >= threshold);
+    let obstacle = match context.threshold {
+        _ if is_found => None,
+        Some(threshold) if best >= DOUBTFUL * threshold => {
+            Some(format!("\"{words}\" is too unclear to find or to deny"))
         }
-    }
-    Ok(None)
+        _ if found.is_partial => {
+            Some(format!("\"{words}\" was not found, but not all of the video was tracked"))
+        }
+        _ if wanted.may_be_unheard(context, &context.clip.range, sense)? => {
+            Some(format!("\"{words}\" was not found, but its sound cannot be ruled out"))
+        }
+        _ => None,
+    };
+    let (status, confidence) = match (is_found, &obstacle) {
+        (true, _) => (Status::Found, Some(best * found.premise)),
+        (false, None) => (Status::Absent, Some((1.0 - best) * found.premise)),
+        (false, Some(_)) => (Status::Undecided, None),
+    };
+    let close_call = confidence.is_none_or(|confidence| confidence < CLOSE_CALL);
+    Ok((Finding { label: words.clone(), status, confidence, close_call }, obstacle))
 }
 
 fn locate(context: &Context, names: &[String], sense: Sense) -> Result<TaskResult> {
     let (Context { hearing, client, clip, .. }, trace, tool) = (context, &context.client.trace, "locate");
     let started = trace.act(tool, json!({ "descriptions": names, "sense": sense }))?;
     let mut warnings = if sense == Sense::Sound { unknown_sounds(hearing, names)? } else { Vec::new() };
-    let mut found = spans(context, &clip.range, names, sense)?;
-    let mut stopped = ending(confirm(context, names, &mut found))?;
-    let data = located(names, &found);
+    let all = names.iter().map(|name| Description::read(context, name)).collect::<Result<Vec<_>>>()?;
+    let mut found = moments::locate(context, &mut context.candidates(), &clip.range, &all, sense)?;
+    let failure = ending(confirm(context, names, &mut found))?;
+    let data = located(&all, &found);
     trace.observe(tool, started, client.prompts.render("observations/locate", &data)?, data)?;
     if sense != Sense::Sight && context.hears() && names_a_sound(hearing, names)? {
         warnings.extend(sound_warnings::obstacles(context)?);
     }
 
-    let mut segments = Vec::new();
-    for (name, Located { spans, .. }) in names.iter().zip(found) {
-        let best = spans.iter().map(|span| span.score).fold(0.0, f32::max);
-        let least = ALSO * context.threshold.unwrap_or(best);
-        let is_there = context.threshold.is_none_or(|threshold| best >= threshold);
+    let (mut segments, mut findings, mut obstacles) = (Vec::new(), Vec::new(), Vec::new());
+    for ((name, wanted), found) in names.iter().zip(&all).zip(found) {
+        let (mut finding, obstacle) = finding(context, wanted, &found, sense)?;
+        if failure.is_some() && finding.status == Status::Absent {
+            finding = Finding { status: Status::Undecided, confidence: None, close_call: true, ..finding };
+        }
+        let least = (ALSO * found.best()).max(DOUBTFUL * context.threshold.unwrap_or(0.0));
         let segment =
             |Span { start_s, end_s, score, .. }| Segment { label: name.clone(), start_s, end_s, score };
-        segments.extend(spans.into_iter().filter(|span| is_there && span.score >= least).map(segment));
+        segments.extend(found.spans.into_iter().filter(|span| span.score >= least).map(segment));
+        findings.push(Finding { label: name.clone(), ..finding });
+        obstacles.extend(obstacle);
     }
     segments.sort_by(|a, b| a.start_s.total_cmp(&b.start_s));
-    if segments.is_empty() && stopped.is_none() {
-        stopped = why_undeniable(context, names, sense)?;
-    }
-    let status = match (segments.is_empty(), &stopped) {
-        (false, _) => Status::Found,
-        (true, None) => Status::Absent,
-        (true, Some(_)) => Status::Undecided,
+    let has = |status: &Status| findings.iter().any(|finding| finding.status == *status);
+    let status = [Status::Found, Status::Undecided].into_iter().find(has).unwrap_or(Status::Absent);
+    let stopped = failure.or(obstacles.into_iter().next().filter(|_| status == Status::Undecided));
+    let reasoning = Reasoning {
+        confidence: findings.iter().filter_map(|finding| finding.confidence).reduce(f32::min),
+        close_call: findings.iter().any(|finding| finding.close_call),
+        ..Reasoning::default()
     };
-    let answers = Answers { segments, ..Answers::default() };
     Ok(TaskResult {
         stopped,
         warnings,
-        answers,
+        reasoning: Some(reasoning),
+        answers: Answers { segments, findings, ..Answers::default() },
         ..TaskResult::new(status, Masks::new(clip.video.size(), &context.scratch)?)
     })
 }

@@ -4,7 +4,7 @@ use serde_json::{Value, json};
 
 use super::job::TaskContext;
 use super::{Engine, Job};
-use crate::grounding::identify;
+use crate::grounding::{Limits, identify};
 use crate::ids::CandidateId;
 use crate::instances::Instances;
 use crate::trace::Trace;
@@ -45,8 +45,8 @@ impl Engine {
         if sentence.is_empty() {
             return whole_table(table);
         }
-        let selector = context.reader.selector(sentence)?;
-        let verdict = identify(&context, &mut table, &selector, &context.clip.range, Vec::new())?;
+        let selector = context.read(sentence)?;
+        let verdict = identify(&context, &mut table, &selector, &context.clip.range, Limits::default())?;
         let boxes = boxes(&table, verdict.judged.iter().map(|judged| judged.candidate))?;
         Ok(
             json!({ "selector": selector, "picks": verdict.picks(), "confidence": verdict.confidence, "boxes": boxes }),

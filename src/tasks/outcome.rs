@@ -7,7 +7,7 @@ use serde_json::Value;
 
 use super::Job;
 use super::job::TaskContext;
-use crate::answering::Evidence;
+use crate::answers::{Counted, Evidence};
 use crate::ids::{FrameIndex, ObjectId};
 use crate::media::VideoFacts;
 use crate::trace::{FORMAT, Usage};
@@ -56,6 +56,15 @@ pub struct Segment {
     pub start_s: f64,
     pub end_s: f64,
     pub score: f32,
+}
+
+/// What became of one of `locate`'s descriptions.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub(crate) struct Finding {
+    pub label: String,
+    pub status: Status,
+    pub confidence: Option<f32>,
+    pub close_call: bool,
 }
 
 /// One tracked point.
@@ -133,7 +142,9 @@ pub(super) struct Answers {
     pub option: Option<usize>,
     pub is_guess: bool,
     pub evidence: Vec<Evidence>,
+    pub counted: Vec<Counted>,
     pub segments: Vec<Segment>,
+    pub findings: Vec<Finding>,
     pub points: Vec<PointTrack>,
 }
 
@@ -178,6 +189,11 @@ pub struct Outcome {
     /// From `locate`, in order of time.
     #[serde(default)]
     pub segments: Vec<Segment>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) findings: Vec<Finding>,
+    /// From a question about a number of things.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub(crate) counted: Vec<Counted>,
     /// From `track`.
     #[serde(default)]
     pub points: Vec<PointTrack>,
@@ -197,7 +213,8 @@ impl Outcome {
     pub(super) fn new(name: &str, query: Value, job: &Job, task: &TaskContext, result: TaskResult) -> Self {
         let TaskContext { video, range, trace, .. } = task;
         let TaskResult { status, stopped, warnings, objects, reasoning, answers, .. } = result;
-        let Answers { answer, option, is_guess: guess, evidence, segments, points } = answers;
+        let Answers { answer, option, is_guess: guess, evidence, counted, segments, findings, points } =
+            answers;
         let part = Part {
             from_s: video.time_s(range.start),
             to_s: video.time_s(range.end),
@@ -224,6 +241,8 @@ impl Outcome {
             guess,
             evidence,
             segments,
+            findings,
+            counted,
             points,
         }
     }

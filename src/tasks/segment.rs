@@ -7,16 +7,18 @@ use super::folder::run_task;
 use super::settings::EMBEDDED;
 use super::{Engine, Job, Outcome, sound_warnings};
 use crate::Result;
-use crate::perception::Reader;
+use crate::llm::PlannerModel;
+use crate::perception::Sentences;
 use crate::vision::{Detr, Siglip};
 
 impl Engine {
     /// Finds what `sentence` refers to, and masks it on every frame.
     pub fn segment(&self, job: &Job, sentence: &str) -> Result<Outcome> {
         check_text(sentence, "the sentence", "say in words what to segment")?;
-        let reader = (self.settings.model == EMBEDDED).then_some(Reader::MODEL);
+        let planning =
+            [PlannerModel::MODEL, Sentences::MODEL].into_iter().filter(|_| self.settings.model == EMBEDDED);
         self.networks
-            .expect_tracking(&Vec::from_iter([Detr::MODEL, Siglip::MODEL].into_iter().chain(reader)));
+            .expect_tracking(&Vec::from_iter([Detr::MODEL, Siglip::MODEL].into_iter().chain(planning)));
         run_task(self, job, job.open(&self.progress)?, ("segment", json!(sentence)), |task| {
             let (mut result, footage) = run_agent(self, self.context(task, sentence)?, None)?;
             result.warnings.extend(sound_warnings::about_selector(&footage.context, &footage.state())?);

@@ -5,9 +5,9 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agent::State;
-use crate::answering::{Evidence, Poll};
+use crate::answers::{Evidence, Poll};
 use crate::grounding::{Context, Sight};
-use crate::selectors::words;
+use crate::query::words;
 use crate::{Error, Result};
 
 #[derive(Deserialize, JsonSchema)]
@@ -54,8 +54,9 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
         asked.evidence = evidence;
     }
     asked.is_guess |= arguments.cannot_tell;
-    if options.is_empty() && (arguments.cannot_tell || asked.untold.is_some()) {
-        let cause = asked.untold.get_or_insert_with(|| text.to_owned());
+    asked.untold = None;
+    if options.is_empty() && arguments.cannot_tell {
+        let cause = asked.untold.insert(text.to_owned());
         return Err(Error::Stopped(
             format!("it cannot be told; {cause}").trim_end_matches([';', ' ']).into(),
         ));
@@ -72,11 +73,11 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
         (None, Sight::Simple(model)) if text.is_empty() && !options.is_empty() => {
             let (client, question) = (&context.client, &asked.question.text.clone());
             let poll = Poll { client, model, shown: &[], question, speech: String::new() };
-            asked.add_scores(poll.odds(options)?);
+            asked.poll(&poll)?;
             asked.is_guess = true;
             asked.best()
         }
-        (None, Sight::Simple(_)) if text.is_empty() && asked.query.is_some() => {
+        (None, Sight::Simple(_)) if text.is_empty() => {
             return Err(Error::Stopped("it cannot be told; nothing was seen that bears on it".into()));
         }
         _ => return Err(context.client.mistake("no_answer", json!({ "options": options.len() }))),

@@ -6,14 +6,12 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::agent::State;
-use crate::answering::compare;
+use crate::answers::describe;
 use crate::grounding::Context;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub struct Arguments {
-    /// In a few plain words.
-    description: String,
     /// Such as: all "hens" | moving
     selector: String,
     /// Each a selector, such as: one "it" | goes left
@@ -29,5 +27,6 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     let claims = arguments.claims.iter().map(|claim| context.selector(claim)).collect::<Result<Vec<_>>>()?;
     let (selector, span) =
         (context.selector(&arguments.selector)?, context.span(arguments.from_s, arguments.to_s)?);
-    compare(context, state.asked()?, (&selector, &arguments.description), &claims, &span)
+    let (table, asked) = state.asked_of_table()?;
+    describe(context, table, asked, &selector, &claims, &span)
 }

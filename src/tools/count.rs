@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::agent::State;
-use crate::answering::count;
+use crate::answers::count;
 use crate::grounding::Context;
 
 #[derive(Deserialize, JsonSchema)]
@@ -25,5 +25,6 @@ pub struct Arguments {
 pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
     let (selector, span) =
         (context.selector(&arguments.selector)?, context.span(arguments.from_s, arguments.to_s)?);
-    count(context, state.asked()?, (&selector, &arguments.description), &span)
+    let (table, asked) = state.asked_of_table()?;
+    count(context, table, asked, &selector, &arguments.description, &span)
 }

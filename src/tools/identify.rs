@@ -5,7 +5,7 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agent::State;
-use crate::grounding::{Context, identify, record, show_candidates};
+use crate::grounding::{Context, Limits, identify, record, show_candidates};
 use crate::ids::CandidateId;
 use crate::{Error, Result};
 
@@ -31,7 +31,8 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     }
     let is_part = span != context.clip.range;
     state.candidates.focus = is_part.then(|| span.clone());
-    let verdict = identify(context, &mut state.candidates, &state.selector, &span, arguments.rule_out);
+    let limits = Limits { ruled_out: arguments.rule_out, ..Limits::default() };
+    let verdict = identify(context, &mut state.candidates, &state.selector, &span, limits);
     let shown = match &verdict {
         Ok(verdict) => Vec::from_iter(verdict.judged.iter().map(|judged| judged.candidate)),
         Err(Error::Mistake(_)) => Vec::from_iter(state.candidates.ids()),

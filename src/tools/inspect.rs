@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::State;
-use crate::answering::{Sight, inspect};
+use crate::answers::{View, inspect};
 use crate::grounding::{Context, Corners, grid};
 
 #[derive(Deserialize, JsonSchema)]
@@ -37,8 +37,8 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
         .filter(|text| !text.trim().is_empty())
         .map(|text| context.selector(&text))
         .transpose()?;
-    let sight = Sight { span, region, thing: thing.as_ref(), with_speech };
-    let (data, pictures) = inspect(context, state.question.as_mut(), question, sight)?;
+    let view = View { span, region, thing: thing.as_ref(), with_speech };
+    let (data, pictures) = inspect(context, &mut state.candidates, state.question.as_mut(), question, view)?;
     state.pictures = pictures;
     Ok(data)
 }

@@ -6,8 +6,8 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::agent::State;
-use crate::answering::locate;
-use crate::grounding::{Context, located};
+use crate::answers::locate;
+use crate::grounding::Context;
 
 const MOST_DESCRIPTIONS: usize = 40;
 
@@ -24,8 +24,9 @@ pub struct Arguments {
 
 pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Result<Value> {
     let things = &arguments.descriptions[..arguments.descriptions.len().min(MOST_DESCRIPTIONS)];
-    let (found, shot) =
-        locate(context, state.asked()?, things, &context.span(arguments.from_s, arguments.to_s)?)?;
-    state.best_match = shot.or(state.best_match.take());
-    Ok(located(things, &found))
+    let (table, asked) = state.asked_of_table()?;
+    let (data, frames) =
+        locate(context, table, asked, things, &context.span(arguments.from_s, arguments.to_s)?)?;
+    state.best_match = frames.or(state.best_match.take());
+    Ok(data)
 }

@@ -16,7 +16,7 @@ mod segment;
 use std::sync::Arc;
 
 use crate::agent::{Tool, built_in};
-use crate::answering::Question;
+use crate::answers::Question;
 use crate::prompts::Prompts;
 use crate::{Error, Result};
 

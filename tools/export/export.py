@@ -7,6 +7,7 @@ from pathlib import Path
 import detr
 import dino
 import minilm
+import planner
 import sam_decoder
 import sam_encoder
 import sam_memory
@@ -36,6 +37,10 @@ def graphs() -> Iterator[Graph]:
     yield dino.encoder("dino", "int8")
     yield dino.encoder("dino-cuda", "f32")
     yield minilm.encoder("minilm", "f32")
+    yield planner.encoder("planner-encoder", "blocks")
+    yield planner.encoder("planner-encoder-cuda", "f32")
+    yield planner.decoder("planner-decoder", "blocks")
+    yield planner.decoder("planner-decoder-cuda", "f32")
     yield siglip.image_encoder("siglip-image", "int8")
     yield siglip.image_encoder("siglip-image-cuda", "f16")
     yield siglip.patch_encoder("siglip-patches", "f32")

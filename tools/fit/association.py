@@ -104,10 +104,10 @@ def fit(model: str, weighed: list[Json]) -> list[float]:
 
 
 def main() -> None:
-    weights = json.loads(FITTED.read_text())
-    weights["step"] = fit("step", pairs(people() + easy_clips(), weights))
+    weights, videos = json.loads(FITTED.read_text()), people() + easy_clips()
+    weights["step"] = fit("step", pairs(videos, weights))
     # Tracks that end at every miss give linking many true pairs to learn from.
-    broken = pairs(people(), weights | {"step": [*weights["step"][:GAP], -100, 0, 0]})
+    broken = pairs(videos, weights | {"step": [*weights["step"][:GAP], -100, *weights["step"][GAP + 1 :]]})
     weights |= {model: fit(model, broken) for model in ("link", "looks")}
     FITTED.write_text(json.dumps(weights, indent=1) + "\n")
 

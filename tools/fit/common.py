@@ -2,11 +2,17 @@
 
 import json
 import os
+import shutil
 import subprocess
 import zlib
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+from scipy.optimize import minimize
+from scipy.special import logsumexp, softmax
 
 ROOT = Path(__file__).parents[2]
 REAL = ROOT.parent / "shared" / "real"
@@ -14,6 +20,10 @@ WORK = Path(os.environ.get("REFERENT_FIT_WORK", ROOT / "target" / "fit"))
 CACHE = WORK / "cache"
 BINARY = Path(os.environ.get("REFERENT", ROOT / "target" / "release" / "referent"))
 
+SETTINGS = {"NO_COLOR": "1", "REFERENT_CACHE": str(CACHE), "REFERENT_CACHE_SIZE": "40"}
+FOLDS = 4
+
+Floats = NDArray[np.float64]
 Json = dict[str, Any]
 Box = Sequence[float]
 
@@ -24,7 +34,11 @@ def items(name: str) -> list[Json]:
     return [item | {"path": str(REAL / name / item["input"])} for item in map(json.loads, lines)]
 
 
-def fold(footage: str, folds: int) -> int:
+def footage(item: Json) -> str:
+    return str(item.get("footage", item["input"]))
+
+
+def fold(footage: str, folds: int = FOLDS) -> int:
     return zlib.crc32(footage.encode()) % folds
 
 
@@ -52,8 +66,8 @@ def destination(name: str, held_out: int | None, sets: str) -> Path:
 
 def measure(asked: Sequence[Json], log: str, fitted: Path | None = None) -> Iterator[tuple[Json, list[Json]]]:
     """For each item's `path` and `text`, what `referent measure` answers, and what it logs to the target `log`."""
-    settings = {"REFERENT_LOG": f"referent::{log}=trace", "NO_COLOR": "1", "REFERENT_CACHE": str(CACHE)}
-    settings |= {"REFERENT_CACHE_SIZE": "40"} | ({"REFERENT_FITTED": str(fitted)} if fitted else {})
+    settings = SETTINGS | {"REFERENT_LOG": f"referent::{log}=trace"}
+    settings |= {"REFERENT_FITTED": str(fitted)} if fitted else {}
     pipes: Json = {
         "stdin": subprocess.PIPE,
         "stdout": subprocess.PIPE,
@@ -70,3 +84,40 @@ def measure(asked: Sequence[Json], log: str, fitted: Path | None = None) -> Iter
                     raise SystemExit(f"{item['path']}: {item['text']}: {line}")
                 logged.append(json.loads(line[line.index("{") :]))
             yield json.loads(line), logged
+
+
+def logs(name: str, asked: Sequence[Json], log: str) -> list[list[Json]]:
+    """What the command logs to the target `log` for each item. It is kept, so that an interrupted run goes on."""
+    WORK.mkdir(parents=True, exist_ok=True)
+    path = WORK / f"{name}.jsonl"
+    known = dict(map(json.loads, path.open())) if path.exists() else {}
+    settings = SETTINGS | {"REFERENT_LOG": f"referent::{log}=trace"}
+    keys = [f"{item['path']}: {item['text']}" for item in asked]
+    for key, item in zip(keys, asked, strict=True):
+        if key not in known:
+            options = [f"--option={option}" for option in item.get("options", [])]
+            command = [BINARY, item["task"], item["path"], item["text"], *options, "-qo", WORK / name]
+            done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
+            if not (WORK / name / "result.json").exists() or done.returncode > 1:
+                raise SystemExit(f"{key}: {done.stderr}")
+            lines = [line for line in done.stderr.splitlines() if f"referent::{log}: " in line]
+            known[key] = [json.loads(line[line.index("{") :]) for line in lines]
+            shutil.rmtree(WORK / name)
+            with path.open("a") as file:
+                print(json.dumps([key, known[key]]), file=file)
+    return [known[key] for key in keys]
+
+
+def softmax_fit(choices: Sequence[tuple[Floats, Floats]], begun: Floats, pull: Floats) -> Floats:
+    """The weights of the features of each choice's rows that best give its shares. A `pull` draws each to `begun`."""
+
+    def loss(weights: Floats) -> tuple[float, Floats]:
+        away = weights - begun
+        total, slope = away @ (pull @ away) / 2, pull @ away
+        for rows, shares in choices:
+            scores = rows @ weights
+            total += logsumexp(scores) * shares.sum() - shares @ scores
+            slope += (softmax(scores) * shares.sum() - shares) @ rows
+        return total, slope
+
+    return np.array(minimize(loss, begun, jac=True).x).round(3)

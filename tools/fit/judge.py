@@ -13,14 +13,13 @@ import judge_data
 import judge_ranker
 import numpy as np
 import torch
-from common import destination, fold
+from common import FOLDS, destination, fold
 from judge_data import Example
 from judge_model import INPUTS, NEVER, Judge, Judgement
 from sklearn.linear_model import LogisticRegression
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, pad
 
-FOLDS = 4
 # A clip's sentence counts for more than a picture's: there are fewer, and they are nearer to what users ask.
 WEIGHTS = {"pictures": 1.0, "clips": 2.5, "all": 1.0, "made": 1.0}
 # How strongly weights are drawn to where they began, and a family's to all families'.
@@ -194,7 +193,7 @@ def main() -> None:
     judges[None] = train(begun, examples, steps)
     for name, judge in judges.items():
         calibrate(judge, held_out)
-        judge.save(destination("judge.onnx", name, "sentences"))
+        judge.save(destination("judge.onnx", name, "folds"))
     report(judges[None], held_out)
 
 

@@ -2,6 +2,8 @@
 
 import json
 import random
+import re
+from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
 
@@ -121,26 +123,54 @@ def fit_to_points(track: dict[int, Box], points: list[list[int]]) -> float:
     return total if 2 * held > len(points) else -1
 
 
+def overlap(ours: dict[int, Box], theirs: dict[int, Box]) -> float:
+    return sum(iou(box, theirs[frame]) for frame, box in ours.items() if frame in theirs) / max(len(ours), 1)
+
+
+def sureness(seen: Json) -> list[float]:
+    rows = example("", {"path": "", "text": ""}, seen, [], []).inputs.get("rows")
+    return [] if rows is None else rows[:, COLUMNS.index("confidence")].tolist()
+
+
 def clips() -> list[Example]:
     """Each labelled thing has the track that holds its points best, and that track's doubles."""
-    examples = []
-    for item, seen in measured("clips", items("clips")):
+    examples, said = [], measured("clips", items("clips"))
+    known: dict[str, dict[str, tuple[dict[int, Box], float]]] = defaultdict(dict)
+    for item, seen in said:
+        known[item["path"]] |= {str(track): (track, sure) for track, sure in zip(tracks(seen), sureness(seen), strict=True)}
+    for item, seen in said:
         found, things = tracks(seen), item["targets"] + item["others"]
         targets: list[list[int]] = [[] for _ in things]
         if found and things:
-            inputs = example("", item, seen, [], []).inputs
-            sureness, inside = inputs["rows"][:, COLUMNS.index("confidence")], inputs["inside"]
-            fits = np.array([[fit_to_points(track, points) for track in found] for points in things])
-            for thing, track in zip(
-                *linear_sum_assignment(fits + 3 * sureness * (fits > 0), maximize=True), strict=True
-            ):
-                doubles = np.nonzero((inside[track] > 0.7) & (inside[:, track] > 0.7) & (fits[thing] > 0))[0]
-                targets[thing] = [int(track), *doubles.tolist()] if fits[thing, track] > 0 else []
-        peers = [
-            at for at in range(len(found)) if any(fit_to_points(found[at], points) > 0 for points in things)
-        ]
+            # Things of other kinds have tracks of their own, or a rider would be given that of the horse.
+            pool = list(zip(found, sureness(seen), strict=True))
+            for track, sure in known[item["path"]].values():
+                pool += [(track, sure)] * all(overlap(track, other) < 0.5 for other, _ in pool)
+            fits = np.array([[fit_to_points(track, points) for track, _ in pool] for points in things])
+            worth = fits + (3 * np.array([sure for _, sure in pool]) + 0.5 * (np.arange(len(pool)) < len(found))) * (fits > 0)
+            inside = example("", item, seen, [], []).inputs["inside"]
+            for thing, track in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
+                if track < len(found) and fits[thing, track] > 0:
+                    is_double = (inside[track] > 0.7) & (inside[:, track] > 0.7) & (fits[thing, : len(found)] > 0)
+                    targets[thing] = [int(track), *np.nonzero(is_double)[0].tolist()]
+        peers = [at for at in range(len(found)) if any(fit_to_points(found[at], points) > 0 for points in things)]
         examples.append(example("clips", item, seen, targets[: len(item["targets"])], peers))
     return examples
+
+
+def borrowed() -> list[Example]:
+    """Sentences about a look or an action in another clip, whose subject this clip's sentences have too."""
+    said, chosen, asked = measured("clips", items("clips")), random.Random(2), []
+    subjects = [(item, seen["selector"].split('"')[1], seen["selector"]) for item, seen in said]
+    for path in sorted({item["path"] for item, _ in said}):
+        own = {subject for item, subject, _ in subjects if item["path"] == path and item["targets"]}
+        texts = [
+            item["text"]
+            for item, subject, selector in subjects
+            if item["path"] != path and subject in own and re.search(r'(looks|doing) "\S+ \S+ ', selector)
+        ]
+        asked += [{"path": path, "text": text, "kind": "borrowed"} for text in chosen.sample(texts, min(3, len(texts)))]
+    return [replace(example("made", item, seen, [], []), weight=0.7) for item, seen in measured("borrowed", asked)]
 
 
 def crowds() -> list[Example]:
@@ -260,4 +290,4 @@ def negatives(examples: list[Example]) -> list[Example]:
 def load() -> list[Example]:
     WORK.mkdir(parents=True, exist_ok=True)
     examples = pictures() + clips() + crowds()
-    return examples + negatives(examples) + strangers()
+    return examples + negatives(examples) + strangers() + borrowed()

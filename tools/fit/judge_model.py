@@ -33,6 +33,9 @@ COLUMNS = [
     "has_label",
     "is_person",
     "is_anything",
+    "scene_lead",
+    "scene_over_nouns",
+    "lacks_landmark",
 ]
 FAMILIES = [
     "looks",
@@ -199,14 +202,14 @@ class Judge(nn.Module):
         self.activity, self.wearer = nn.Linear(SENTENCE, 1, bias=False), nn.Linear(SENTENCE, 1, bias=False)
         nn.init.zeros_(self.wearer.weight)
         nn.init.zeros_(self.activity.weight)
-        self.member = Weights(2.5, 1.0, 1.0, 1.0, 0.2, 0.3, 0.3, 0.0)
+        self.member = Weights(2.5, 1.0, 1.0, 1.0, 0.2, 0.3, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
         self.none = Weights(-4.0, 0.0, 0.0)
         self.doubt_kind, self.doubt_words = (
             Weights(-1.0, -0.3, -0.2, -0.5, 0.0),
-            Weights(-0.3, 0.0, 0.0, 0.0, 0.0),
+            Weights(-0.3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.5),
         )
         self.doubt_holds, self.doubt_contrast, self.doubt_rank = ByFamily(0.5), ByFamily(0.5), ByFamily(0.5)
-        self.doubt_event = Weights(0.5)
+        self.doubt_pace = ByFamily(0.0, False)
         # Fitted afterwards, on held-out folds.
         self.register_buffer("if_found", torch.zeros(7))
         self.register_buffer("if_absent", torch.tensor([0.0, 1.0]))
@@ -245,10 +248,12 @@ class Judge(nn.Module):
             *map(behind, [kind, sort, cues.sum(1)]),
             *(behind(term) * (1 - given.is_bare) for term in [suits, place, prominence]),
             behind(prominence) * given.is_bare * is_doubtful,
+            given.is_bare,
+            given["is_video"],
+            (inputs["wanted"] > 1).float(),
+            given.is_free * (logit(given["confidence"]) - 3),
+            given.is_free * behind(of_kind),
         )
-        # It is no likelier to be one of them than to be of their kind.
-        odds_against = (-given.is_free * behind(of_kind)).exp() - 1
-        members = torch.minimum(members, -odds_against.clamp(min=1e-6).log())
         members = members + LOCATED * given["is_located"] * given.is_bare + padding
 
         # Nothing fits if even the best fails. There is a doubt for each term.
@@ -352,14 +357,16 @@ class Judge(nn.Module):
             of_kind, whole, (given["sort"] + 0.02).log(), unlike * is_listed, unlike * (1 - is_listed)
         )
         lead, added = ((sentence - given[other]).clamp(-8, 8) for other in ["best_noun", "subject"])
-        words = self.doubt_words(lead, added, sentence + 4, lead * is_video, (sentence + 4) * is_video)
+        scene = [given[name].clamp(-8, 8) * is_video for name in ("scene_lead", "scene_over_nouns")]
+        words = self.doubt_words(
+            lead, added, sentence + 4, lead * is_video, (sentence + 4) * is_video, *scene, given["lacks_landmark"]
+        )
         return given.is_free[:, None] * torch.stack([kind, words], 1)
 
     def failures(self, given: Given, off: Tensor) -> Tensor:
         """What each cue adds to them."""
-        # A jump or a turn that was not seen may have been missed, unless the thing hardly moves.
-        is_event, is_still = given.is_of("event"), (-3 * (given.pace + 0.3)).sigmoid()
-        telling = (1 - is_event) * self.doubt_holds(given.families) + is_event * self.doubt_event(is_still)
+        # How much a measure that fails can tell depends on how lively the thing is.
+        telling = self.doubt_holds(given.families) * (self.doubt_pace(given.families) * given.pace.clamp(max=2)).exp()
         return given.is_cue * (
             self.doubt_rank(given.families) * off * (1 - given.is_plain)
             - telling * self.is_met(given)

@@ -11,7 +11,7 @@ use regex::bytes::Regex;
 
 use super::goldens::GOLDENS;
 use super::*;
-use crate::selectors::Selector;
+use crate::query::Selector;
 use crate::{llm, trace};
 
 const ROUNDS: u64 = 300;

@@ -3,7 +3,7 @@
 use serde::Serialize;
 
 use crate::geometry::{Period, TrackPoint, Trajectory, mean};
-use crate::selectors::{CandidateFacts, Count, Cue, Family, Landmarks, MeasuredCue, Target};
+use crate::query::{CandidateFacts, Count, Cue, Family, Landmarks, MeasuredCue, Target};
 
 const FAMILIES: usize = Family::Sound as usize + 1;
 /// Scores are clamped to so many logits, which is also what a missing one counts as.
@@ -38,6 +38,11 @@ pub struct Words {
     pub has_label: bool,
     pub is_person: bool,
     pub is_anything: bool,
+    /// How far their best logit on whole frames leads the bare subject's, and the best plain noun's.
+    pub scene_lead: f32,
+    pub scene_over_nouns: f32,
+    /// They relate it to a thing that the detector knows, and has not found.
+    pub lacks_landmark: bool,
 }
 
 /// A target's candidates, with all that has been measured of them.
@@ -84,6 +89,9 @@ fn row(facts: &CandidateFacts, evidence: &Evidence, words: &Words) -> Vec<f32> {
         f32::from(words.has_label),
         f32::from(words.is_person),
         f32::from(words.is_anything),
+        words.scene_lead.clamp(-FURTHEST, FURTHEST),
+        words.scene_over_nouns.clamp(-FURTHEST, FURTHEST),
+        f32::from(words.lacks_landmark),
     ]
 }
 
@@ -139,7 +147,7 @@ pub fn inputs(contest: &Contest, cues: &[(&Cue, MeasuredCue)]) -> Vec<Input> {
         input("sorts", &[slots, FAMILIES + 3], sorts),
         input("measures", &[slots, count, 4], measures),
         input("ahead", &[slots, count, count], ahead),
-        input("sentence", &[crate::perception::Reader::WIDTH], contest.words.embedding.clone()),
+        input("sentence", &[crate::perception::Sentences::WIDTH], contest.words.embedding.clone()),
         input("wanted", &[1], vec![wanted]),
     ]
 }

@@ -6,7 +6,7 @@ use crate::grounding::{Context, Crops};
 use crate::ids::CandidateId;
 use crate::instances::{Instances, Sample};
 use crate::perception::{Alternative, Contrast, Kind};
-use crate::selectors::{Sight, Sighting};
+use crate::query::{Sight, Sighting};
 use crate::vision::Embedding;
 
 /// Colours are judged on so many views.

@@ -6,13 +6,16 @@ use super::inputs::{Contest, Evidence, Words};
 use super::looks::{sightings, sort};
 use super::scorer::{Choice, Scorer};
 use crate::Result;
-use crate::geometry::Trajectory;
+use crate::geometry::highest;
 use crate::grounding::{Context, Crops, Scope, sound_sources};
 use crate::ids::CandidateId;
 use crate::instances::Instances;
 use crate::perception::{Kind, Wanted};
-use crate::selectors::{CandidateFacts, Count, Cue, Landmarks, Relation, Sight, Target, Test, audibility};
+use crate::query::{CandidateFacts, Count, Cue, Landmarks, Relation, Sight, Target, Test, audibility};
+use crate::vision::Embedding;
 
+/// The sentence is also compared with so many whole frames.
+const SCENE_FRAMES: usize = 4;
 const CAMERA: &str = "camera";
 /// Relations are followed this far: "the cup near the man behind the sofa" has two.
 const MOST_DEPTH: usize = 2;
@@ -50,7 +53,7 @@ impl Measurer<'_> {
         if !name.contains(' ') {
             return Ok(bare);
         }
-        Ok(self.context.reader.read(&format!("the {name}"))?.swap_remove(0).selector.0.swap_remove(0))
+        Ok(self.context.read(&format!("the {name}"))?.0.swap_remove(0))
     }
 
     /// What can be measured of each of the `crops` by itself, and the cues about sound that went unchecked.
@@ -90,6 +93,12 @@ impl Measurer<'_> {
         words: &str,
     ) -> Result<(Words, Vec<Evidence>)> {
         let sentence = self.context.kinds.describe(words)?;
+        let key_frames =
+            |&window: &usize| table.windows[window].keys(SCENE_FRAMES.div_ceil(self.scope.windows.len()));
+        let mut frames = Vec::from_iter(self.scope.windows.iter().flat_map(key_frames));
+        frames.dedup();
+        let scenes = self.context.clip.embeddings(&frames)?;
+        let in_scene = |text: &Embedding| highest(scenes.iter().map(|scene| scene.logit(text)));
         let one = |crops: &Crops| {
             let instance = &table[crops.candidate];
             Ok(Evidence {
@@ -107,11 +116,15 @@ impl Measurer<'_> {
             })
         };
         let words = Words {
-            embedding: self.context.reader.embedding(words)?,
+            embedding: self.context.sentences.embedding(words)?,
             is_listed: kind.is_listed(),
             has_label: kind.has_label(),
             is_person: kind.is_person(),
             is_anything: kind.is_anything(),
+            scene_lead: in_scene(&sentence) - in_scene(&kind.embedding),
+            scene_over_nouns: in_scene(&sentence)
+                - highest(scenes.iter().map(|scene| kind.best_logit(scene))),
+            lacks_landmark: false,
         };
         Ok((words, crops.iter().map(one).collect::<Result<_>>()?))
     }
@@ -154,16 +167,6 @@ impl Measurer<'_> {
         Ok(picks.filter(|one| one.likelihood(table, &kind) >= 0.2).map(|one| one.candidate).collect())
     }
 
-    fn camera(&self, table: &mut Instances) -> Result<Option<Trajectory>> {
-        let mut spans = self.context.clip.windows();
-        spans.retain(|span| {
-            self.scope.windows.iter().any(|&window| table.windows[window].frames[0] == span.start)
-        });
-        let paths = spans.into_iter().map(|span| table.camera(span)).collect::<Result<Vec<_>>>()?;
-        let times_s = paths.iter().flat_map(|path| path.times_s.clone()).collect();
-        Ok(paths.first().map(|first| Trajectory::joined(first.picture, times_s, &Vec::from_iter(&paths))))
-    }
-
     /// A target's kind, and the target without a cue that only names the whole which that kind is sought in.
     fn kind_of(&self, target: &Target) -> Result<(Kind, Target)> {
         let Some(whole) = target.whole() else {
@@ -189,8 +192,11 @@ impl Measurer<'_> {
     ) -> Result<Measured> {
         let (Self { context, scope, .. }, (kind, target)) = (self, self.kind_of(target)?);
         let wanted = if depth > 0 { Wanted::Landmark } else { Wanted::of(target.count) };
-        let mut found = context.kinds.gather(table, &scope.windows, &kind, wanted)?;
-        sound_sources::gather(context, table, scope, &kind, &mut found)?;
+        let mut found = if depth == 0 { scope.among.clone() } else { Vec::new() };
+        if found.is_empty() {
+            found = context.kinds.gather(table, &scope.windows, &kind, wanted)?;
+            sound_sources::gather(context, table, scope, &kind, &mut found)?;
+        }
         found.retain(|candidate| !excluded.contains(candidate));
         let crops = Crops::all(table, &found, if depth > 0 { 1 } else { crops_for(&target) })?;
 
@@ -198,9 +204,8 @@ impl Measurer<'_> {
         for cue in &target.cues {
             match &cue.test {
                 Test::Relation(Relation::OtherThan, _) => {}
-                Test::Relation(_, name) if name == CAMERA => camera = self.camera(table)?,
-                // With a single candidate there is nothing for a relation to decide.
-                Test::Relation(_, name) if crops.len() > 1 => {
+                Test::Relation(_, name) if name == CAMERA => camera = Some(table.camera(&scope.windows)?),
+                Test::Relation(_, name) if !crops.is_empty() => {
                     named.push((name.as_str(), self.landmarks(table, name, depth)?))
                 }
                 _ => {}
@@ -220,15 +225,30 @@ impl Measurer<'_> {
                     .for_each(|(one, probability)| one.named.extend([(name.as_str(), probability)]));
             }
         }
-        let (words, evidence) = self.evidence(table, &kind, &crops, words)?;
+        let (mut words, evidence) = self.evidence(table, &kind, &crops, words)?;
+        let is_missing = |name: &&str| landmarks.get(name).is_some_and(Vec::is_empty);
+        for name in target.cues.iter().filter(|cue| !cue.negated).filter_map(Cue::landmark).filter(is_missing)
+        {
+            words.lacks_landmark |= context.kinds.kind(name)?.has_label();
+        }
+        let is_settled = |cue: &Cue| {
+            let is_measured = facts.iter().all(|one| cue.agreement(one.path, &landmarks).is_some());
+            scope.is_literal && depth == 0 && cue.order.is_none() && is_measured
+        };
+        let (settled, cues): (Vec<Cue>, Vec<Cue>) = target.cues.iter().cloned().partition(is_settled);
         let contest = Contest {
-            target: &target,
+            target: &Target { cues, ..target.clone() },
             words: &words,
             facts: &facts,
             evidence: &evidence,
             landmarks: &landmarks,
         };
         let mut choice = self.scorer.choose(&contest)?;
+        for standing in choice.standings.iter_mut().filter(|one| one.picked) {
+            let fails = |cue: &&Cue| cue.agreement(facts[standing.position].path, &landmarks) < Some(0.0);
+            standing.lost_on = settled.iter().find(fails).map(Cue::to_string);
+            standing.picked = standing.lost_on.is_none();
+        }
         let can_miss = unheard.is_empty()
             && scope.heard.as_ref().is_some_and(|heard| sound_sources::can_miss(heard, &target));
         let audible = choice

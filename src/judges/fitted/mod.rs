@@ -18,8 +18,8 @@ use crate::Result;
 use crate::grounding::{Context, Judge, Judged, Scope, Sight, Verdict};
 use crate::instances::Instances;
 use crate::llm::Model;
+use crate::query::Target;
 use crate::runtime::Runtime;
-use crate::selectors::Target;
 
 /// A target that makes its sound with this probability is as likely present as absent. No set has sound to fit it on.
 const AUDIBLE: f32 = 0.15;

@@ -5,9 +5,9 @@ use std::collections::HashMap;
 use super::inputs::{Contest, Evidence, Words};
 use super::scorer::{Choice, Scorer};
 use crate::geometry::Trajectory;
+use crate::query::tests::{alike, clucking, filmed, standing};
+use crate::query::{CandidateFacts, Selector, Sighting};
 use crate::runtime::Runtime;
-use crate::selectors::tests::{alike, clucking, filmed, standing};
-use crate::selectors::{CandidateFacts, Selector, Sighting};
 
 fn hopping(x: f32, when: f32) -> Trajectory {
     filmed(0.0, |time| (x, 150.0 - (40.0 - 300.0 * (time - when).abs()).max(0.0), 40.0))

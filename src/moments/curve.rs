@@ -1,0 +1,200 @@
+//! An action's score over time, from whole frames and close views, and the spans that stand out in it.
+//! `tools/fit/moments.py` fits the weights.
+
+use std::ops::Range;
+
+use serde::Deserialize;
+use serde_json::json;
+
+use super::Span;
+use crate::Result;
+use crate::geometry::{Mask, Rect, mean, sigmoid, spread};
+use crate::grounding::Context;
+use crate::ids::{CandidateId, FrameIndex};
+use crate::instances::{Instances, Sample};
+use crate::runtime::Fitted;
+
+const SAMPLES_A_SECOND: f64 = 2.0;
+const LEAST_SAMPLES: usize = 8;
+/// No longer span is weighed. A longer action is found as several.
+const LONGEST_S: f64 = 30.0;
+const MOST_SPANS: usize = 12;
+
+#[derive(Deserialize)]
+pub struct Weights {
+    /// For how well a span's edges suit the action, among the spans of one curve.
+    edges: Vec<f32>,
+    /// For the log-odds that the action happens in a span.
+    happens: Vec<f32>,
+    #[serde(skip)]
+    pub identity: String,
+}
+
+impl Weights {
+    pub fn open() -> Result<Self> {
+        let (weights, identity) = Fitted::json("moments.json", include_bytes!("../../models/moments.json"))?;
+        Ok(Self { identity, ..weights })
+    }
+}
+
+fn dot(weights: &[f32], features: &[f32]) -> f32 {
+    weights.iter().zip(features).map(|(weight, feature)| weight * feature).sum()
+}
+
+/// The values in standard deviations from their mean. A curve that hardly varies stays flat.
+fn standardised(values: &[f32]) -> Vec<f32> {
+    let usual = mean(values.iter().copied()).unwrap_or(0.0);
+    let spread = mean(values.iter().map(|value| (value - usual).powi(2))).unwrap_or(0.0).sqrt();
+    values.iter().map(|value| (value - usual) / (spread + 0.1)).collect()
+}
+
+/// Measures on each sample. Logits are SigLIP's, for the action.
+pub struct Curve {
+    /// Each sample stands for the time from its own edge to the next.
+    edges_s: Vec<f64>,
+    shots: Vec<usize>,
+    /// How far the whole frame's logit leads that of the bare subject, and that of the best plain noun.
+    lead: Vec<f32>,
+    over_nouns: Vec<f32>,
+    /// The first of these in a close view of the subject, where it is tracked.
+    close_lead: Vec<f32>,
+    /// The logarithm of how much the frame differs from the one before.
+    change: Vec<f32>,
+}
+
+/// A square around the largest of the `subjects` on a frame.
+fn close_view(
+    context: &Context,
+    table: &Instances,
+    subjects: &[CandidateId],
+    frame: FrameIndex,
+) -> Option<Sample> {
+    let time_s = context.clip.video.time_s(frame) as f32;
+    let seen = |&subject: &CandidateId| {
+        let path = &table[subject].path;
+        let sample =
+            path.times_s.iter().min_by(|a, b| (*a - time_s).abs().total_cmp(&(*b - time_s).abs()))?;
+        Some((path.at(*sample)?.rect, path.picture))
+    };
+    let (rect, size) = subjects.iter().filter_map(seen).max_by(|a, b| a.0.area().total_cmp(&b.0.area()))?;
+    let square = Rect::around(rect.centre(), rect.length(), rect.length()).intersection(size.rect());
+    Some(Sample { frame, mask: Mask::of_rect(size, square), clarity: 1.0 })
+}
+
+impl Curve {
+    /// For an `action`, which is a caption of the `subject` doing it, `within` some frames.
+    pub fn of(
+        context: &Context,
+        table: &Instances,
+        subjects: &[CandidateId],
+        within: &Range<FrameIndex>,
+        action: &str,
+        subject: &str,
+    ) -> Result<Self> {
+        let (clip, kinds) = (&context.clip, &context.kinds);
+        let (action, subject, anything) =
+            (kinds.describe(action)?, kinds.describe(subject)?, kinds.kind("object")?);
+        let frames =
+            spread(within.clone(), ((clip.seconds(within) * SAMPLES_A_SECOND) as usize).max(LEAST_SAMPLES));
+        let pictures = clip.embeddings(&frames)?;
+        let lead = Vec::from_iter(pictures.iter().map(|seen| seen.logit(&action) - seen.logit(&subject)));
+
+        let views = Vec::from_iter(frames.iter().map(|&frame| close_view(context, table, subjects, frame)));
+        let mut close = table.embeddings(&Vec::from_iter(views.iter().flatten()))?.into_iter();
+        let close_lead = |(view, whole): (&Option<Sample>, &f32)| {
+            let seen = view.as_ref().and_then(|_| close.next());
+            seen.map_or(*whole, |seen| seen.logit(&action) - seen.logit(&subject))
+        };
+
+        let shots =
+            Vec::from_iter(frames.iter().map(|frame| clip.shots.partition_point(|shot| shot.end <= *frame)));
+        let edge = |at: usize| match shots[at - 1] == shots[at] {
+            true => (frames[at - 1] + frames[at]).div_ceil(2),
+            false => clip.shots[shots[at]].start,
+        };
+        let edges = [within.start].into_iter().chain((1..frames.len()).map(edge)).chain([within.end]);
+        let change = |at: usize| {
+            let before = if at == 0 { 1.min(pictures.len() - 1) } else { at - 1 };
+            (1.01 - pictures[at].cosine(&pictures[before])).ln()
+        };
+        Ok(Self {
+            edges_s: edges.map(|frame| clip.times(&(frame..frame)).0).collect(),
+            over_nouns: pictures.iter().map(|seen| seen.logit(&action) - anything.best_logit(seen)).collect(),
+            close_lead: views.iter().zip(&lead).map(close_lead).collect(),
+            change: (0..frames.len()).map(change).collect(),
+            lead,
+            shots,
+        })
+    }
+
+    /// The probability that the action happens in a `span`. Where tracks can show it, they did so with a `strength`.
+    pub fn score(&self, weights: &Weights, span: &Span, strength: Option<f32>) -> f32 {
+        let first = self.edges_s.partition_point(|edge| *edge <= span.start_s).clamp(1, self.lead.len()) - 1;
+        let end = self.edges_s.partition_point(|edge| *edge < span.end_s).clamp(first + 1, self.lead.len());
+        let usual =
+            |values: &[f32]| mean(values[first..end].iter().copied()).unwrap_or(0.0).clamp(-12.0, 12.0) / 4.0;
+        let features = [
+            1.0,
+            usual(&self.lead),
+            usual(&self.close_lead),
+            usual(&self.over_nouns),
+            f32::from(strength.is_some()),
+            strength.map_or(0.0, |strength| strength.clamp(0.1, 4.0).ln()),
+        ];
+        tracing::trace!(target: "referent::moments", "{}", json!({ "happens": features, "span": span }));
+        sigmoid(dot(&weights.happens, &features))
+    }
+
+    /// The spans that stand out most, which do not overlap and cross no cut. None is scored above a better one.
+    pub fn spans(&self, weights: &Weights, strength: Option<f32>) -> Vec<Span> {
+        let curves = [&self.lead, &self.close_lead, &self.change].map(|values| standardised(values));
+        let mut all = Vec::new();
+        for first in 0..self.lead.len() {
+            for last in (first..self.lead.len()).take_while(|last| self.shots[*last] == self.shots[first]) {
+                let times = (self.edges_s[first], self.edges_s[last + 1]);
+                let [lead, close_lead, change] = curves.each_ref().map(|curve| {
+                    curve[first..=last].iter().sum::<f32>() / ((last - first + 1) as f32).sqrt()
+                });
+                let length = ((times.1 - times.0) as f32).ln();
+                all.extend(
+                    (times.1 - times.0 <= LONGEST_S)
+                        .then_some((times, [lead, close_lead, change, length, length * length])),
+                );
+            }
+        }
+        tracing::trace!(target: "referent::moments", "{}", json!({ "edges": all }));
+        all.sort_by(|a, b| dot(&weights.edges, &b.1).total_cmp(&dot(&weights.edges, &a.1)));
+        let mut spans = Vec::<Span>::new();
+        for ((start_s, end_s), _) in all {
+            if spans.len() < MOST_SPANS
+                && spans.iter().all(|other| other.end_s <= start_s || end_s <= other.start_s)
+            {
+                let span = Span { start_s, end_s, score: 0.0, heard: false };
+                let most = spans.last().map_or(1.0, |better| better.score.next_down());
+                spans.push(Span { score: self.score(weights, &span, strength).min(most), ..span });
+            }
+        }
+        spans
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_best_span_is_where_the_action_stands_out_and_ends_at_a_cut() {
+        let lead = Vec::from_iter((0..60).map(|at| if (30..44).contains(&at) { 7.0 } else { -2.0 }));
+        let curve = |cut: usize| Curve {
+            edges_s: (0..=60).map(|at| f64::from(at) / 2.0).collect(),
+            shots: (0..60).map(|at| usize::from(at >= cut)).collect(),
+            over_nouns: lead.clone(),
+            close_lead: lead.clone(),
+            change: vec![-3.0; 60],
+            lead: lead.clone(),
+        };
+        let [whole, edited] = [60, 42].map(|cut| curve(cut).spans(&Weights::open().unwrap(), None));
+        assert_eq!((whole[0].start_s, whole[0].end_s, edited[0].end_s), (15.0, 22.0, 21.0));
+        assert!(whole[0].score > 0.7 && whole[1].score < 0.3, "{whole:?}");
+    }
+}
