@@ -141,6 +141,9 @@ pub struct Track {
     /// A name for all boxes; repeat it to name each in turn
     #[arg(long = "label", value_name = "NAME")]
     labels: Vec<String>,
+    /// Also follow the other things on each box's frame that look like it
+    #[arg(long, requires = "boxes")]
+    more_like: bool,
     #[command(flatten)]
     destination: Destination,
     #[command(flatten)]
@@ -151,7 +154,9 @@ impl Track {
     pub fn run(self, progress: Progress) -> Result<Printout> {
         let job = self.destination.job(self.input);
         let engine = self.flags.engine(progress)?;
-        answer(&engine.track_labelled(&job, &self.boxes, &self.labels, &self.points)?, &job.folder)
+        let mut marks = tasks::Marks::new(&self.boxes, &self.points).labelled(&self.labels)?;
+        marks.more_like = self.more_like;
+        answer(&engine.track_marks(&job, &marks)?, &job.folder)
     }
 }
 

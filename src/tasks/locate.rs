@@ -106,7 +106,8 @@ fn locate(context: &Context, names: &[String], sense: Sense) -> Result<TaskResul
         let least = (ALSO * found.best()).max(DOUBTFUL * context.threshold.unwrap_or(0.0));
         let segment =
             |Span { start_s, end_s, score, .. }| Segment { label: name.clone(), start_s, end_s, score };
-        segments.extend(found.spans.into_iter().filter(|span| span.score >= least).map(segment));
+        let most = if finding.status == Status::Found { usize::MAX } else { 1 };
+        segments.extend(found.spans.into_iter().filter(|span| span.score >= least).take(most).map(segment));
         findings.push(Finding { label: name.clone(), ..finding });
         obstacles.extend(obstacle);
     }

@@ -29,6 +29,9 @@ pub(crate) struct Marks {
     boxes: Vec<BoxMark>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     points: Vec<PointMark>,
+    /// Also follow the other things on each box's frame that look like it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub more_like: bool,
 }
 
 #[derive(Clone, Serialize, Deserialize, JsonSchema)]
@@ -49,7 +52,21 @@ pub(super) struct PointMark {
 impl Marks {
     pub fn new(boxes: &[(usize, [f32; 4])], points: &[(usize, [f32; 2])]) -> Self {
         let boxes = boxes.iter().map(|&(frame, corners)| BoxMark { frame, corners, label: None }).collect();
-        Self { boxes, points: points.iter().map(|&(frame, point)| PointMark { frame, point }).collect() }
+        let points = points.iter().map(|&(frame, point)| PointMark { frame, point }).collect();
+        Self { boxes, points, more_like: false }
+    }
+
+    /// With one label for all boxes, or one for each.
+    pub fn labelled(mut self, labels: &[String]) -> Result<Self> {
+        if labels.len() > self.boxes.len() || (2..self.boxes.len()).contains(&labels.len()) {
+            let counts = format!("not {} for {}", labels.len(), self.boxes.len());
+            return Err(Error::input(format!("give one label for all boxes or one for each, {counts}")));
+        }
+        self.boxes
+            .iter_mut()
+            .zip(labels.iter().cycle())
+            .for_each(|(mark, label)| mark.label = Some(label.clone()));
+        Ok(self)
     }
 }
 
@@ -122,17 +139,7 @@ impl Engine {
         labels: &[String],
         points: &[(usize, [f32; 2])],
     ) -> Result<Outcome> {
-        if labels.len() > boxes.len() || (2..boxes.len()).contains(&labels.len()) {
-            let counts = format!("not {} for {}", labels.len(), boxes.len());
-            return Err(Error::input(format!("give one label for all boxes or one for each, {counts}")));
-        }
-        let mut marks = Marks::new(boxes, points);
-        marks
-            .boxes
-            .iter_mut()
-            .zip(labels.iter().cycle())
-            .for_each(|(mark, it)| mark.label = Some(it.clone()));
-        self.track_marks(job, &marks)
+        self.track_marks(job, &Marks::new(boxes, points).labelled(labels)?)
     }
 
     pub(crate) fn track_marks(&self, job: &Job, marks: &Marks) -> Result<Outcome> {
@@ -151,21 +158,46 @@ impl Engine {
         } else if points > MOST_POINTS {
             return Err(Error::input(format!("give at most {MOST_POINTS} points, not {points}")));
         }
-        let seeds: Vec<_> =
+        let mut seeds: Vec<_> =
             marks.boxes.iter().map(|mark| mark.seed(video.size(), &range)).collect::<Result<_>>()?;
         let starts: Vec<_> =
             marks.points.iter().map(|mark| mark.start(video.size(), &range)).collect::<Result<_>>()?;
         let label = |mark: &BoxMark| checked_label(mark.label.as_deref().unwrap_or("object"));
-        let labels: Vec<_> = marks.boxes.iter().map(label).collect::<Result<_>>()?;
+        let mut labels: Vec<_> = marks.boxes.iter().map(label).collect::<Result<_>>()?;
         let mut job = job.clone();
         job.outputs.retain(|output| boxes > 0 || ![Output::Masks, Output::Rle].contains(output));
         run_task(self, &job, (video, range), ("track", json!(marks)), |task| {
+            if marks.more_like {
+                self.add_alike(task, &mut seeds, &mut labels)?;
+            }
             task.trace.timed("tracking", || {
                 let mut result = self.follow(task, &seeds, &labels)?;
                 result.answers.points = self.follow_points(task, &starts)?;
                 Ok(result)
             })
         })
+    }
+
+    /// Adds a seed for each other thing that looks like one of the `seeds`, with that one's label.
+    fn add_alike(
+        &self,
+        task: &TaskContext,
+        seeds: &mut Vec<(usize, Rect)>,
+        labels: &mut Vec<String>,
+    ) -> Result<()> {
+        let context = self.context(task, "")?;
+        let (mut table, anything) = (context.candidates(), context.kinds.kind("object")?);
+        let examples =
+            seeds.iter().map(|&(frame, rect)| table.adopt(frame, rect)).collect::<Result<Vec<_>>>()?;
+        for (example, label) in examples.into_iter().zip(labels.clone()) {
+            let Some(example) = example else { continue };
+            for found in context.kinds.more_like(&mut table, example, &anything)? {
+                seeds.push(table[found].clearest);
+                labels.push(label.clone());
+            }
+        }
+        seeds.truncate(MOST_OBJECTS);
+        Ok(())
     }
 
     fn follow_points(&self, task: &TaskContext, starts: &[(usize, Point)]) -> Result<Vec<PointTrack>> {

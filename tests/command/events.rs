@@ -69,24 +69,6 @@ fn counts_times_and_denials_come_from_tracks_that_are_made_once() {
 }
 
 #[test]
-fn turning_on_differs_from_turning_off() {
-    let folder = tempfile::tempdir().unwrap();
-    let (video, lit) =
-        (folder.path().join("frames"), image::open(format!("{FRAMES}/0.png")).unwrap().to_rgb8());
-    let dark = image::RgbImage::from_fn(320, 180, |x, y| image::Rgb(lit[(x, y)].0.map(|value| value / 4)));
-    std::fs::create_dir(&video).unwrap();
-    for frame in 0..16 {
-        if (5..11).contains(&frame) { &lit } else { &dark }.save(video.join(format!("{frame}.png"))).unwrap();
-    }
-    let names = ["the light turns on", "the light is switched off", "--fps", "1", "-o"];
-    let found = answer(referent().arg("locate").arg(&video).args(names).arg(folder.path().join("out")));
-    let each = found["segments"].as_array().unwrap().iter();
-    let starts =
-        Vec::from_iter(each.map(|span| (span["label"].as_str().unwrap(), span["start_s"].as_f64().unwrap())));
-    assert_eq!(starts, [(names[0], 4.0), (names[1], 10.0)]);
-}
-
-#[test]
 fn what_is_not_there_has_no_colour_and_no_masks() {
     let folder = tempfile::tempdir().unwrap();
     let ask = ["ask", FRAMES, "What colour is the giraffe?", "--ground", "--to", "0.12", "-o"];

@@ -73,3 +73,20 @@ fn an_object_keeps_its_id_when_it_returns_after_a_cut() {
     let frames: Vec<_> = shots.into_iter().flat_map(|shot| vec![shot; 12]).collect();
     assert_eq!(ids(&frames, "all stop signs").concat(), [1; 24]);
 }
+
+#[test]
+fn one_box_finds_the_other_things_like_it() {
+    let folder = tempfile::tempdir().unwrap();
+    let (video, out) = (folder.path().join("frames"), folder.path().join("out"));
+    let signs = vec![(60, 60, 30), (160, 110, 30), (260, 60, 30)];
+    draw(&video, &[(false, signs.clone()), (false, signs.clone())]);
+    let marks = ["--box", "0:32,32,88,88", "--label", "sign", "--more-like", "-o"];
+    let result = answer(referent().arg("track").arg(&video).args(marks).arg(&out));
+    let (pixels, width) = labels(&out.join("masks/1.png"));
+    let mut ids = Vec::from_iter(signs.iter().map(|&(x, y, _)| pixels[y as usize * width + x as usize]));
+    ids.sort_unstable();
+    assert!(
+        ids == [1, 2, 3] && result["objects"][2]["label"] == "sign" && result["objects"][3].is_null(),
+        "{result}"
+    );
+}

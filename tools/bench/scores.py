@@ -1,6 +1,10 @@
-"""The scoreboard of `../shared/real`: slices of it against floors, or any set with models that did not train on it."""
+"""The scoreboard of `../shared/real`: slices of it against floors, or any set with models that did not train on it.
+
+Flags that it does not know are given to the command.
+"""
 
 import argparse
+import hashlib
 import importlib
 import os
 import shutil
@@ -13,8 +17,6 @@ sys.path += [str(ROOT.parent / "shared"), str(ROOT / "tools" / "fit")]
 common, scoreboard = importlib.import_module("common"), importlib.import_module("scoreboard")
 
 WORK = ROOT / "target" / "scores"
-# What the script that trains on each set calls its folds, and how many it makes.
-FOLDS = {"pictures": ("sentences", 4), "clips": ("sentences", 4), "plates": ("plates", 2)}
 
 
 @dataclass(frozen=True)
@@ -41,16 +43,15 @@ FLOORS = {
 }
 
 
-def score(part: Slice, work: Path, is_held_out: bool = False) -> float:
+def score(part: Slice, work: Path, flags: list[str], is_held_out: bool = False) -> float:
     folder, rows = common.REAL / part.name, []
     for number, item in list(enumerate(common.items(part.name)))[part.items]:
-        if is_held_out and part.name in FOLDS:
-            name, count = FOLDS[part.name]
-            os.environ["REFERENT_FITTED"] = str(
-                common.WORK / f"{name}-fold-{common.fold(item['input'], count)}"
-            )
+        if is_held_out:
+            name, count = ("plates", 2) if part.name == "plates" else ("folds", common.FOLDS)
+            fold = common.fold(common.footage(item), count)
+            os.environ["REFERENT_FITTED"] = str(common.WORK / f"{name}-fold-{fold}")
         output = work / part.name / str(number)
-        result = scoreboard.run(item, folder, output, [])
+        result = scoreboard.run(item, folder, output, flags)
         rows.append((item, result, scoreboard.SCORERS[item["task"]](item, result, output, folder)))
     os.environ.pop("REFERENT_FITTED", None)
     print(f"{part.name}: {scoreboard.summary(rows)}", flush=True)
@@ -62,13 +63,16 @@ def main() -> None:
     parser.add_argument("sets", nargs="*", help="scored with the folds' models, which tools/fit writes")
     parser.add_argument("--every", type=int, default=1, help="take every Nth item")
     parser.add_argument("--floors", choices=FLOORS)
-    arguments = parser.parse_args()
+    arguments, flags = parser.parse_known_args()
     os.environ.setdefault("REFERENT_CACHE", str(WORK / "cache"))
+    # An interrupted run goes on, unless the program, the folds' models or the flags have changed.
+    files = [scoreboard.PROGRAM, *sorted(common.WORK.glob("*-fold-*/*"))]
+    version = hashlib.sha256(b"".join(map(Path.read_bytes, files)) + str(flags).encode()).hexdigest()[:8]
     for name in arguments.sets:
-        score(Slice(name, slice(0, None, arguments.every)), WORK / "held-out", is_held_out=True)
+        score(Slice(name, slice(0, None, arguments.every)), WORK / version, flags, is_held_out=True)
     if arguments.floors:
         shutil.rmtree(WORK / "floors", ignore_errors=True)
-        fallen = [part for part in FLOORS[arguments.floors] if score(part, WORK / "floors") < part.floor]
+        fallen = [part for part in FLOORS[arguments.floors] if score(part, WORK / "floors", flags) < part.floor]
         sys.exit(", ".join(f"{part.name} is under {part.floor}" for part in fallen) or 0)
 
 

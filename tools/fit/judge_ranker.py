@@ -15,7 +15,7 @@ MOST_RIVALS = 10
 
 @torch.no_grad()
 def embeddings(sentences: list[str]) -> Tensor:
-    """As `Reader::embedding` makes them: the mean of the start's state and each word's."""
+    """As `Sentences::embedding` makes them: the mean of the start's state and each word's."""
     name, revision = pinned("minilm")
     model = AutoModel.from_pretrained(name, revision=revision).to(torch.bfloat16)
     tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
