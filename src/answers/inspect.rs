@@ -10,12 +10,12 @@ use super::poll::MOST_LETTERED;
 use super::state::SUREST;
 use super::views::{Views, views_of, whole_views};
 use super::{Poll, QuestionState};
-use crate::geometry::{Rect, highest};
+use crate::geometry::Rect;
 use crate::grounding::{Context, Sight, VisualPrompt, no_usable_reply, said_about, telling_frames};
-use crate::ids::{CandidateId, FrameIndex};
+use crate::ids::FrameIndex;
 use crate::instances::Instances;
 use crate::llm::{Content, Model, schema_of};
-use crate::query::{Ask, Attribute, Query, Selector};
+use crate::query::{Ask, Query, Selector};
 use crate::{Error, Result};
 
 /// The frames that the embedded model is shown, and its views of one thing.
@@ -55,28 +55,6 @@ fn by_strong(
         Err(Error::Mistake(cause)) => Err(Error::Stopped(no_usable_reply(&cause))),
         seen => seen,
     }
-}
-
-/// How well each choice, said of the topic, matches its best frame or view of a `pick`.
-fn matches(
-    context: &Context,
-    table: &Instances,
-    asked: &QuestionState,
-    frames: &[FrameIndex],
-    pick: Option<CandidateId>,
-) -> Result<Vec<f32>> {
-    let (pictures, subject) = match pick {
-        Some(pick) => (
-            table.crop_embeddings(pick, STRONG_VIEWS)?.into_iter().map(|(_, view)| view).collect(),
-            context.describe_all(&asked.query.subject),
-        ),
-        None => (context.clip.embeddings(frames)?, String::new()),
-    };
-    let best = |option: &String| {
-        let words = context.kinds.describe(format!("{subject} {option}").trim())?;
-        Ok(highest(pictures.iter().map(|picture| picture.logit(&words))))
-    };
-    asked.choices.iter().map(best).collect()
 }
 
 impl QuestionState {
@@ -156,11 +134,6 @@ pub fn inspect(
                 None => whole_views(context, telling_frames(context, &span, count, count)?, region)?,
             };
             asked.poll(&Poll { client: &context.client, model, shown: &pictures, question, speech })?;
-            if !asked.is_yes_or_no()
-                && matches!(asked.query.ask, Ask::Look | Ask::Describe(Attribute::Colour(_)))
-            {
-                asked.weigh("match", matches(context, table, asked, &frames, pick)?)?;
-            }
             (frames, asked.best().map(|(answer, _)| answer).unwrap_or_default())
         }
     };

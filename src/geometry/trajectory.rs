@@ -159,6 +159,11 @@ impl Trajectory {
         self.points.binary_search_by(|point| point.time_s.total_cmp(&time_s)).ok().map(|at| &self.points[at])
     }
 
+    /// The point that is nearest in time.
+    pub fn nearest(&self, time_s: f32) -> Option<&TrackPoint> {
+        self.points.iter().min_by(|a, b| (a.time_s - time_s).abs().total_cmp(&(b.time_s - time_s).abs()))
+    }
+
     /// The time between two samples.
     pub fn interval_s(&self) -> f32 {
         median(self.times_s.windows(2).map(|pair| pair[1] - pair[0])).max(1e-3)

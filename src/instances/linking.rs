@@ -117,9 +117,9 @@ impl Piece {
             (from.place.1, to.place.1)
         };
         let (apart, growth) = (separation(ours, theirs), (theirs.height() / ours.height()).ln().abs());
-        // Where it was last seen says less as time passes.
+        // As time passes, it is less likely to be merely hidden, and where it was last seen says less.
         let recency = 1.0 / (1.0 + (to.time_s - from.time_s) / 3.0);
-        let features = [1.0, cosine, colours, recency, recency * apart, recency * growth];
+        let features = [1.0, cosine, colours, recency.ln(), recency * apart, recency * growth];
         log_odds(&weights.link, "link", [from.place, to.place], &features).max(returns)
     }
 }

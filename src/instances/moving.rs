@@ -10,8 +10,9 @@ use crate::geometry::{Affine, Mask, Size, median};
 use crate::ids::FrameIndex;
 use crate::media::{Filter, Video, resize};
 
-/// Frames are compared at this size, with those so many samples before and after.
+/// Frames are compared at this size, or that share of a larger video's, with those so many samples before and after.
 const WORKING_PIXELS: usize = 640 * 360;
+const WORKING_SHARE: usize = 9;
 const REACH: usize = 3;
 /// A pixel has changed when it differs by this many levels more than most do, from all pixels next to its old place.
 const CHANGED: f32 = 28.0;
@@ -47,7 +48,8 @@ fn changed(now: &RgbImage, other: &RgbImage, camera: Affine, scale: f32) -> Mask
 /// What moves on a `frame` outside the boxes of a `scan`. It differs from the samples on both sides, while the place
 /// that a thing has left differs from only one.
 pub fn moving(video: &Video, window: &Window, scan: &Scan, frame: FrameIndex) -> Result<Vec<Track>> {
-    let (sample, size) = (window.sample_at(frame), window.size.within(WORKING_PIXELS));
+    let sample = window.sample_at(frame);
+    let size = window.size.within(WORKING_PIXELS.max(video.size().pixels() / WORKING_SHARE));
     let (earlier, later) = (sample.saturating_sub(REACH), (sample + REACH).min(window.frames.len() - 1));
     let Some(back) =
         scan.flow.camera(earlier, sample).inverse().filter(|_| earlier < sample && sample < later)

@@ -18,6 +18,8 @@ const SAMPLES_A_SECOND: f64 = 2.0;
 const LEAST_SAMPLES: usize = 8;
 /// No longer span is weighed. A longer action is found as several.
 const LONGEST_S: f64 = 30.0;
+/// What an action has brought about shows for so long after it.
+const AFTERMATH_S: f64 = 1.0;
 const MOST_SPANS: usize = 12;
 
 #[derive(Deserialize)]
@@ -130,7 +132,10 @@ impl Curve {
     /// The probability that the action happens in a `span`. Where tracks can show it, they did so with a `strength`.
     pub fn score(&self, weights: &Weights, span: &Span, strength: Option<f32>) -> f32 {
         let first = self.edges_s.partition_point(|edge| *edge <= span.start_s).clamp(1, self.lead.len()) - 1;
-        let end = self.edges_s.partition_point(|edge| *edge < span.end_s).clamp(first + 1, self.lead.len());
+        let end = self
+            .edges_s
+            .partition_point(|edge| *edge < span.end_s + AFTERMATH_S)
+            .clamp(first + 1, self.lead.len());
         let usual =
             |values: &[f32]| mean(values[first..end].iter().copied()).unwrap_or(0.0).clamp(-12.0, 12.0) / 4.0;
         let features = [

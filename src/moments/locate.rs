@@ -17,7 +17,7 @@ use crate::instances::Instances;
 use crate::query::{Count, Cue, Episode, Event, Selector, Sight, Test, episodes, stays};
 
 /// A description whose best score is under the threshold, but reaches this share of it, is in doubt and not absent.
-pub const DOUBTFUL: f32 = 0.4;
+pub const DOUBTFUL: f32 = 0.6;
 /// The log-odds for each unit of the logarithm of an episode's strength.
 const SHARPNESS: f32 = 3.0;
 /// The strength of an event that was not seen, on a track that is nowhere reliable.
@@ -59,7 +59,7 @@ pub struct Description {
 impl Description {
     /// Of a `text` in words, or of a selector.
     pub fn read(context: &Context, text: &str) -> Result<Self> {
-        let (mut subject, words) = match text.parse::<Selector>() {
+        let (mut subject, mut words) = match text.parse::<Selector>() {
             Ok(selector) => (selector.clone(), context.describe_all(&selector)),
             Err(_) => (context.read(text)?, text.to_owned()),
         };
@@ -82,6 +82,7 @@ impl Description {
         // What has no subject, as "opening a door", is done by someone.
         if action.is_some() && context.kinds.kind(&target.subject)?.is_anything() {
             target.subject = "person".into();
+            words = format!("person {}", words.trim_start_matches("object "));
         }
         let is_heard = sound.is_some();
         let words = sound.filter(|_| !words.contains(' ')).unwrap_or(words);

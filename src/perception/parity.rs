@@ -118,14 +118,7 @@ fn minilm_gives_the_peers_states() {
     let words = ["the", "drowsy", "wombat"].map(String::from);
     let states = Sentences::new(&Runtime::for_tests(), Default::default()).states(&words).unwrap();
     let theirs: Vec<f32> = from_value(reference("minilm")).unwrap();
-    let error = mean(
-        states
-            .row(3)
-            .iter()
-            .zip(&theirs[theirs.len() - Sentences::WIDTH..])
-            .map(|(ours, theirs)| (ours - theirs).abs()),
-    )
-    .unwrap();
+    let error = mean(states.row(3).iter().zip(theirs).map(|(ours, theirs)| (ours - theirs).abs())).unwrap();
     assert!(error < 0.002, "{error}");
 }
 

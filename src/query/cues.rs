@@ -165,7 +165,7 @@ fn measures(
 
 impl Cue {
     /// The name of the other thing that it needs to be measured.
-    pub fn landmark(&self) -> Option<&str> {
+    fn landmark(&self) -> Option<&str> {
         match &self.test {
             Test::Relation(relation, name) if *relation != Relation::OtherThan => Some(name),
             _ => None,
@@ -175,6 +175,12 @@ impl Cue {
     /// Above 0 where it holds of an object, whatever its rivals do. `None` if tracks do not settle it.
     pub fn agreement(&self, path: &Trajectory, landmarks: &Landmarks) -> Option<f32> {
         let agreement = match &self.test {
+            // Only what moves can be said not to stop.
+            Test::Event(Event::Stops) if self.negated => {
+                let [stops, still] =
+                    [Event::Stops, Event::Still].map(|event| occurrence(event, path, self.period));
+                stops.log_strength().max(still.log_strength())
+            }
             Test::Event(event) => occurrence(*event, path, self.period).log_strength(),
             Test::Relation(Relation::Passes, name) => {
                 let each = landmarks.get(name.as_str())?.iter().map(|other| measure::passing(path, other));

@@ -10,10 +10,9 @@ const MID_PICTURE: f32 = 1.2;
 const FAINTEST: f32 = 0.3;
 /// Of episodes that overlap, the briefest with this share of the strongest one's strength gives the times.
 const AS_STRONG: f32 = 0.85;
-/// In seconds: the longest that it takes to come in, to sit or rise, and to fall.
+/// In seconds: the longest that it takes to come in, and to sit, rise or fall.
 const CROSSING_S: f32 = 2.0;
 const POSTURE_S: f32 = 2.5;
-const FALL_S: f32 = 1.2;
 /// A jump or a turn reaches so far to either side of its middle.
 const AROUND_S: f32 = 0.8;
 /// A thing rests if it keeps within this share of its size, for so many seconds or that share of its stay.
@@ -153,12 +152,12 @@ impl Stay {
         }
     }
 
-    /// A `measure` of every two points that are at most `within_s` apart, or next to each other.
-    fn pairs(&self, within_s: f32, measure: impl Fn(&TrackPoint, &TrackPoint) -> f32) -> Vec<Episode> {
+    /// A `measure` of every two points that are at most a change of posture apart, or next to each other.
+    fn pairs(&self, measure: impl Fn(&TrackPoint, &TrackPoint) -> f32) -> Vec<Episode> {
         let (points, mut all) = (&self.path.points, Vec::new());
         for (at, from) in points.iter().enumerate() {
             let later = points[at + 1..].iter().enumerate();
-            for (_, to) in later.take_while(|(steps, to)| *steps == 0 || to.time_s - from.time_s <= within_s)
+            for (_, to) in later.take_while(|(steps, to)| *steps == 0 || to.time_s - from.time_s <= POSTURE_S)
             {
                 all.push(Episode { from_s: from.time_s, to_s: to.time_s, strength: measure(from, to) });
             }
@@ -180,9 +179,9 @@ impl Stay {
             Event::Leaves => vec![self.crossing(1)],
             Event::Starts => merged(self.halts(true)),
             Event::Stops => merged(self.halts(false)),
-            Event::GetsDown => merged(self.pairs(POSTURE_S, |from, to| self.sinking(from, to) / A_BEND)),
-            Event::GetsUp => merged(self.pairs(POSTURE_S, |from, to| self.sinking(to, from) / A_BEND)),
-            Event::Falls => merged(self.pairs(FALL_S, |from, to| self.sinking(from, to) / A_FALL)),
+            Event::GetsDown => merged(self.pairs(|from, to| self.sinking(from, to) / A_BEND)),
+            Event::GetsUp => merged(self.pairs(|from, to| self.sinking(to, from) / A_BEND)),
+            Event::Falls => merged(self.pairs(|from, to| self.sinking(from, to) / A_FALL)),
             Event::Jumps => {
                 merged(path.lifts().into_iter().map(|(time_s, lift)| around(time_s, lift)).collect())
             }

@@ -161,10 +161,12 @@ pub fn relation(relation: Relation, path: &Trajectory, other: &Trajectory, perio
     })
 }
 
-/// How far it gets on both sides of the `other`, in its own widths. Below 0 if it keeps to one side.
+/// How far it gets clear of the `other` on both sides, in its own widths. Below 0 if it does not.
+/// A landmark may have been found on a few samples alone.
 pub fn passing(path: &Trajectory, other: &Trajectory) -> f32 {
-    let offset =
-        |point: &TrackPoint| Some((point.centre.0 - other.at(point.time_s)?.centre.0) / point.rect.width());
+    let offset = |point: &TrackPoint| {
+        Some((point.centre.0 - other.nearest(point.time_s)?.centre.0) / point.rect.width())
+    };
     let offsets = || path.points.iter().filter_map(offset);
-    highest(offsets()).min(highest(offsets().map(|offset| -offset)))
+    highest(offsets()).min(highest(offsets().map(|offset| -offset))) - 0.5
 }

@@ -88,6 +88,31 @@ fn rearing_and_landing_nearer_is_a_jump_but_coming_nearer_is_not() {
 }
 
 #[test]
+fn passing_a_thing_takes_going_from_one_side_of_it_to_the_other() {
+    let (post, cue) =
+        (standing(200.0), &"one \"hen\" | passes \"post\"".parse::<Selector>().unwrap().0[0].cues[0]);
+    let passes = |from: f32, to: f32| {
+        let path = filmed(0.0, |time| (from + (to - from) * time, 150.0, 30.0));
+        cue.agreement(&path, &HashMap::from([("post", vec![&post])])) > Some(0.0)
+    };
+    assert_eq!([passes(60.0, 340.0), passes(340.0, 60.0), passes(40.0, 180.0)], [true, true, false]);
+}
+
+#[test]
+fn what_is_half_in_view_at_first_enters_for_a_cue_only_if_it_has_an_episode_of_entering() {
+    let cue = &"one \"hen\" | enters".parse::<Selector>().unwrap().0[0].cues[0];
+    for (x, has_entered) in [(-18.0, true), (0.0, false), (100.0, false)] {
+        let path = filmed(0.0, |time| (x + 150.0 * time, 150.0, 40.0));
+        let has_episode = episodes(Event::Enters, &path).iter().any(|one| one.strength >= 1.0);
+        assert_eq!(
+            [cue.agreement(&path, &HashMap::new()) >= Some(0.0), has_episode],
+            [has_entered; 2],
+            "{x}"
+        );
+    }
+}
+
+#[test]
 fn selectors_are_read_whatever_their_case_and_spacing() {
     let read = " 2 \"Hens\"|NOT left of \"a | b\"  2nd at end+all \"geese\"".parse::<Selector>().unwrap();
     assert_eq!(read.to_string(), "two \"hens\" | not left of \"a | b\" 2nd at end + all \"geese\"");

@@ -41,6 +41,15 @@ fn counts_times_and_denials_come_from_tracks_that_are_made_once() {
     assert_eq!(tracks("When does a stop sign fall?"), (false, "never".into()));
     assert_eq!(tracks("Are there ever two stop signs at once?"), (false, "no".into()));
     assert_eq!(tracks("Where does the first stop sign come in?").1, "on the left");
+    assert_eq!(tracks("Are there fewer than two stop signs?"), (false, "no".into()));
+    let counts = ["go to the left", "do not go to the left"]
+        .map(|verb| tracks(&format!("How many stop signs {verb}?")).1);
+    assert_eq!(counts, ["1", "1"]);
+    let counted = &answer(&mut command("ask", "How many stop signs are there?"))["counted"];
+    assert!(
+        counted[0]["direction"] == "goes right" && counted[1]["start_s"].as_f64() > Some(8.0),
+        "{counted}"
+    );
     assert_eq!(tracks("Does a stop sign leave?"), (false, "yes".into()));
 
     let stay = answer(&mut command("ask", "How long did the first stop sign stay?"));

@@ -70,11 +70,11 @@ def dino(picture: Image.Image) -> Any:
 
 
 def minilm() -> Any:
-    """For each layer that the reader takes, the mean over the pieces of the last word."""
+    """The mean of the states of the last word's pieces."""
     inputs = load(transformers.AutoTokenizer, "minilm")("the drowsy wombat", return_tensors="pt")
-    layers = load(transformers.AutoModel, "minilm")(**inputs, output_hidden_states=True).hidden_states
+    states = load(transformers.AutoModel, "minilm")(**inputs).last_hidden_state
     pieces = [at for at, word in enumerate(inputs.word_ids()) if word == 2]
-    return rounded(torch.cat(layers[::2], -1)[0, pieces].mean(0))
+    return rounded(states[0, pieces].mean(0))
 
 
 def siglip(picture: Image.Image) -> Any:

@@ -29,10 +29,9 @@ BEGUN = {
     "model says yes": 0.5,
     "model leans": 0.0,
     "named": 2.0,
-    "match": 0.3,
     "strong model": 4.0,
 }
-LOOKED = ("model", "match", "named")
+LOOKED = ("model", "named")
 PULL = 4.0
 CLOSE_CALL = 0.7
 

@@ -2,7 +2,6 @@
 
 import json
 import random
-import re
 from collections import defaultdict
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -158,21 +157,6 @@ def clips() -> list[Example]:
     return examples
 
 
-def borrowed() -> list[Example]:
-    """Sentences about a look or an action in another clip, whose subject this clip's sentences have too."""
-    said, chosen, asked = measured("clips", items("clips")), random.Random(2), []
-    subjects = [(item, seen["selector"].split('"')[1], seen["selector"]) for item, seen in said]
-    for path in sorted({item["path"] for item, _ in said}):
-        own = {subject for item, subject, _ in subjects if item["path"] == path and item["targets"]}
-        texts = [
-            item["text"]
-            for item, subject, selector in subjects
-            if item["path"] != path and subject in own and re.search(r'(looks|doing) "\S+ \S+ ', selector)
-        ]
-        asked += [{"path": path, "text": text, "kind": "borrowed"} for text in chosen.sample(texts, min(3, len(texts)))]
-    return [replace(example("made", item, seen, [], []), weight=0.7) for item, seen in measured("borrowed", asked)]
-
-
 def crowds() -> list[Example]:
     """ "All people" in `real/people`: a track is one of them if it mostly has a true box."""
     examples = []
@@ -290,4 +274,4 @@ def negatives(examples: list[Example]) -> list[Example]:
 def load() -> list[Example]:
     WORK.mkdir(parents=True, exist_ok=True)
     examples = pictures() + clips() + crowds()
-    return examples + negatives(examples) + strangers() + borrowed()
+    return examples + negatives(examples) + strangers()

@@ -33,9 +33,6 @@ COLUMNS = [
     "has_label",
     "is_person",
     "is_anything",
-    "scene_lead",
-    "scene_over_nouns",
-    "lacks_landmark",
 ]
 FAMILIES = [
     "looks",
@@ -206,7 +203,7 @@ class Judge(nn.Module):
         self.none = Weights(-4.0, 0.0, 0.0)
         self.doubt_kind, self.doubt_words = (
             Weights(-1.0, -0.3, -0.2, -0.5, 0.0),
-            Weights(-0.3, 0.0, 0.0, 0.0, 0.0, 0.0, 0.0, 0.5),
+            Weights(-0.3, 0.0, 0.0, 0.0, 0.0),
         )
         self.doubt_holds, self.doubt_contrast, self.doubt_rank = ByFamily(0.5), ByFamily(0.5), ByFamily(0.5)
         self.doubt_pace = ByFamily(0.0, False)
@@ -357,10 +354,7 @@ class Judge(nn.Module):
             of_kind, whole, (given["sort"] + 0.02).log(), unlike * is_listed, unlike * (1 - is_listed)
         )
         lead, added = ((sentence - given[other]).clamp(-8, 8) for other in ["best_noun", "subject"])
-        scene = [given[name].clamp(-8, 8) * is_video for name in ("scene_lead", "scene_over_nouns")]
-        words = self.doubt_words(
-            lead, added, sentence + 4, lead * is_video, (sentence + 4) * is_video, *scene, given["lacks_landmark"]
-        )
+        words = self.doubt_words(lead, added, sentence + 4, lead * is_video, (sentence + 4) * is_video)
         return given.is_free[:, None] * torch.stack([kind, words], 1)
 
     def failures(self, given: Given, off: Tensor) -> Tensor:

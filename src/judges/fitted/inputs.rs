@@ -38,11 +38,6 @@ pub struct Words {
     pub has_label: bool,
     pub is_person: bool,
     pub is_anything: bool,
-    /// How far their best logit on whole frames leads the bare subject's, and the best plain noun's.
-    pub scene_lead: f32,
-    pub scene_over_nouns: f32,
-    /// They relate it to a thing that the detector knows, and has not found.
-    pub lacks_landmark: bool,
 }
 
 /// A target's candidates, with all that has been measured of them.
@@ -89,9 +84,6 @@ fn row(facts: &CandidateFacts, evidence: &Evidence, words: &Words) -> Vec<f32> {
         f32::from(words.has_label),
         f32::from(words.is_person),
         f32::from(words.is_anything),
-        words.scene_lead.clamp(-FURTHEST, FURTHEST),
-        words.scene_over_nouns.clamp(-FURTHEST, FURTHEST),
-        f32::from(words.lacks_landmark),
     ]
 }
 

@@ -6,16 +6,12 @@ use super::inputs::{Contest, Evidence, Words};
 use super::looks::{sightings, sort};
 use super::scorer::{Choice, Scorer};
 use crate::Result;
-use crate::geometry::highest;
 use crate::grounding::{Context, Crops, Scope, sound_sources};
 use crate::ids::CandidateId;
 use crate::instances::Instances;
 use crate::perception::{Kind, Wanted};
 use crate::query::{CandidateFacts, Count, Cue, Landmarks, Relation, Sight, Target, Test, audibility};
-use crate::vision::Embedding;
 
-/// The sentence is also compared with so many whole frames.
-const SCENE_FRAMES: usize = 4;
 const CAMERA: &str = "camera";
 /// Relations are followed this far: "the cup near the man behind the sofa" has two.
 const MOST_DEPTH: usize = 2;
@@ -93,12 +89,6 @@ impl Measurer<'_> {
         words: &str,
     ) -> Result<(Words, Vec<Evidence>)> {
         let sentence = self.context.kinds.describe(words)?;
-        let key_frames =
-            |&window: &usize| table.windows[window].keys(SCENE_FRAMES.div_ceil(self.scope.windows.len()));
-        let mut frames = Vec::from_iter(self.scope.windows.iter().flat_map(key_frames));
-        frames.dedup();
-        let scenes = self.context.clip.embeddings(&frames)?;
-        let in_scene = |text: &Embedding| highest(scenes.iter().map(|scene| scene.logit(text)));
         let one = |crops: &Crops| {
             let instance = &table[crops.candidate];
             Ok(Evidence {
@@ -121,10 +111,6 @@ impl Measurer<'_> {
             has_label: kind.has_label(),
             is_person: kind.is_person(),
             is_anything: kind.is_anything(),
-            scene_lead: in_scene(&sentence) - in_scene(&kind.embedding),
-            scene_over_nouns: in_scene(&sentence)
-                - highest(scenes.iter().map(|scene| kind.best_logit(scene))),
-            lacks_landmark: false,
         };
         Ok((words, crops.iter().map(one).collect::<Result<_>>()?))
     }
@@ -205,7 +191,8 @@ impl Measurer<'_> {
             match &cue.test {
                 Test::Relation(Relation::OtherThan, _) => {}
                 Test::Relation(_, name) if name == CAMERA => camera = Some(table.camera(&scope.windows)?),
-                Test::Relation(_, name) if !crops.is_empty() => {
+                // With a single candidate there is nothing for a relation to decide, unless it may rule that out.
+                Test::Relation(_, name) if crops.len() > usize::from(!scope.is_literal) => {
                     named.push((name.as_str(), self.landmarks(table, name, depth)?))
                 }
                 _ => {}
@@ -225,12 +212,7 @@ impl Measurer<'_> {
                     .for_each(|(one, probability)| one.named.extend([(name.as_str(), probability)]));
             }
         }
-        let (mut words, evidence) = self.evidence(table, &kind, &crops, words)?;
-        let is_missing = |name: &&str| landmarks.get(name).is_some_and(Vec::is_empty);
-        for name in target.cues.iter().filter(|cue| !cue.negated).filter_map(Cue::landmark).filter(is_missing)
-        {
-            words.lacks_landmark |= context.kinds.kind(name)?.has_label();
-        }
+        let (words, evidence) = self.evidence(table, &kind, &crops, words)?;
         let is_settled = |cue: &Cue| {
             let is_measured = facts.iter().all(|one| cue.agreement(one.path, &landmarks).is_some());
             scope.is_literal && depth == 0 && cue.order.is_none() && is_measured
