@@ -21,3 +21,11 @@ def test_grouped_attention_gets_the_16_bit_floats_that_its_cuda_kernel_needs() -
     }
     assert inputs
     assert inputs <= halves
+
+
+def test_the_trackers_encoders_need_no_kernel_that_cuda_12_lacks() -> None:
+    paths = [*GRAPHS.glob("sam-encoder-*.exact.onnx"), *GRAPHS.glob("sam-encoder-*-cuda.onnx")]
+    assert len(paths) == 8
+    for path in paths:
+        kinds = {node.op_type for node in onnx.load(path, load_external_data=False).graph.node}
+        assert not kinds & {"ReduceMax", "LpNormalization"}, path.name

@@ -46,7 +46,12 @@ def _windows(side: int, window: int) -> Indices:
 
 def _pool(x: Value, width: int) -> Value:
     """The maximum of each four consecutive tokens."""
-    return x.reshape(-1, 4, width).op("ReduceMax", [1], keepdims=0)
+    fours = x.reshape(-1, 4, width)
+    if x.graph.precision == "int8":
+        return fours.op("ReduceMax", [1], keepdims=0)
+    # These graphs may run on a GPU, and the runtime for CUDA 12 has no kernel for this opset's ReduceMax.
+    first, *others = (fours.take(at, axis=1) for at in range(4))
+    return first.op("Max", *others)
 
 
 @dataclass(frozen=True)
