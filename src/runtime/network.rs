@@ -24,7 +24,29 @@ fn one_line(cause: impl Display) -> String {
 }
 
 fn failure(name: &str, cause: impl Display) -> Error {
-    Error::failed(format!("{name}: {}", one_line(cause)))
+    let cause = one_line(cause);
+    missing_cuda_library(&cause).unwrap_or_else(|| Error::failed(format!("{name}: {cause}")))
+}
+
+/// Names the NVIDIA library whose lack is the `cause`, if that is it. cuDNN is missed only once a graph needs it.
+fn missing_cuda_library(cause: &str) -> Option<Error> {
+    let library = match cause.split_once(": cannot open shared object file") {
+        Some((before, _)) => before.rsplit(' ').next().filter(|name| name.starts_with("libcu"))?,
+        None if cause.contains("cuDNN is unavailable") || cause.contains("cuDNN is not available") => {
+            "libcudnn.so.9"
+        }
+        None => return None,
+    };
+    let advice = match library.split_once(".so") {
+        Some(("libcuda", _)) => "install NVIDIA's driver",
+        Some(("libcudnn", _)) => {
+            "install cuDNN 9 for the CUDA that REFERENT_CUDA names (13 unless set to 12)"
+        }
+        _ => "install CUDA 13 or 12, and set REFERENT_CUDA=12 only for CUDA 12",
+    };
+    Some(Error::failed(format!(
+        "CUDA cannot be used: {library} was not found; {advice}. If it is installed, add its folder to LD_LIBRARY_PATH"
+    )))
 }
 
 impl Network {
@@ -43,11 +65,11 @@ impl Network {
         if device == Device::Cuda {
             builder = builder
                 .with_execution_providers([ort::ep::CUDA::default().build().error_on_failure()])
-                .map_err(|cause| {
-                    failure("CUDA cannot be used; it needs an NVIDIA GPU, CUDA 13 and cuDNN 9", cause)
-                })?;
+                .map_err(|cause| failure("CUDA cannot be used", cause))?;
         }
-        let session = commit(&mut builder).map_err(|cause| unreadable(one_line(cause)))?;
+        let session = commit(&mut builder)
+            .map_err(one_line)
+            .map_err(|cause| missing_cuda_library(&cause).unwrap_or_else(|| unreadable(cause)))?;
         tracing::debug!(target: "referent::timing", stage = "load", graph = name, seconds = started.elapsed().as_secs_f64());
         Ok(Self { name: name.to_owned(), session: Mutex::new(session) })
     }
@@ -120,5 +142,28 @@ impl std::ops::Deref for Tensor {
 
     fn deref(&self) -> &[f32] {
         self.0.extract_tensor().1
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_missing_nvidia_library_is_named_with_the_setting_that_chooses_its_version() {
+        let unloaded =
+            |name| format!("Failed to load library x.so with error: {name}: cannot open shared object file");
+        for (cause, library) in [
+            (unloaded("libcublasLt.so.13"), "libcublasLt.so.13"),
+            (unloaded("libcudnn.so.9"), "libcudnn.so.9"),
+            ("Conv: cuDNN is unavailable or disabled for CUDA Execution Provider".into(), "libcudnn.so.9"),
+        ] {
+            let said = failure("graph", cause).to_string();
+            assert!(
+                said.contains(&format!(": {library} was not found")) && said.contains("REFERENT_CUDA"),
+                "{said}"
+            );
+        }
+        assert_eq!(failure("graph", "out of\nmemory").to_string(), "graph: out of memory");
     }
 }
