@@ -115,7 +115,7 @@ impl Server {
             Call::Probe(Probe { input, frame }) => {
                 let (job, progress) = (self.job(&input)?, self.engine.progress.clone());
                 let probe = move || summary::of_video(&job.open(&progress)?.0, frame);
-                Ok(self.engine.progress.aside(probe).await?.into_result())
+                Ok(self.engine.progress.aside(probe).await?.into_picture_result())
             }
             Call::Wait(Wait { job, wait_s }) => {
                 Ok(await_job(&self.jobs.find(&job)?, patience(wait_s)?, context).await)

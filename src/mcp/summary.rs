@@ -31,6 +31,14 @@ impl Summary {
         result.content.extend(self.preview.map(|jpeg| ContentBlock::image(jpeg, "image/jpeg")));
         result
     }
+
+    /// Some clients pass on nothing but the structured content where there is any, and so would drop the picture.
+    /// The facts are in the text too.
+    pub fn into_picture_result(self) -> CallToolResult {
+        let mut result = self.into_result();
+        result.structured_content = None;
+        result
+    }
 }
 
 fn preview(video: &Video, frame: usize) -> Result<String> {

@@ -82,10 +82,10 @@ fn a_long_call_gives_a_job_that_ends_in_a_summary_paths_and_a_preview() {
     let masks = Path::new(summary["files"]["masks"].as_str().unwrap());
     assert!(masks.starts_with(client.folder.path().canonicalize().unwrap()) && masks.join("2.png").exists());
     assert!(client.notifications.iter().any(|note| note["method"] == "notifications/progress"));
-    assert_eq!(
-        client.call("probe", json!({ "video": FRAMES, "frame": 8 }))["structuredContent"]["width"],
-        320
-    );
+    let probed = client.call("probe", json!({ "video": summary["files"]["overlay.mp4"], "frame": 1 }));
+    let facts: Value = serde_json::from_str(probed["content"][0]["text"].as_str().unwrap()).unwrap();
+    assert!(facts["width"] == 320 && probed["content"][1]["type"] == "image", "{facts}");
+    assert!(probed.get("structuredContent").is_none(), "some clients would then drop the picture");
     client.close();
 }
 
