@@ -93,7 +93,7 @@ pub struct SettingsFlags {
     /// The most tokens of one reply, its reasoning included [default: about 26,000, and more when needed]
     #[arg(long, value_name = "N", value_parser = clap::value_parser!(u32).range(1..), help_heading = "Model server")]
     max_output_tokens: Option<u32>,
-    /// How long the model reasons, in its server's words, such as none, low, medium or high
+    /// How long the model reasons, in its server's words, such as none, low, medium or high [with --serve: none]
     #[arg(long, value_name = "LEVEL", help_heading = "Model server")]
     reasoning_effort: Option<String>,
     /// How the plan is made

@@ -16,4 +16,6 @@ pub use own::Own;
 pub use replay::Replay;
 #[cfg(test)]
 pub use server::read_response;
-pub use server::{ApiKey, LocalServer, Prices, RECOMMENDED, Server, ServerSettings, json_in};
+pub use server::{
+    ApiKey, LocalServer, Prices, RECOMMENDED, Server, ServerSettings, json_in, points_in_pixels,
+};

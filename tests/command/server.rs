@@ -237,11 +237,26 @@ fn serve_says_what_is_missing_and_why_its_server_ended() {
         "{}",
         arguments()
     );
+    assert!(!arguments().contains("--offline") && !arguments().contains("--image-min-tokens"));
+    refused(served(folder, script, &[]).env("HF_HUB_OFFLINE", "1"), 1, "out of memory");
+    assert!(arguments().contains("\n--offline\n"));
+    let settings = Some(r#"echo "error: $LLAMA_ARG_CACHE_RAM $LLAMA_ARG_CTX_SIZE""#);
+    refused(served(folder, settings, &[]).env("LLAMA_ARG_CTX_SIZE", "9000"), 1, "(error: 0 9000)");
+    refused(&mut served(folder, script, &["--reasoning-effort", "some"]), 2, "none, minimal, low");
     for name in ["$(it) b.gguf", "mmproj-$(it).gguf", "mmproj-other.gguf"] {
         std::fs::write(folder.join(name), "").unwrap();
     }
     refused(&mut served(folder, script, &["$(it) b.gguf"]), 1, "out of memory");
     assert!(arguments().contains("/mmproj-$(it).gguf\n-m\n") && arguments().contains("/$(it) b.gguf\n"));
+}
+
+#[test]
+fn a_download_that_the_server_keeps_quiet_about_is_shown() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = "mkdir -p hub/models--some--model/blobs; sleep 1; head -c 3000000 /dev/zero >hub/models--some--model/blobs/a; sleep 60";
+    let mut command = served(folder.path(), Some(script), &["some/model:Q4", "--timeout", "7"]);
+    let output = command.env("LLAMA_CACHE", folder.path().join("hub")).output().unwrap();
+    assert!(stderr(&output).contains("3 MB downloaded"), "{}", stderr(&output));
 }
 
 #[test]

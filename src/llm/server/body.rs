@@ -11,10 +11,13 @@ use serde_json::{Value, json};
 
 use super::ServerSettings;
 use super::dialect::{Dialect, JsonMode, Sent};
-use crate::geometry::spread;
+use crate::geometry::{Size, spread};
 use crate::llm::chat::jpeg;
 use crate::llm::{Content, Prompt, Role, Turn};
 use crate::{Error, Result};
+
+/// Anthropic refuses a schema with more unions than this.
+const MOST_UNIONS: usize = 16;
 
 pub fn render_reply_form(template: &str, schema: &Value) -> Result<String> {
     let mut environment = Environment::new();
@@ -58,6 +61,28 @@ fn unbounded(schema: &Value) -> Value {
     }
 }
 
+/// How many parts of `schema` allow more than one type.
+fn unions(schema: &Value) -> usize {
+    match schema {
+        Value::Object(fields) => {
+            let is_union = schema["anyOf"].is_array() || schema["type"].is_array();
+            usize::from(is_union) + fields.values().map(unions).sum::<usize>()
+        }
+        Value::Array(items) => items.iter().map(unions).sum(),
+        _ => 0,
+    }
+}
+
+/// Adds llama-server's own fields: it is to report its progress, and to stop thinking in time to answer.
+fn add_local_fields(body: &mut Value, dialect: &Dialect, sent: &Sent) {
+    let thinking = dialect.reasoning_tokens.min(sent.room - sent.reply_room.min(sent.room.div_ceil(2)));
+    body["chat_template_kwargs"] = json!({ "enable_thinking": thinking > 0 });
+    body["thinking_budget_tokens"] = thinking.into();
+    body["stream"] = true.into();
+    body["stream_options"] = json!({ "include_usage": true });
+    body["return_progress"] = true.into();
+}
+
 pub fn write(
     request: &Prompt,
     settings: &ServerSettings,
@@ -65,13 +90,18 @@ pub fn write(
     is_openai: bool,
 ) -> Result<(Vec<u8>, Sent)> {
     let mut sent = Sent::default();
-    let mut body =
-        json!({ "model": settings.model.trim(), "messages": messages(request, dialect, &mut sent)? });
+    let max_pixels = settings.local.as_ref().and_then(|local| local.max_image_pixels());
+    let messages = messages(request, dialect, max_pixels, &mut sent)?;
+    let mut body = json!({ "model": settings.model.trim(), "messages": messages });
     // `max_tokens` is the usual start, because Ollama ignores the newer name without complaint.
     let limit = if is_openai == dialect.limit_renamed { "max_tokens" } else { "max_completion_tokens" };
     let room = request.max_tokens.saturating_add(dialect.reasoning_tokens);
     sent.room = room.min(settings.max_output_tokens.unwrap_or(room));
+    sent.reply_room = request.max_tokens;
     body[limit] = sent.room.into();
+    if settings.local.is_some() {
+        add_local_fields(&mut body, dialect, &sent);
+    }
     if dialect.sends_effort {
         body["reasoning_effort"] = json!(settings.reasoning_effort);
     }
@@ -85,6 +115,8 @@ pub fn write(
     if let Some(schema) = &request.schema {
         sent.asks_for_json = true;
         match dialect.json_mode {
+            // Only this request does without, since a refusal would cost all later ones their schemas too.
+            JsonMode::UnboundedSchema if unions(schema) > MOST_UNIONS => sent.asks_for_json = false,
             JsonMode::Schema | JsonMode::UnboundedSchema => {
                 let plain = unbounded(schema);
                 let schema = if dialect.json_mode == JsonMode::Schema { schema } else { &plain };
@@ -99,7 +131,12 @@ pub fn write(
     Ok((body.to_string().into_bytes(), sent))
 }
 
-fn messages(request: &Prompt, dialect: &Dialect, sent: &mut Sent) -> Result<Vec<Value>> {
+fn messages(
+    request: &Prompt,
+    dialect: &Dialect,
+    max_pixels: Option<usize>,
+    sent: &mut Sent,
+) -> Result<Vec<Value>> {
     let parts = request.turns.iter().flat_map(|message| &message.content);
     let image_count = parts.filter(|part| matches!(part, Content::Jpeg(_))).count();
     let kept = spread(0..image_count, dialect.max_images);
@@ -116,7 +153,7 @@ fn messages(request: &Prompt, dialect: &Dialect, sent: &mut Sent) -> Result<Vec<
                 }
                 Content::Jpeg(picture) => {
                     content.extend(take_text(&mut texts, sent).map(text_part));
-                    let (picture, size) = fitted(picture, dialect.max_image_side)?;
+                    let (picture, size) = fitted(picture, dialect.max_image_side, max_pixels)?;
                     sent.images.push(size);
                     let url = format!("data:image/jpeg;base64,{}", BASE64_STANDARD.encode(picture));
                     content.push(json!({ "type": "image_url", "image_url": { "url": url } }));
@@ -150,10 +187,12 @@ fn text_part(text: String) -> Value {
     json!({ "type": "text", "text": text })
 }
 
-/// A JPEG with no side over `max_side`, and its size.
-fn fitted(picture: &[u8], max_side: u32) -> Result<(Vec<u8>, (u32, u32))> {
+/// A JPEG with no side over `max_side` and about `max_pixels` at most, and its size.
+fn fitted(picture: &[u8], max_side: u32, max_pixels: Option<usize>) -> Result<(Vec<u8>, (u32, u32))> {
     let reader = || ImageReader::with_format(Cursor::new(picture), ImageFormat::Jpeg);
     let (width, height) = reader().into_dimensions().context("reading an image for a model")?;
+    let allowed = max_pixels.map(|pixels| Size::new(width, height).within(pixels));
+    let max_side = allowed.map_or(max_side, |size| max_side.min(size.width.max(size.height)));
     if width.max(height) <= max_side {
         return Ok((picture.to_vec(), (width, height)));
     }

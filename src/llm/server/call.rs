@@ -58,7 +58,7 @@ impl Server {
         loop {
             attempts += 1;
             let timeout = self.settings.timeout.min(time_left());
-            let outcome = match (self.transport.post(&body, timeout).await, last_cause) {
+            let outcome = match (self.transport.post(&body, timeout, &self.progress).await, last_cause) {
                 (Ok(response), _) => self.judge(&response, dialect, &sent)?,
                 // The deadline cut this attempt short, so the one before tells more.
                 (Err(Breakdown::Stalled), Some(cause)) if time_left().is_zero() => {
@@ -156,7 +156,9 @@ impl Server {
 
     fn judge_refusal(&self, refusal: &Refusal, dialect: Dialect, sent: &Sent) -> Result<Outcome> {
         let cause = format!("answered HTTP {}{}", refusal.status, self.quote(&refusal.message));
-        if let Some(advice) = refusal.dead_end() {
+        let is_affordable =
+            refusal.about_credit().is_some_and(|credit| dialect.meeting(credit, sent).is_some());
+        if let Some(advice) = refusal.dead_end().filter(|_| !is_affordable) {
             return Err(self.failure(&format!("{cause}; {advice}")));
         }
         let objections = refusal.objections();

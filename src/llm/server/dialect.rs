@@ -15,7 +15,7 @@ const MOST_REASONING: u32 = 100_000;
 pub enum JsonMode {
     PromptOnly,
     Object,
-    /// A schema without bounds on numbers and lengths, which Anthropic refuses.
+    /// As Anthropic takes schemas: without bounds on numbers and lengths, and none that has many unions.
     UnboundedSchema,
     Schema,
 }
@@ -39,6 +39,8 @@ pub struct Dialect {
 impl Dialect {
     pub fn hoped_for(settings: &ServerSettings) -> Self {
         let is_anthropic = settings.model.to_lowercase().contains("claude");
+        // A server of our own is told how long to think, so no reply of its needs more room.
+        let thinking = settings.local.as_ref().and_then(|_| settings.thinking_budget());
         Self {
             json_mode: if is_anthropic { JsonMode::UnboundedSchema } else { JsonMode::Schema },
             limit_renamed: false,
@@ -46,9 +48,9 @@ impl Dialect {
             seed: settings.seed,
             max_images: settings.max_images,
             max_image_side: settings.max_image_side,
-            reasoning_tokens: settings.max_output_tokens.unwrap_or(settings.reasoning_tokens),
-            room_is_limited: settings.max_output_tokens.is_some(),
-            sends_effort: settings.reasoning_effort.is_some(),
+            reasoning_tokens: thinking.or(settings.max_output_tokens).unwrap_or(settings.reasoning_tokens),
+            room_is_limited: thinking.or(settings.max_output_tokens).is_some(),
+            sends_effort: settings.reasoning_effort.is_some() && thinking.is_none(),
         }
     }
 
@@ -85,6 +87,10 @@ impl Dialect {
             Objection::Effort => self.sends_effort.then_some(Self { sends_effort: false, ..self }),
             Objection::LimitName => (!self.limit_renamed).then_some(Self { limit_renamed: true, ..self }),
             Objection::LimitValue => self.with_less_reasoning(0),
+            Objection::Credit(tokens) => {
+                let reasoning_tokens = tokens.checked_sub(sent.reply_room).filter(|_| tokens < sent.room)?;
+                Some(Self { reasoning_tokens, room_is_limited: true, ..self })
+            }
             Objection::JsonMode => self.with_weaker_json(sent).filter(|_| sent.asks_for_json),
             Objection::ImageCount(Some(limit)) if (1..sent.images.len()).contains(&limit) => {
                 Some(Self { max_images: limit, ..self })
@@ -143,6 +149,8 @@ pub struct Sent {
     pub has_bounds: bool,
     /// The most tokens that the model may write.
     pub room: u32,
+    /// The part of that which the answer itself may need.
+    pub reply_room: u32,
 }
 
 impl Sent {

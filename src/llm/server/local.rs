@@ -1,7 +1,7 @@
 //! A `llama-server` of this process's own: started at the first request, and stopped however the process ends.
 
 use std::ffi::OsString;
-use std::io::{BufReader, Read, Write};
+use std::io::{Read, Write};
 use std::net::{Ipv4Addr, SocketAddr, TcpListener, TcpStream};
 use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
@@ -9,7 +9,10 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
+use super::log::{BETTER_BUILDS, Log, read_log};
+use super::points_in_pixels;
 use crate::progress::Progress;
+use crate::runtime::fetch;
 use crate::store::{Fingerprint, sha256_hex};
 use crate::{Error, Result};
 
@@ -17,11 +20,18 @@ use crate::{Error, Result};
 pub const RECOMMENDED: &str = "unsloth/Qwen3.5-4B-GGUF:Q4_K_M";
 
 const PROGRAM: &str = "llama-server";
-/// The largest request, with room to reason.
-const CONTEXT: (&str, &str) = ("LLAMA_ARG_CTX_SIZE", "65536");
+/// llama.cpp's settings, where the user has not set them. Its own would take gigabytes to keep earlier prompts,
+/// which our requests do not repeat.
+const DEFAULTS: [(&str, &str); 4] = [
+    ("LLAMA_ARG_CTX_SIZE", "32768"),
+    ("LLAMA_ARG_N_PARALLEL", "1"),
+    ("LLAMA_ARG_CACHE_RAM", "0"),
+    ("LLAMA_ARG_CTX_CHECKPOINTS", "0"),
+];
+/// 144 of Qwen's image tokens. On a CPU, reading pictures takes most of a call's time.
+const IMAGE_PIXELS: usize = 512 * 288;
 const POLL: Duration = Duration::from_millis(200);
 const REPORT_INTERVAL: Duration = Duration::from_secs(5);
-const LONGEST_LINE: usize = 200;
 
 /// Runs its arguments, and kills its process group once its input closes. The system closes that pipe however
 /// this process ends, even by SIGKILL, when none of our own code runs.
@@ -55,35 +65,8 @@ struct Process {
     log_reader: JoinHandle<()>,
 }
 
-#[derive(Debug, Default)]
-struct Log {
-    latest: String,
-    /// The first line about an error since the latest request began. Later ones tend to be its consequences.
-    complaint: Option<String>,
-}
-
 fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
     mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Log {
-    fn add(&mut self, line: &str) {
-        if ["error", "failed"].iter().any(|word| line.to_lowercase().contains(word)) {
-            self.complaint.get_or_insert_with(|| line.to_owned());
-        }
-        if !line.is_empty() {
-            line.clone_into(&mut self.latest);
-        }
-    }
-
-    /// In brackets after a space, unless nothing was printed.
-    fn last_words(&self) -> String {
-        match &self.complaint {
-            Some(complaint) if *complaint != self.latest => format!(" ({complaint}; {})", self.latest),
-            _ if self.latest.is_empty() => String::new(),
-            _ => format!(" ({})", self.latest),
-        }
-    }
 }
 
 impl Process {
@@ -117,11 +100,7 @@ fn program() -> Result<PathBuf> {
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let found =
         std::env::split_paths(&folders).map(|folder| folder.join(PROGRAM)).find(|path| path.is_file());
-    found.ok_or_else(|| {
-        Error::failed(format!(
-            "--serve needs {PROGRAM} on the PATH; install llama.cpp with `brew install llama.cpp` or `conda install -c conda-forge llama.cpp`"
-        ))
-    })
+    found.ok_or_else(|| Error::failed(format!("--serve needs {PROGRAM} on the PATH; {BETTER_BUILDS}")))
 }
 
 /// The file beside `model` that lets it see. Of several, the one whose name begins most like the model's.
@@ -145,17 +124,13 @@ fn parts(model: &Path) -> Vec<PathBuf> {
     (1..=count).map(|part| format!("{name}-{part:05}-of-{ending}").into()).collect()
 }
 
-/// Reads a server's `output` to its end, or the server would block on it.
-fn read_log(output: impl Read, log: &Mutex<Log>) {
-    let mut line = Vec::new();
-    for byte in BufReader::new(output).bytes().map_while(Result::ok).chain([b'\n']) {
-        // A bar of progress ends its lines with a carriage return.
-        if byte == b'\n' || byte == b'\r' {
-            locked(log).add(String::from_utf8_lossy(&line).trim());
-            line.clear();
-        } else if line.len() < LONGEST_LINE {
-            line.push(byte);
+/// The size of all that lies under `path`. The links in a hub's cache are not followed.
+fn bytes_under(path: &Path) -> u64 {
+    match path.symlink_metadata() {
+        Ok(facts) if facts.is_dir() => {
+            path.read_dir().into_iter().flatten().flatten().map(|entry| bytes_under(&entry.path())).sum()
         }
+        facts => facts.map_or(0, |facts| facts.len()),
     }
 }
 
@@ -180,6 +155,21 @@ impl LocalServer {
     pub fn name(&self) -> String {
         let stem = Path::new(&self.model).file_stem().filter(|_| self.is_file());
         stem.map_or(self.model.clone(), |stem| stem.to_string_lossy().into_owned())
+    }
+
+    /// Pictures are scaled down to this, unless the user has told llama.cpp how many tokens one is to take.
+    pub(super) fn max_image_pixels(&self) -> Option<usize> {
+        let limits = ["LLAMA_ARG_IMAGE_MIN_TOKENS", "LLAMA_ARG_IMAGE_MAX_TOKENS"];
+        let is_chosen = limits.iter().any(|name| std::env::var_os(name).is_some());
+        (!is_chosen && !points_in_pixels(&self.name())).then_some(IMAGE_PIXELS)
+    }
+
+    /// How much of a hub's model is on disk. llama-server tells a pipe nothing of its download.
+    fn bytes_downloaded(&self) -> u64 {
+        let repository = self.model.split(':').next().unwrap_or_default().replace('/', "--");
+        let cache = std::env::var_os("LLAMA_CACHE").map(PathBuf::from);
+        let cache = cache.or_else(|| fetch::Settings::from_environment().hub.cache);
+        cache.map_or(0, |cache| bytes_under(&cache.join(format!("models--{repository}"))))
     }
 
     /// A hash of the model's files with its projector, since a file's name does not tell which model it holds.
@@ -212,6 +202,7 @@ impl LocalServer {
             words.extend(["-m".into(), file.into()]);
         } else if self.model.split_once('/').is_some_and(|(owner, name)| is_word(owner) && is_word(name)) {
             words.extend(["-hf", &self.model].map(OsString::from));
+            words.extend(fetch::Settings::from_environment().hub.offline.then(|| "--offline".into()));
         } else {
             return Err(Error::input(format!(
                 "--serve takes a GGUF file or a hub name such as {RECOMMENDED}, not {:?}",
@@ -220,10 +211,6 @@ impl LocalServer {
         }
         let (host, port) = (self.address.ip().to_string(), self.address.port().to_string());
         words.extend(["--host", &host, "--port", &port, "--jinja"].map(OsString::from));
-        if self.name().to_lowercase().contains("qwen") {
-            // With fewer, its boxes are poor.
-            words.extend(["--image-min-tokens", "1024"].map(OsString::from));
-        }
         words.extend(
             self.threads.into_iter().flat_map(|count| ["--threads".into(), count.to_string().into()]),
         );
@@ -247,9 +234,7 @@ impl LocalServer {
         let mut command = Command::new("/bin/sh");
         command.args(["-c", GUARD, "sh"]).args(self.command_line()?);
         command.stdin(Stdio::piped()).stdout(writer.try_clone().map_err(failed)?).stderr(writer);
-        if std::env::var_os(CONTEXT.0).is_none() {
-            command.env(CONTEXT.0, CONTEXT.1);
-        }
+        command.envs(DEFAULTS.into_iter().filter(|(name, _)| std::env::var_os(name).is_none()));
         // The group that the guard kills must hold nothing else.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
@@ -280,7 +265,11 @@ impl LocalServer {
             progress.say(&format!("{PROGRAM} has ended{words}"));
         }
         state.reserved = None;
-        let download = if self.is_file() { "" } else { ", which it downloads on first use" };
+        let download = match (self.is_file(), fetch::Settings::from_environment().hub.offline) {
+            (true, _) => "",
+            (false, true) => ", which must be in the cache since HF_HUB_OFFLINE is set",
+            (false, false) => ", which it downloads on first use",
+        };
         progress.say(&format!("starting {PROGRAM} with {}{download}", self.name()));
         let process = state.process.insert(self.spawn()?);
         self.wait_until_ready(process, timeout, progress).inspect_err(|_| process.stop())
@@ -289,6 +278,7 @@ impl LocalServer {
     fn wait_until_ready(&self, process: &mut Process, timeout: Duration, progress: &Progress) -> Result<()> {
         let started = Instant::now();
         let mut reported = started;
+        let mut bytes_reported = self.bytes_downloaded();
         while !self.is_ready() {
             progress.check()?;
             let seconds = started.elapsed().as_secs();
@@ -301,13 +291,23 @@ impl LocalServer {
                 )));
             } else if reported.elapsed() >= REPORT_INTERVAL {
                 reported = Instant::now();
-                let latest = locked(&process.log).latest.clone();
-                progress.say(&format!("{PROGRAM}, {seconds} s: {latest}"));
+                let bytes = self.bytes_downloaded();
+                let news = match bytes > std::mem::replace(&mut bytes_reported, bytes) {
+                    true => format!("{} MB downloaded", bytes / 1_000_000),
+                    false => locked(&process.log).latest.clone(),
+                };
+                progress.say(&format!("{PROGRAM}, {seconds} s: {news}"));
             }
             std::thread::sleep(POLL);
         }
         progress.say(&format!("{PROGRAM} is ready after {} s", started.elapsed().as_secs()));
-        locked(&process.log).complaint = None;
+        let mut log = locked(&process.log);
+        log.complaint = None;
+        if log.leaves_vectors_unused {
+            progress.say(&format!(
+                "this {PROGRAM} was built without AVX2, which this CPU has, so it is many times slower than it could be; {BETTER_BUILDS}"
+            ));
+        }
         Ok(())
     }
 }

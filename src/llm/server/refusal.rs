@@ -22,6 +22,8 @@ pub enum Objection {
     SizeWithReply,
     LimitName,
     LimitValue,
+    /// The account's credit covers only so many tokens of reply.
+    Credit(u32),
     Temperature,
     Seed,
     Effort,
@@ -104,19 +106,24 @@ impl Refusal {
                 .into_iter()
                 .collect();
         }
-        if let Some(objection) = self.about_images().or_else(|| self.about_size()) {
+        if let Some(objection) =
+            self.about_credit().or_else(|| self.about_images()).or_else(|| self.about_size())
+        {
             return vec![objection];
         }
+        // A chat template that refuses the effort raises an exception, which servers report as their own fault.
+        let names_effort = self.mentions(&["reasoning_effort", "reasoning effort", "support thinking"]);
         let names_format =
             self.mentions(&["response_format", "schema", "json_object", "json mode", "grammar"]);
         if self.is_passing() {
-            return names_format.then_some(Objection::JsonMode).into_iter().collect();
+            let format = names_format.then_some(Objection::JsonMode);
+            return format.into_iter().chain(names_effort.then_some(Objection::Effort)).collect();
         }
         let names_limit = self.mentions(&["max_tokens", "max_completion_tokens", "maxoutputtokens"]);
         let too_high = self.mentions(&["too large", "at most", "maximum", "less than", "range", "exceed"]);
         [
             (names_format, Objection::JsonMode),
-            (self.mentions(&["reasoning_effort", "reasoning effort", "support thinking"]), Objection::Effort),
+            (names_effort, Objection::Effort),
             (names_limit && too_high, Objection::LimitValue),
             (names_limit && !too_high, Objection::LimitName),
             (self.mentions(&["temperature"]), Objection::Temperature),
@@ -130,6 +137,12 @@ impl Refusal {
         .into_iter()
         .filter_map(|(applies, objection)| applies.then_some(objection))
         .collect()
+    }
+
+    /// OpenRouter asks for credit to cover all of a request's room, however little of it the model will use.
+    pub fn about_credit(&self) -> Option<Objection> {
+        static AFFORDED: LazyLock<Regex> = LazyLock::new(|| pattern(r"can only afford (\d+)"));
+        AFFORDED.captures(&self.clues)?[1].parse().ok().map(Objection::Credit)
     }
 
     fn about_images(&self) -> Option<Objection> {

@@ -7,6 +7,15 @@ use std::time::Duration;
 use super::{ApiKey, LocalServer};
 use crate::{Error, Result};
 
+/// The tokens of thinking that each effort allows under `--serve`. llama-server itself knows no efforts.
+const THINKING_BUDGETS: [(&str, u32); 6] =
+    [("none", 0), ("minimal", 128), ("low", 512), ("medium", 2048), ("high", 8192), ("xhigh", 16_384)];
+
+/// Whether a model of this name was trained to point in the pixels that it sees, so that they must not be scaled.
+pub fn points_in_pixels(model: &str) -> bool {
+    ["claude", "qwen2.5-vl", "qwen2.5vl"].iter().any(|family| model.to_lowercase().contains(family))
+}
+
 /// US dollars per million tokens.
 #[derive(Clone, Copy, Debug, PartialEq)]
 pub struct Prices {
@@ -68,6 +77,12 @@ impl ServerSettings {
         }
     }
 
+    /// `None` for an effort that has no budget.
+    pub(super) fn thinking_budget(&self) -> Option<u32> {
+        let effort = self.reasoning_effort.as_deref().unwrap_or("none");
+        THINKING_BUDGETS.iter().find(|(name, _)| effort.eq_ignore_ascii_case(name)).map(|(_, tokens)| *tokens)
+    }
+
     pub(super) fn check(&self) -> Result<()> {
         let is_amount = |number: f64| number.is_finite() && number >= 0.0;
         let fault = if self.model.trim().is_empty() {
@@ -78,6 +93,8 @@ impl ServerSettings {
             "the limits on the number and size of images must be at least 1"
         } else if self.max_output_tokens == Some(0) {
             "--max-output-tokens must be at least 1"
+        } else if self.local.is_some() && self.thinking_budget().is_none() {
+            "with --serve, --reasoning-effort is none, minimal, low, medium, high or xhigh"
         } else if self.timeout.is_zero() || self.deadline.is_zero() || self.first_backoff.is_zero() {
             "the model server's timeout, deadline and back-off must be longer than 0 s"
         } else if self.prices.is_some_and(|prices| !is_amount(prices.prompt) || !is_amount(prices.completion))

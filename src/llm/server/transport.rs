@@ -8,8 +8,10 @@ use reqwest::redirect::{Attempt, Policy};
 use reqwest::{Client, Url};
 use serde_json::Value;
 
+use super::stream::Stream;
 use super::{ApiKey, address};
 use crate::Result;
+use crate::progress::Progress;
 
 /// Some 250,000 tokens, far more than any request allows.
 const MAX_REPLY_BYTES: usize = 1 << 20;
@@ -67,19 +69,33 @@ impl Transport {
         Ok(Self { client: builder.build().context("setting up HTTP")?, endpoint })
     }
 
-    pub async fn post(&self, body: &[u8], timeout: Duration) -> Result<HttpResponse, Breakdown> {
-        tokio::time::timeout(timeout, self.exchange(body)).await.unwrap_or(Err(Breakdown::Stalled))
+    pub async fn post(
+        &self,
+        body: &[u8],
+        timeout: Duration,
+        progress: &Progress,
+    ) -> Result<HttpResponse, Breakdown> {
+        tokio::time::timeout(timeout, self.exchange(body, progress)).await.unwrap_or(Err(Breakdown::Stalled))
     }
 
-    async fn exchange(&self, body: &[u8]) -> Result<HttpResponse, Breakdown> {
+    async fn exchange(&self, body: &[u8], progress: &Progress) -> Result<HttpResponse, Breakdown> {
         let mut response = self.client.post(self.endpoint.clone()).body(body.to_vec()).send().await?;
         let (mut bytes, limit) =
             (Vec::new(), if response.status().is_success() { MAX_REPLY_BYTES } else { MAX_ERROR_BYTES });
+        let kind = response.headers().get(CONTENT_TYPE).map(HeaderValue::as_bytes).unwrap_or_default();
+        let mut stream = kind.starts_with(b"text/event-stream").then(|| Stream::new(progress));
         while let Some(chunk) = response.chunk().await? {
-            if bytes.len() + chunk.len() > limit {
+            if stream.as_ref().map_or(0, Stream::bytes_held) + bytes.len() + chunk.len() > limit {
                 return Err(Breakdown::Oversized(format!("{} MiB", limit >> 20)));
             }
             bytes.extend_from_slice(&chunk);
+            if let Some(stream) = &mut stream {
+                stream.take_lines(&mut bytes);
+            }
+        }
+        if let Some(stream) = stream {
+            let body = stream.into_body().ok_or(Breakdown::Cut("the reply ended early".into()))?;
+            bytes = body.to_string().into_bytes();
         }
         if bytes.iter().filter(|byte| b",[{".contains(byte)).count() > MAX_VALUES {
             return Err(Breakdown::Oversized(format!("{MAX_VALUES} JSON values")));

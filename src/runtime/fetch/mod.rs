@@ -22,7 +22,7 @@ use announce::Downloads;
 use hub::ModelFile;
 pub use pins::ModelPin;
 use pins::{PINS, Pins, WheelPin};
-use settings::Settings;
+pub use settings::Settings;
 
 /// ONNX Runtime's name in [`ModelStore::list`] and [`ModelStore::pull`].
 pub const RUNTIME: &str = "onnxruntime";

@@ -1,6 +1,7 @@
 //! The client against mock servers on loopback.
 
 mod failures;
+mod local;
 mod reasoning;
 mod replies;
 mod requests;
@@ -18,12 +19,16 @@ use wiremock::{Mock, MockServer, ResponseTemplate};
 use super::*;
 use crate::Error;
 use crate::llm::{Content, Form, Role, Turn};
-use crate::progress::Watcher;
+use crate::progress::{Unit, Watcher};
 
 #[derive(Default)]
 struct Lines(Mutex<Vec<String>>);
 
 impl Watcher for Lines {
+    fn advanced(&self, label: &str, _: Unit, done: u64, total: u64) {
+        self.said(&format!("{label}: {done} of {total}"));
+    }
+
     fn said(&self, line: &str) {
         self.0.lock().unwrap().push(line.to_owned());
     }

@@ -75,13 +75,37 @@ async fn refusals_and_filters_are_told_apart() {
 
 #[tokio::test]
 async fn the_effort_is_sent_unless_it_is_refused() {
-    let refusal = once(refuse(400, "Unsupported parameter: 'reasoning_effort'"));
-    let fixture = Fixture::with(|settings| settings.reasoning_effort = Some("low".into()), refusal).await;
-    fixture.server.reply_async(&json_question()).await.unwrap();
-    let bodies = fixture.bodies().await;
-    assert!(bodies[0]["reasoning_effort"] == "low" && bodies[1]["reasoning_effort"].is_null());
-    assert!(
-        bodies[1]["response_format"]["type"] == "json_schema"
-            && fixture.said().contains("--reasoning-effort")
-    );
+    for refusal in [
+        refuse(400, "Unsupported parameter: 'reasoning_effort'"),
+        refuse(
+            500,
+            "Unexpected reasoning effort high. Supported types are xhigh (default), medium, and low.",
+        ),
+    ] {
+        let fixture =
+            Fixture::with(|settings| settings.reasoning_effort = Some("high".into()), once(refusal)).await;
+        fixture.server.reply_async(&json_question()).await.unwrap();
+        let bodies = fixture.bodies().await;
+        assert!(bodies[0]["reasoning_effort"] == "high" && bodies[1]["reasoning_effort"].is_null());
+        assert!(
+            bodies[1]["response_format"]["type"] == "json_schema"
+                && fixture.said().contains("--reasoning-effort")
+        );
+    }
+}
+
+#[tokio::test]
+async fn the_room_shrinks_to_what_the_credit_covers_if_an_answer_fits_in_that() {
+    let short = |tokens: u32| {
+        once(refuse(
+            402,
+            &format!(
+                "This request requires more credits, or fewer max_tokens. You requested up to 25100 tokens, but can only afford {tokens}."
+            ),
+        ))
+    };
+    let fixture = Fixture::new(short(3919)).await;
+    fixture.server.reply_async(&question()).await.unwrap();
+    assert_eq!(rooms(&fixture).await, [25_100, 3919]);
+    assert!(failure(&Fixture::new(short(40)).await.server, &question()).await.contains("add credit"));
 }

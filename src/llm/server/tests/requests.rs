@@ -225,3 +225,15 @@ fn bad_settings_are_input_errors() {
         assert!(matches!(result, Err(Error::Input(message)) if message.contains(word)), "{word}");
     }
 }
+
+#[tokio::test]
+async fn claude_is_held_to_every_schema_but_one_with_too_many_unions() {
+    let fixture = Fixture::with(|settings| settings.model = "claude-any".into(), |_| yes()).await;
+    for count in [17, 16] {
+        let field = |at| (format!("field{at}"), json!({ "type": ["number", "null"] }));
+        let schema = json!({ "type": "object", "properties": Value::from_iter((0..count).map(field)) });
+        fixture.server.reply_async(&Prompt { schema: Some(schema), ..question() }).await.unwrap();
+    }
+    let bodies = fixture.bodies().await;
+    assert!(bodies[0]["response_format"].is_null() && bodies[1]["response_format"]["type"] == "json_schema");
+}
