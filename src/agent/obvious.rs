@@ -5,6 +5,7 @@ use serde_json::json;
 use super::Footage;
 use super::planner::{Action, Decision, History};
 use crate::Result;
+use crate::calibration::agent_task::CLOSE_CALL;
 use crate::grounding::is_unsure;
 
 /// The next action with its stock reason, if the plan and the last observation leave no choice.
@@ -24,11 +25,17 @@ pub fn obvious_step(footage: &Footage, History { input, plan, steps }: &History)
     let is_settled = state.verdict.as_ref().is_some_and(|verdict| !verdict.judged.iter().any(is_unsure));
     let has_passed =
         state.segmented.as_ref().is_some_and(|made| made.doubts.is_empty() && made.shows_anything());
+    // In a video of several parts, a few frames of each are too few, and the planner may search further.
+    let is_sure = state.verdict.as_ref().is_some_and(|verdict| verdict.confidence >= Some(CLOSE_CALL));
+    let is_surely_absent = is_sure && !input.has_parts && state.objection(context, false).is_none();
     let (tool, reason, arguments) = match (last, next, state.unsegmented()) {
         (None, Some("audio"), _) if is_sentence => ("audio", "audio", json!({})),
         (None, Some("identify"), _) if is_sentence => ("identify", "identify", json!({})),
         (Some("identify"), None | Some("segment"), Some(picks)) if was_seen && is_settled => {
             ("segment", "segment", json!({ "numbers": picks }))
+        }
+        (Some("identify"), None | Some("segment"), None) if is_sentence && was_seen && is_surely_absent => {
+            ("finish", "absent", json!({ "status": "absent" }))
         }
         (Some("correct"), _, Some(picks)) if state.only_picks_changed => {
             ("segment", "segment", json!({ "numbers": picks }))

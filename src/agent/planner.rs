@@ -124,7 +124,8 @@ fn needs_sight(tool: &str, is_question: bool) -> bool {
 impl PlannerInput {
     pub fn new(context: &Context, question: Option<Question>, tools: &[Arc<dyn Tool>]) -> Result<Self> {
         let (clip, (from_s, to_s)) = (&context.clip, context.clip.times(&context.clip.range));
-        let video = json!({ "duration_s": to_s - from_s, "shots": clip.shots.len() });
+        let video =
+            json!({ "duration_s": to_s - from_s, "shots": clip.shots.len(), "is_silent": !context.hears() });
         let (sentence, video) = (context.sentence.clone(), context.client.prompts.render("video", video)?);
         let spec = |tool: &Arc<dyn Tool>| ToolSpec {
             name: tool.name(),

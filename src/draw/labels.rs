@@ -6,7 +6,9 @@ use super::text::plate;
 use crate::geometry::{Mask, Point, Rect, Size, distance};
 
 /// An object with less than this many plates of area gets its label beside it, where it hides nothing.
-const PLATES_TO_HOLD_ONE: f32 = 8.0;
+const PLATES_TO_HOLD_ONE: f32 = 16.0;
+/// A label keeps this many pixels from a small object, so that its outline can be told from the label's edge.
+const CLEARANCE: f32 = 6.0;
 /// How many steps of half a plate a label may move.
 const REACH: i32 = 12;
 
@@ -31,19 +33,23 @@ fn line(image: &mut RgbImage, from: Point, to: Point, colour: [u8; 3]) {
     }
 }
 
-/// Writes `caption` in the bottom right corner, and each object's text on the largest piece of its mask, which has
+/// Writes `caption` in a corner, and each object's text on the largest piece of its mask, which has
 /// the picture's size. A label that has to stand off is tied to its piece by a line. Gives the places, the caption's first.
 pub fn label(image: &mut RgbImage, caption: &str, objects: &[(String, &Mask, [u8; 3])]) -> Vec<Rect> {
     let size = Size::new(image.width(), image.height());
     let place = |plate: &RgbImage, centre: Point| {
         Rect::around(centre, plate.width() as f32, plate.height() as f32).moved_into(size)
     };
-    let corner = plate(image, caption, [0; 3]);
-    let mut placed = vec![(place(&corner, (size.width as f32, size.height as f32)), corner)];
     let pieces = Vec::from_iter(objects.iter().map(|(_, mask, _)| mask.pieces().into_iter().next()));
     let least = PLATES_TO_HOLD_ONE * plate(image, "0", [0; 3]).len() as f32 / 3.0;
     let is_small = |piece: &&Mask| (piece.area() as f32) < least;
-    let small = Vec::from_iter(pieces.iter().flatten().filter(is_small).filter_map(Mask::bounds));
+    let small = pieces.iter().flatten().filter(is_small).filter_map(Mask::bounds);
+    let small = Vec::from_iter(small.map(|bounds| bounds.grown(CLEARANCE)));
+    let caption = plate(image, caption, [0; 3]);
+    let Rect { x2: right, y2: bottom, .. } = size.rect();
+    let corners = [(right, bottom), (0.0, bottom), (right, 0.0), (0.0, 0.0)].map(|at| place(&caption, at));
+    let free = corners.into_iter().find(|corner| !small.iter().any(|bounds| bounds.meets(*corner)));
+    let mut placed = vec![(free.unwrap_or(corners[0]), caption)];
     for ((text, _, colour), piece) in objects.iter().zip(&pieces) {
         let Some((piece, inner)) = piece.as_ref().and_then(|piece| Some((piece, inner_point(piece)?))) else {
             continue;
@@ -71,7 +77,10 @@ pub fn label(image: &mut RgbImage, caption: &str, objects: &[(String, &Mask, [u8
             offsets.map(|(x, y)| place(&plate, (inner.0 + step * x as f32, inner.1 + step * y as f32)));
         let Some(best) = places.min_by_key(harm) else { continue };
         if !is_on(&best) {
-            line(image, best.centre(), inner, *colour);
+            // The line ends where the object begins, so that it covers none of it.
+            let nearest = piece.pixels().map(|(x, y)| (x as f32, y as f32));
+            let end = nearest.min_by_key(|&point| distance(point, best.centre()) as u32);
+            line(image, best.centre(), end.unwrap_or(inner), *colour);
         }
         placed.push((best, plate));
     }

@@ -54,7 +54,11 @@ fn labels_never_overlap_and_sit_on_the_largest_piece() {
         assert!(places[..at].iter().all(|other| !other.meets(*place)), "{places:?}");
     }
     assert!(places[1..8].iter().all(|place| body.contains(place.centre())));
-    assert!(places[8..].iter().all(|place| !place.meets(dot)));
+    assert!(places[8..].iter().all(|place| !place.meets(dot.grown(4.0))));
+
+    let cornered = Rect::around((1e4, 1e4), 12.0, 12.0).moved_into(large.size());
+    let places = label(&mut image, "#120", &[("1".into(), &block(cornered), RED)]);
+    assert!(places.iter().all(|place| !place.meets(cornered)), "{places:?}");
 }
 
 proptest! {

@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use super::coordinates::grid;
 use super::crops::Crops;
-use super::evidence::{Tracks, windows_of};
+use super::evidence::{Tracks, View, windows_of};
 use super::facts::facts;
 use super::judgement::{Consultation, Decision, Judgement, Vote};
 use super::verdict::Scope;
@@ -25,7 +25,7 @@ const JUDGED_AT_ONCE: usize = 10;
 /// With their rivals, no more than this are outlined.
 const SHOWN_AT_ONCE: usize = 14;
 /// The frames shown in each round. Later ones ask about the candidates that were left open, made or corrected.
-const FRAMES: [usize; 3] = [8, 14, 16];
+const FRAMES: [usize; 3] = [8, 12, 12];
 const MOST_SOUNDS: usize = 12;
 /// The score of a candidate that the model could neither accept nor reject.
 const UNSURE: f32 = 0.5;
@@ -43,8 +43,12 @@ struct Rounds<'a> {
     span: Range<FrameIndex>,
     /// The latest on each candidate.
     votes: BTreeMap<CandidateId, Vote>,
-    /// The frames on which the last round's marks outlined nothing.
-    failed: Vec<FrameIndex>,
+    /// The frames that the last round's edits were on, and why any of its marks outlined nothing.
+    mended: BTreeSet<FrameIndex>,
+    failed: BTreeMap<FrameIndex, String>,
+    /// The model's latest word on the choice as a whole.
+    confidence: Option<f32>,
+    runner_up: Option<CandidateId>,
 }
 
 impl Rounds<'_> {
@@ -81,7 +85,14 @@ impl Rounds<'_> {
         Ok((described.collect::<Result<_>>()?, heard))
     }
 
-    fn consult(&self, candidates: &Instances, open: &[CandidateId], round: usize) -> Result<Judgement> {
+    /// Asks about the `open` candidates, while so many more are `waiting` for their turn.
+    fn consult(
+        &self,
+        candidates: &Instances,
+        open: &[CandidateId],
+        waiting: usize,
+        round: usize,
+    ) -> Result<Judgement> {
         // "The larger" and "the first" can only be judged beside the others.
         let losers = self.with(Decision::Unsure).chain(self.with(Decision::Reject)).filter(|_| round > 0);
         let rivals = self.with(Decision::Accept).chain(losers);
@@ -94,33 +105,51 @@ impl Rounds<'_> {
             windows_of(candidates, open)
         };
         let tracks = Tracks::of(candidates, &shown)?;
-        let mut pictures =
-            tracks.frames(context, candidates, (&windows, &self.span), (FRAMES[round], open.len()))?;
-        tracks.crops(context, candidates, (&self.span, open.len()), &mut pictures)?;
+        let view = View {
+            windows: &windows,
+            span: &self.span,
+            count: FRAMES[round],
+            open: open.len(),
+            mended: &self.mended,
+        };
+        let mut pictures = tracks.frames(context, candidates, &view)?;
+        tracks.crops(context, candidates, &view, &mut pictures)?;
 
-        let ((described, heard), may_edit) = (self.describe(candidates, &shown)?, round + 1 < FRAMES.len());
+        let (described, heard) = self.describe(candidates, &shown)?;
+        let may_edit = round + 1 < FRAMES.len();
         let values = json!({
             "candidates": described, "heard": heard, "sentence": context.sentence, "open": open, "rivals": rivals,
             "may_defer": round == 0, "may_add": may_edit, "grid": grid(context), "failed": self.failed,
+            "waiting": waiting, "is_silent": self.scope.selector.speaks_of_sound() && !context.hears(),
         });
         let question = context.client.prompts.render("choose", values)?;
-        Consultation { purpose: "identify", question, open, rivals: &rivals, cuts: &[], may_edit }
+        let also_asked: &[&str] = if waiting > 0 { &["complete", "runner_up"] } else { &["runner_up"] };
+        Consultation { purpose: "identify", question, open, rivals: &rivals, cuts: &[], may_edit, also_asked }
             .ask(context, self.model, &pictures)
     }
 
-    /// Asks about the `open` candidates, and gives those for the next round.
+    /// Asks about the `open` candidates in turns, until the model has all that it needs. Gives those for the next round.
     fn round(
         &mut self,
         candidates: &mut Instances,
         open: &[CandidateId],
         round: usize,
     ) -> Result<Vec<CandidateId>> {
-        let (mut next, mut failed) = (BTreeSet::new(), Vec::new());
-        for turn in 0..open.len().div_ceil(JUDGED_AT_ONCE).max(1) {
-            let asked = open.chunks(JUDGED_AT_ONCE).nth(turn).unwrap_or_default();
-            let Judgement { verdicts, edits, .. } = self.consult(candidates, asked, round)?;
+        let mut next = BTreeSet::new();
+        let mut mended = BTreeSet::new();
+        let mut failed = BTreeMap::new();
+        let mut waiting = open.to_vec();
+        // The likeliest come first, so that a crowd behind them need not be judged.
+        waiting.sort_by(|&a, &b| prominence(candidates, b).total_cmp(&prominence(candidates, a)));
+        loop {
+            let mut asked = Vec::from_iter(waiting.drain(..waiting.len().min(JUDGED_AT_ONCE)));
+            asked.sort();
+            let Judgement { verdicts, edits, complete, runner_up, confidence, .. } =
+                self.consult(candidates, &asked, waiting.len(), round)?;
+            self.confidence = confidence.or(self.confidence);
+            self.runner_up = runner_up.or(self.runner_up);
             self.votes.extend(verdicts.into_iter().map(|vote| (vote.number, vote)));
-            // Its marks are tracked and shown back to it, since it may have drawn them badly.
+            // Its marks are tracked and shown back to it, unless they only touch up what it has accepted.
             let edited = edits.apply(self.context, candidates, None)?;
             // Where several are wanted, one that was missed suggests more like it.
             let several = self.scope.selector.0.iter().find(|target| target.count == Count::All);
@@ -130,12 +159,23 @@ impl Rounds<'_> {
             }
             let is_settled = |at: &CandidateId| self.with(Decision::Accept).any(|accepted| accepted == *at);
             next.extend(edited.changed.into_iter().filter(|at| !is_settled(at)).chain(edited.added));
+            mended.extend(edited.frames);
             failed.extend(edited.failed);
+            // That nothing fits can only be said of all of them.
+            if waiting.is_empty() || (complete && self.with(Decision::Accept).next().is_some()) {
+                break;
+            }
         }
+        self.mended = mended;
         self.failed = failed;
         next.extend(self.with(Decision::Unsure).filter(|_| round == 0));
         Ok(next.into_iter().filter(|at| !candidates.was_split(*at)).collect())
     }
+}
+
+/// How likely a candidate is to be meant, whatever the sentence.
+fn prominence(candidates: &Instances, number: CandidateId) -> f32 {
+    candidates[number].path.prominence() + candidates[number].confidence.ln()
 }
 
 /// Each candidate that the scope offers in `span`, with the name of its kind.
@@ -191,14 +231,30 @@ fn judge(context: &Context, candidates: &mut Instances, model: &dyn Model, scope
     let span = candidates.focus.clone().unwrap_or(searched);
     let labels = gather(context, candidates, scope, &span)?;
     candidates.outline(&Vec::from_iter(labels.keys().copied()))?;
-    let mut rounds = Rounds { context, model, scope, span, votes: BTreeMap::new(), failed: Vec::new() };
-    let (mut open, mut has_failed) = (Vec::from_iter(labels.keys().copied()), false);
+    let mut rounds = Rounds {
+        context,
+        model,
+        scope,
+        span,
+        votes: BTreeMap::new(),
+        mended: BTreeSet::new(),
+        failed: BTreeMap::new(),
+        confidence: None,
+        runner_up: None,
+    };
+    let mut open = Vec::from_iter(labels.keys().copied());
+    let mut last_failure = None;
     for round in 0..FRAMES.len() {
         open = rounds.round(candidates, &open, round)?;
-        has_failed |= !rounds.failed.is_empty();
+        last_failure = rounds.failed.values().next().cloned().or(last_failure);
         if open.is_empty() && rounds.failed.is_empty() {
             break;
         }
+    }
+    let unjudged = Vec::from_iter(labels.keys().copied().filter(|number| !rounds.votes.contains_key(number)));
+    for &number in &unjudged {
+        let reason = context.client.phrase("labels", "unjudged", json!({}))?;
+        rounds.votes.insert(number, Vote { number, reason, verdict: Decision::Reject });
     }
     let judged = |Vote { number: candidate, reason, verdict }| {
         let label = labels.get(&candidate).unwrap_or(&scope.selector.0[0].subject).clone();
@@ -213,11 +269,12 @@ fn judge(context: &Context, candidates: &mut Instances, model: &dyn Model, scope
     };
     let mut verdict = Verdict {
         judged: rounds.votes.into_values().map(judged).collect::<Result<_>>()?,
+        confidence: rounds.confidence,
         ..Verdict::default()
     };
     if context.threshold.is_none() && verdict.picks().is_empty() {
         // The user says that it is there: one left in doubt is the best guess, and then the most prominent.
-        let prominence = |at: CandidateId| candidates[at].path.prominence() + candidates[at].confidence.ln();
+        let prominence = |number: CandidateId| prominence(candidates, number);
         let whole = verdict.judged.iter_mut().filter(|judged| !candidates.was_split(judged.candidate));
         let best = whole.max_by(|a, b| {
             a.score.total_cmp(&b.score).then(prominence(a.candidate).total_cmp(&prominence(b.candidate)))
@@ -225,17 +282,20 @@ fn judge(context: &Context, candidates: &mut Instances, model: &dyn Model, scope
         if let Some(best) = best {
             (best.picked, best.score) = (true, 0.0);
             best.reason = context.client.phrase("reasons", "assumed", json!({}))?;
+            verdict.confidence = Some(0.0);
         }
     }
-    let unsure = Vec::from_iter(
-        verdict.judged.iter().filter(|judged| is_unsure(judged)).map(|judged| judged.candidate),
-    );
+    let unsure = verdict.judged.iter().filter(|judged| is_unsure(judged)).map(|judged| judged.candidate);
+    let unsure = Vec::from_iter(unsure.chain(unjudged.iter().copied()));
     // Neither doubt nor an object that could not be outlined is an absence.
     if verdict.picks().is_empty() && !unsure.is_empty() {
         return Err(context.client.mistake("unsure", json!({ "numbers": unsure })));
-    } else if verdict.picks().is_empty() && has_failed {
-        return Err(context.client.mistake("not_outlined", json!({})));
+    } else if let Some(why) = last_failure.filter(|_| verdict.picks().is_empty()) {
+        return Err(context.client.mistake("not_outlined", json!({ "why": why })));
     }
-    verdict.judged.sort_by_key(|judged| (!judged.picked, !is_unsure(judged)));
+    verdict.judged.sort_by_key(|judged| {
+        let is_out = candidates.was_split(judged.candidate) || unjudged.contains(&judged.candidate);
+        (!judged.picked, is_out, Some(judged.candidate) != rounds.runner_up, !is_unsure(judged))
+    });
     Ok(verdict)
 }

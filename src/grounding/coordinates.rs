@@ -5,14 +5,13 @@ use serde::{Deserialize, Deserializer};
 
 use super::Context;
 use crate::geometry::{Point, Rect, Size};
+use crate::llm::points_in_pixels;
 
 /// Frames are shown at about this many pixels, enlarged if need be so that numbers stay legible.
 const SHOWN_PIXELS: f32 = 896.0 * 504.0;
 /// A longer side would be scaled down on its way to a server.
 const LONGEST_SIDE: f32 = 1024.0;
 const THOUSANDTHS: Size = Size::square(1000);
-/// Parts of the names of models that were trained to point in the pixels that they see.
-const IN_PIXELS: [&str; 3] = ["claude", "qwen2.5-vl", "qwen2.5vl"];
 /// By this share of the picture a box may pass its edge, as an estimate does.
 const OVERHANG: f32 = 0.02;
 
@@ -25,11 +24,8 @@ pub(super) fn shown_size(region: Rect) -> Size {
 
 /// The size of a whole frame in the units that the vision model is asked to use.
 pub fn grid(context: &Context) -> Size {
-    let counts_pixels = |name: String| IN_PIXELS.iter().any(|family| name.contains(family));
     match context.judge.viewer() {
-        Some(model) if counts_pixels(model.name().to_lowercase()) => {
-            shown_size(context.clip.video.size().rect())
-        }
+        Some(model) if points_in_pixels(model.name()) => shown_size(context.clip.video.size().rect()),
         _ => THOUSANDTHS,
     }
 }

@@ -1,6 +1,6 @@
-//! A model's changes to candidates: boxes, clicks, splits, and frames on which an object is not.
+//! A model's changes to candidates: boxes, clicks, splits, merges, and frames on which an object is not.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use schemars::JsonSchema;
@@ -12,7 +12,7 @@ use super::{Context, Segmented};
 use crate::Result;
 use crate::geometry::{Mask, Rect};
 use crate::ids::{CandidateId, FrameIndex};
-use crate::instances::Instances;
+use crate::instances::{Instances, MarkFailure};
 use crate::tracking::Correction;
 
 /// Each list holds at most so many, since each entry is tracked.
@@ -26,6 +26,9 @@ pub struct Edits {
     /// Candidates whose outline takes in several things.
     #[serde(default)]
     splits: Vec<Split>,
+    /// Pairs of candidates that are one object.
+    #[serde(default)]
+    merges: Vec<Merge>,
     /// Frames on which a candidate has an outline although its object is not visible.
     #[serde(default)]
     absences: Vec<Absence>,
@@ -61,6 +64,13 @@ struct Split {
 }
 
 #[derive(Deserialize, JsonSchema)]
+struct Merge {
+    /// The candidate that keeps its number.
+    number: CandidateId,
+    absorbs: CandidateId,
+}
+
+#[derive(Deserialize, JsonSchema)]
 struct Absence {
     number: CandidateId,
     first_frame: FrameIndex,
@@ -74,8 +84,19 @@ pub struct Edited {
     /// New objects, and the parts of those that were split.
     pub added: Vec<CandidateId>,
     pub split: Vec<CandidateId>,
-    /// The frames on which a mark outlined nothing.
-    pub failed: Vec<FrameIndex>,
+    /// Those that were merged into another.
+    pub absorbed: Vec<CandidateId>,
+    /// The frames on which a mark outlined nothing, each with the reason in words.
+    pub failed: BTreeMap<FrameIndex, String>,
+    /// The frames on which the model can see what its edits did.
+    pub frames: BTreeSet<FrameIndex>,
+}
+
+impl Edited {
+    fn fail(&mut self, context: &Context, frame: FrameIndex, failure: MarkFailure) -> Result<()> {
+        self.failed.insert(frame, context.client.prompts.render("reasons", json!({ "case": failure }))?);
+        Ok(())
+    }
 }
 
 fn shot_of(context: &Context, frame: FrameIndex) -> Option<Range<FrameIndex>> {
@@ -138,7 +159,10 @@ impl Split {
 
 impl Edits {
     pub fn is_empty(&self) -> bool {
-        self.corrections.is_empty() && self.splits.is_empty() && self.absences.is_empty()
+        self.corrections.is_empty()
+            && self.splits.is_empty()
+            && self.merges.is_empty()
+            && self.absences.is_empty()
     }
 
     /// Says that a candidate is not in the shot that holds `frame`.
@@ -154,10 +178,12 @@ impl Edits {
         // Small models write a box of zeros to say that there is none.
         self.corrections
             .retain(|mark| !(mark.corners.is_some_and(Corners::is_zero) && mark.include.is_empty()));
-        let Self { corrections, splits, absences, .. } = &self;
-        let numbers = corrections.iter().filter_map(|mark| mark.number);
-        let mut numbers =
-            numbers.chain(splits.iter().map(|it| it.number)).chain(absences.iter().map(|it| it.number));
+        let Self { corrections, splits, merges, absences } = &self;
+        let mut numbers = (corrections.iter().filter_map(|mark| mark.number))
+            .chain(splits.iter().map(|split| split.number))
+            .chain(merges.iter().flat_map(|merge| [merge.number, merge.absorbs]))
+            .chain(absences.iter().map(|absence| absence.number));
+        let is_absorbed = |number: CandidateId| merges.iter().any(|merge| merge.absorbs == number);
         let is_in_video = corrections.iter().all(|mark| mark.asked(context).is_some())
             && splits.iter().all(|split| range.contains(&split.frame))
             && absences.iter().all(|it| it.first_frame <= it.last_frame && range.contains(&it.first_frame));
@@ -165,8 +191,10 @@ impl Edits {
             && splits.iter().all(|split| split.rects(context).is_some());
         if let Some(number) = numbers.find(|number| !known.contains(number)) {
             Err(client.mistake("unknown_number", json!({ "number": number, "known": known })))
-        } else if corrections.len().max(splits.len()).max(absences.len()) > MOST_EDITS {
+        } else if corrections.len().max(splits.len()).max(merges.len()).max(absences.len()) > MOST_EDITS {
             Err(client.mistake("too_many_edits", json!({ "most": MOST_EDITS })))
+        } else if merges.iter().any(|merge| is_absorbed(merge.number)) {
+            Err(client.mistake("bad_merge", json!({})))
         } else if !is_in_video {
             Err(client.mistake("bad_edit_frames", json!({ "first": range.start, "last": range.end - 1 })))
         } else if !is_in_picture {
@@ -184,6 +212,12 @@ impl Edits {
         made: Option<&Segmented>,
     ) -> Result<Edited> {
         let mut edited = Edited::default();
+        for merge in &self.merges {
+            candidates.merge(merge.number, merge.absorbs)?;
+            edited.changed.insert(merge.number);
+            edited.absorbed.push(merge.absorbs);
+            edited.frames.insert(candidates[merge.absorbs].clearest.0);
+        }
         for mark in &self.corrections {
             let Some((frames, correction)) =
                 mark.share(context, &self.corrections).zip(mark.correction(context))
@@ -192,16 +226,18 @@ impl Edits {
             };
             let current = mark.current(context, candidates, made)?;
             match candidates.mark(mark.number, (mark.frame, frames), &correction, current)? {
-                Some(number) if mark.number.is_some() => drop(edited.changed.insert(number)),
-                Some(number) => edited.added.push(number),
-                None => edited.failed.push(mark.frame),
+                Ok(number) if mark.number.is_some() => drop(edited.changed.insert(number)),
+                Ok(number) => edited.added.push(number),
+                Err(failure) => edited.fail(context, mark.frame, failure)?,
             }
+            edited.frames.insert(mark.frame);
         }
         for &Absence { number, first_frame, last_frame } in &self.absences {
             let mut frames = first_frame..last_frame.saturating_add(1).min(context.clip.range.end);
+            edited.frames.insert(frames.start.midpoint(frames.end - 1));
             // "That is another object, and this is the one" comes as an absence and a mark in the same frames.
             let is_replaced =
-                |mark: &&Mark| mark.number == Some(number) && !edited.failed.contains(&mark.frame);
+                |mark: &&Mark| mark.number == Some(number) && !edited.failed.contains_key(&mark.frame);
             let marks =
                 self.corrections.iter().filter(is_replaced).filter(|mark| frames.contains(&mark.frame));
             let mut kept = Vec::from_iter(marks.filter_map(|mark| mark.share(context, &self.corrections)));
@@ -219,8 +255,9 @@ impl Edits {
                 continue;
             };
             let parts = candidates.split(split.number, (split.frame, shot), &rects)?;
+            edited.frames.insert(split.frame);
             if parts.is_empty() {
-                edited.failed.push(split.frame);
+                edited.fail(context, split.frame, MarkFailure::NoObject)?;
             } else {
                 edited.changed.remove(&split.number);
                 edited.split.push(split.number);

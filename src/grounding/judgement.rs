@@ -5,7 +5,7 @@ use std::cell::Cell;
 use schemars::JsonSchema;
 use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
-use serde_json::{Value, json};
+use serde_json::{Map, Value, json};
 
 use super::edits::MOST_EDITS;
 use super::{Context, Edits, VisualPrompt};
@@ -40,6 +40,14 @@ pub struct Judgement {
     cuts: Vec<AcrossCut>,
     #[serde(flatten)]
     pub edits: Edits,
+    /// None of the candidates that have yet to be shown can be meant.
+    #[serde(default)]
+    pub complete: bool,
+    /// The rejected candidate that came nearest, or null.
+    pub runner_up: Option<CandidateId>,
+    /// From 0 to 1.
+    #[schemars(with = "f32", range(min = 0, max = 1))]
+    pub confidence: Option<f32>,
     #[serde(default, rename = "error")]
     #[schemars(skip)]
     _error: NoError,
@@ -80,6 +88,8 @@ pub struct Consultation<'a> {
     /// Candidates on frames across a cut, of each of which it must say whether it is the same object.
     pub cuts: &'a [(CandidateId, FrameIndex)],
     pub may_edit: bool,
+    /// Which of `complete` and `runner_up` it is asked for.
+    pub also_asked: &'a [&'a str],
 }
 
 impl Consultation<'_> {
@@ -92,21 +102,27 @@ impl Consultation<'_> {
             ("cuts", self.cuts.len(), self.cuts.len()),
             ("corrections", 0, edits),
             ("splits", 0, edits.min(shown.len())),
+            ("merges", 0, edits.min(shown.len().saturating_sub(1))),
             ("absences", 0, if shown.is_empty() { 0 } else { edits }),
         ];
         if !shown.is_empty() {
             properties["verdicts"]["items"]["properties"]["number"] =
                 json!({ "type": "integer", "enum": shown });
         }
-        let wanted =
-            Vec::from_iter(lengths.into_iter().filter(|&(name, _, most)| most > 0 || name == "verdicts"));
-        let lists = wanted.iter().map(|&(name, least, most)| {
+        let mut asked = Map::new();
+        for (name, least, most) in
+            lengths.into_iter().filter(|&(name, _, most)| most > 0 || name == "verdicts")
+        {
             let mut list = properties[name].take();
-            (list["minItems"], list["maxItems"]) = (least.into(), most.into());
-            (name, list)
-        });
-        *properties = lists.collect();
-        schema["required"] = wanted.iter().map(|(name, ..)| *name).collect();
+            list["minItems"] = least.into();
+            list["maxItems"] = most.into();
+            asked.insert(name.into(), list);
+        }
+        for &name in self.also_asked.iter().chain(&["confidence"]) {
+            asked.insert(name.into(), properties[name].take());
+        }
+        schema["required"] = asked.keys().cloned().collect();
+        schema["properties"] = asked.into();
         schema
     }
 
@@ -115,7 +131,7 @@ impl Consultation<'_> {
         let (client, shown, attempts) = (&context.client, [self.open, self.rivals].concat(), Cell::new(0));
         let check = |mut judgement: Judgement| {
             attempts.set(attempts.get() + 1);
-            let Judgement { verdicts, cuts, edits, .. } = &mut judgement;
+            let Judgement { verdicts, cuts, edits, confidence, .. } = &mut judgement;
             let is_judged = |number: &&CandidateId| verdicts.iter().any(|vote| vote.number == **number);
             let missing = Vec::from_iter(self.open.iter().filter(|number| !is_judged(number)));
             if let Some(vote) = verdicts.iter().find(|vote| !shown.contains(&vote.number)) {
@@ -124,6 +140,8 @@ impl Consultation<'_> {
                 );
             } else if !missing.is_empty() {
                 return Err(client.mistake("unjudged", json!({ "missing": missing })));
+            } else if confidence.is_some_and(|confidence| !(0.0..=1.0).contains(&confidence)) {
+                return Err(client.mistake("bad_confidence", json!({})));
             }
             // What it accepts is worth keeping, even if it never manages to write a box.
             let can_do_without =

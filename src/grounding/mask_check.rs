@@ -1,8 +1,12 @@
 //! Checks final masks for the ways in which a tracker goes wrong, and lets a strong vision model mend them.
 
+use std::collections::BTreeSet;
+
 use serde_json::json;
 
 use super::coordinates::grid;
+use super::edits::{Edited, MOST_EDITS};
+use super::evidence::{add_unless_near, near_copy_gap, some_of};
 use super::judgement::{Consultation, Decision, Judgement};
 use super::visual_prompt::{MOST_PICTURES, is_small};
 use super::{Context, Segmented, VisualPrompt, make_masks, mask_frames};
@@ -18,7 +22,7 @@ const FRAMES_MEASURED: usize = 6;
 /// A vision model may correct the masks at each look but the last.
 const MOST_LOOKS: usize = 3;
 /// Of each small object.
-const CLOSE_VIEWS: usize = 4;
+const CLOSE_VIEWS: usize = 3;
 
 /// The case of `prompts/reasons.txt` that an object's masks are wrong by.
 fn fault(candidates: &Instances, segmented: &Segmented, object: usize) -> Result<Option<&'static str>> {
@@ -46,12 +50,18 @@ fn pictures(context: &Context, made: &Segmented, frames: Vec<FrameIndex>) -> Res
         let objects = Vec::from_iter(numbers.iter().copied().zip(&masks));
         prompt.frame(context, frame.index, &frame.image, Some(&objects))?;
         let tiny = objects.into_iter().filter(|(_, mask)| !mask.is_empty() && is_small(mask));
-        small.extend(tiny.map(|(number, mask)| (number, frame.index, mask.clone())));
+        small.extend(tiny.map(|(number, _)| (number, frame.index)));
     }
-    small.sort_by_key(|(number, frame, _)| (*number, *frame));
-    let room = MOST_PICTURES.saturating_sub(prompt.count()).min(CLOSE_VIEWS * numbers.len());
-    for (number, frame, mask) in spread(0..small.len(), room).into_iter().map(|at| &small[at]) {
-        prompt.crop(context, *number, *frame, mask)?;
+    let mut views = Vec::new();
+    for (object, &number) in numbers.iter().enumerate() {
+        let own = Vec::from_iter(small.iter().filter(|(other, _)| *other == number).map(|(_, frame)| *frame));
+        let mut frames = BTreeSet::new();
+        add_unless_near(&mut frames, some_of(&own, CLOSE_VIEWS), near_copy_gap(context, &context.clip.range));
+        views.extend(frames.into_iter().map(|frame| (object, frame)));
+    }
+    for at in spread(0..views.len(), MOST_PICTURES.saturating_sub(prompt.count())) {
+        let (object, frame) = views[at];
+        prompt.crop(context, numbers[object], frame, &made.masks.get(object, frame)?)?;
     }
     Ok(prompt)
 }
@@ -65,8 +75,8 @@ struct Looks<'a> {
     chosen: Vec<CandidateId>,
     /// Those that it drew during this check, which it may take back by rejecting them.
     drawn: Vec<CandidateId>,
-    /// The frames on which its last marks outlined nothing.
-    failed: Vec<FrameIndex>,
+    /// What came of its last edits.
+    edited: Edited,
     shown: VisualPrompt,
 }
 
@@ -74,26 +84,33 @@ impl Looks<'_> {
     fn ask(&mut self, candidates: &Instances, made: &Segmented, look: usize) -> Result<Judgement> {
         let (context, numbers, may_edit) = (self.context, &made.candidates, look + 1 < MOST_LOOKS);
         let cuts = mask_frames::across_cuts(context, candidates, made);
-        let needed = cuts.iter().flat_map(|&(_, frame, best)| [frame, best]);
+        let mended = Vec::from_iter(self.edited.frames.iter().copied());
+        let needed =
+            cuts.iter().flat_map(|&(_, frame, best)| [frame, best]).chain(some_of(&mended, MOST_EDITS));
         self.shown = pictures(context, made, mask_frames::frames(context, made, look, needed)?)?;
         let failures =
             Vec::from_iter(numbers.iter().filter_map(|at| Some((at, candidates.failures.get(at)?))));
         let values = json!({
             "sentence": context.sentence, "numbers": numbers, "cuts": cuts, "failures": failures,
-            "may_add": may_edit, "grid": grid(context), "failed": self.failed,
+            "may_add": may_edit, "grid": grid(context), "failed": self.edited.failed,
         });
         let question = context.client.prompts.render("verify", values)?;
         let cuts = Vec::from_iter(cuts.into_iter().map(|(number, frame, _)| (number, frame)));
-        Consultation { purpose: "verify", question, open: numbers, rivals: &[], cuts: &cuts, may_edit }.ask(
-            context,
-            self.model,
-            &self.shown,
-        )
+        let consultation = Consultation {
+            purpose: "verify",
+            question,
+            open: numbers,
+            rivals: &[],
+            cuts: &cuts,
+            may_edit,
+            also_asked: &[],
+        };
+        consultation.ask(context, self.model, &self.shown)
     }
 
     /// Takes one look, and says whether the masks need another.
     fn take(&mut self, candidates: &mut Instances, made: &mut Segmented, look: usize) -> Result<bool> {
-        let Judgement { verdicts, edits, .. } = match self.ask(candidates, made, look) {
+        let Judgement { verdicts, edits, confidence, .. } = match self.ask(candidates, made, look) {
             // Masks that it cannot check are doubtful if it picked them, and no result if it never did.
             Err(Error::Mistake(cause)) if made.candidates.iter().all(|at| self.chosen.contains(at)) => {
                 made.doubts = (0..made.candidates.len()).map(|object| (object, cause.clone())).collect();
@@ -113,6 +130,7 @@ impl Looks<'_> {
         let is_replaced = |at: &CandidateId| {
             let is_given_up = candidates.failures.contains_key(at) && !edited.changed.contains(at);
             edited.split.contains(at)
+                || edited.absorbed.contains(at)
                 || (is_given_up && (self.drawn.contains(at) || !edited.added.is_empty()))
         };
         let mut numbers = Vec::from_iter(made.candidates.iter().copied().filter(|at| !is_replaced(at)));
@@ -123,9 +141,12 @@ impl Looks<'_> {
         let failure = |(object, at)| Some((object, candidates.failures.get(at)?.clone()));
         made.doubts = made.candidates.iter().enumerate().filter_map(failure).collect();
         self.chosen.extend(&edited.added);
-        self.drawn.extend(edited.added);
-        self.failed = edited.failed;
-        Ok(!edits.is_empty())
+        self.drawn.extend(&edited.added);
+        made.confidence = confidence;
+        // A mend to masks that it accepts is a small one, and needs no other look unless it failed.
+        let is_settled = made.doubts.is_empty() && edited.added.is_empty() && edited.failed.is_empty();
+        self.edited = edited;
+        Ok(!edits.is_empty() && !is_settled)
     }
 }
 
@@ -140,9 +161,16 @@ pub fn check_masks(
 ) -> Result<Vec<Content>> {
     let mut shown = Vec::new();
     if let Some(model) = context.judge.viewer() {
-        let (drawn, failed, nothing) = Default::default();
         let chosen = picks.iter().copied().chain(candidates.marked()).collect();
-        let mut looks = Looks { context, model, selector, chosen, drawn, failed, shown: nothing };
+        let mut looks = Looks {
+            context,
+            model,
+            selector,
+            chosen,
+            drawn: Vec::new(),
+            edited: Edited::default(),
+            shown: VisualPrompt::default(),
+        };
         for look in 0..MOST_LOOKS {
             if !looks.take(candidates, made, look)? {
                 break;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use super::evidence::{add_unless_near, near_copy_gap, some_of};
 use super::{Context, Segmented};
 use crate::Result;
 use crate::geometry::{Mask, distance, spread};
@@ -20,10 +21,6 @@ const SUDDEN_CHANGE: f32 = 0.3;
 fn change(before: &Mask, now: &Mask) -> Option<f32> {
     let moved = distance(before.centroid()?, now.centroid()?) / before.bounds()?.length();
     Some(moved.max((now.area() as f32 / before.area() as f32).ln().abs()))
-}
-
-fn some_of(frames: &[FrameIndex], count: usize) -> impl Iterator<Item = FrameIndex> {
-    spread(0..frames.len(), count).into_iter().map(|at| frames[at])
 }
 
 /// The frames on which a mask differs most from the one before, if suddenly.
@@ -74,24 +71,29 @@ pub fn frames(
     look: usize,
     needed: impl Iterator<Item = FrameIndex>,
 ) -> Result<Vec<FrameIndex>> {
-    let (range, mut shown) = (&context.clip.range, BTreeSet::from_iter(needed));
+    let range = &context.clip.range;
     let seen = Vec::from_iter(BTreeSet::from_iter(made.seen.iter().flatten().copied()));
     let lacks_one = |frame: &FrameIndex| made.seen.iter().any(|seen| seen.binary_search(frame).is_err());
     let empty = Vec::from_iter(range.clone().filter(lacks_one));
-    let mut wanted =
-        Vec::from_iter(some_of(&seen, EVEN + look).chain(some_of(&empty, EMPTY + look)).chain(sudden(made)?));
+    let gap = near_copy_gap(context, range);
+    let mut shown = BTreeSet::from_iter(needed);
+    add_unless_near(&mut shown, some_of(&seen, EVEN + look), gap);
+    // A frame on which something goes wrong is no copy of its neighbour on which all is well.
+    let mut extra = Vec::new();
+    for suspects in [Vec::from_iter(some_of(&empty, EMPTY + look)), sudden(made)?] {
+        let mut distinct = BTreeSet::new();
+        add_unless_near(&mut distinct, suspects, gap);
+        extra.extend(distinct);
+    }
     for own in &made.seen {
-        if !wanted.iter().any(|frame| own.binary_search(frame).is_ok()) {
-            wanted.extend(some_of(own, 1));
+        if !shown.iter().chain(&extra).any(|frame| own.binary_search(frame).is_ok()) {
+            extra.extend(some_of(own, 1));
         }
     }
-    for frame in wanted {
-        if shown.len() < MOST_FRAMES {
-            shown.insert(frame);
-        }
-    }
+    extra.truncate(MOST_FRAMES.saturating_sub(shown.len()));
+    shown.extend(extra);
     if shown.len() < EVEN {
-        shown.extend(spread(range.clone(), EVEN));
+        add_unless_near(&mut shown, spread(range.clone(), EVEN), gap);
     }
     Ok(shown.into_iter().collect())
 }

@@ -20,6 +20,8 @@ pub struct Segmented {
     pub doubts: Vec<(usize, String)>,
     /// In how many windows the objects were not looked for.
     pub unsearched: usize,
+    /// How sure the vision model that checked them is that these are the objects meant.
+    pub confidence: Option<f32>,
     /// How often each candidate had been corrected when its masks were made.
     revisions: Vec<usize>,
 }
@@ -84,8 +86,15 @@ pub fn make_masks(
     let numbered = &picks[..picks.len().min(MOST_OBJECTS)];
     let (masks, seen) = (Masks::new(video.size(), &context.scratch)?, vec![Vec::new(); numbered.len()]);
     let revisions = numbered.iter().map(|&at| candidates.revision(at)).collect();
-    let mut segmented =
-        Segmented { candidates: numbered.to_vec(), masks, seen, doubts: Vec::new(), unsearched, revisions };
+    let mut segmented = Segmented {
+        candidates: numbered.to_vec(),
+        masks,
+        seen,
+        doubts: Vec::new(),
+        unsearched,
+        confidence: None,
+        revisions,
+    };
     for window in 0..candidates.windows.len() {
         let (is_tracked, mut followed) =
             (context.every_frame || candidates.are_few(picks, window)?, Vec::new());

@@ -1,7 +1,6 @@
 //! Ties words to a video: when they hold, which candidates they mean, and those candidates' masks.
 
 mod by_sight;
-mod confirm;
 mod context;
 mod coordinates;
 mod crops;
@@ -12,6 +11,7 @@ mod facts;
 mod identify;
 mod judgement;
 mod listening;
+mod locate_by_sight;
 mod mask_check;
 mod mask_frames;
 mod mask_jobs;
@@ -28,7 +28,6 @@ mod verdict;
 mod visual_prompt;
 
 pub use by_sight::{ServerJudge, is_unsure};
-pub use confirm::confirm;
 pub use context::{Context, Judge, Sight};
 pub use coordinates::{Corners, grid};
 pub use crops::Crops;
@@ -38,6 +37,7 @@ pub use evidence::show_candidates;
 pub use identify::{identify, record};
 pub use judgement::no_usable_reply;
 pub use listening::{listen, said_about};
+pub use locate_by_sight::{Sighted, locate_by_sight};
 pub use mask_check::check_masks;
 pub use masks::{Segmented, make_masks, pick_masked};
 pub use search_by_sight::{frames_showing, telling_frames};

@@ -3,6 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
+use serde::Serialize;
+
 use super::table::Instances;
 use super::track::{Outlines, Sighting, Track};
 use crate::geometry::{Mask, Rect};
@@ -15,6 +17,18 @@ type Found = BTreeMap<FrameIndex, Mask>;
 
 /// A given box that agrees this well with a known candidate's is that candidate.
 const KNOWN: f32 = 0.7;
+
+/// Why a mark outlined nothing.
+#[derive(Clone, Copy, Debug, PartialEq, Serialize)]
+#[serde(rename_all = "snake_case")]
+pub enum MarkFailure {
+    /// The tracker sees no object there.
+    NoObject,
+    /// A point lies on no region that agrees with the other points.
+    PointsDisagree,
+    /// The excluded points took all of the outline away.
+    AllExcluded,
+}
 
 impl Instances {
     /// A candidate's masks on the frames where it was marked. An empty one says that it is not there.
@@ -34,6 +48,7 @@ impl Instances {
         usize::from(self.was_split(candidate)) + if self.pins.contains_key(&candidate) { latest } else { 0 }
     }
 
+    /// Whether other candidates have taken its place: its parts, or one that it was merged into.
     pub fn was_split(&self, candidate: CandidateId) -> bool {
         self.split.contains(&candidate)
     }
@@ -45,26 +60,31 @@ impl Instances {
     }
 
     /// Applies a `correction` to the `current` mask on `frame`, and tracks from there through `frames`, which lie in
-    /// one shot. Without a `candidate`, that makes a new one. `None` if the marks outline nothing.
+    /// one shot. Without a `candidate`, that makes a new one.
     pub fn mark(
         &mut self,
         candidate: Option<CandidateId>,
         (frame, frames): (FrameIndex, Range<FrameIndex>),
         correction: &Correction,
         current: Mask,
-    ) -> Result<Option<CandidateId>> {
+    ) -> Result<Result<CandidateId, MarkFailure>> {
         let anchor = match correction.rect {
             Some(rect) if correction.include.is_empty() && correction.exclude.is_empty() => Anchor::Box(rect),
             _ => {
                 let picture = self.clip.video.still(frame)?.image;
                 match correction.apply(&*self.clip.networks.sam()?, &picture, current) {
-                    Err(Error::Input(_)) => return Ok(None),
+                    Err(Error::Input(_)) => return Ok(Err(MarkFailure::PointsDisagree)),
+                    Ok(mask) if mask.is_empty() && !correction.exclude.is_empty() => {
+                        return Ok(Err(MarkFailure::AllExcluded));
+                    }
                     mask => Anchor::Mask(mask?),
                 }
             }
         };
-        let found = self.follow(frame, &frames, vec![anchor])?.pop().flatten();
-        found.map(|found| self.rewrite(candidate, &frames, found, &[frame])).transpose()
+        match self.follow(frame, &frames, vec![anchor])?.pop().flatten() {
+            Some(found) => self.rewrite(candidate, &frames, found, &[frame]).map(Ok),
+            None => Ok(Err(MarkFailure::NoObject)),
+        }
     }
 
     /// The candidate for an object that someone else has boxed, in the video's pixels; `None` if nothing is there.
@@ -78,7 +98,7 @@ impl Instances {
             }
         }
         let correction = Correction { rect: Some(rect), ..Correction::default() };
-        self.mark(None, (frame, place.span()), &correction, Mask::empty(size))
+        self.mark(None, (frame, place.span()), &correction, Mask::empty(size)).map(Result::ok)
     }
 
     /// Tracks each of the `boxes` on `frame` together through `frames`, as new candidates in the place of `merged`.
@@ -93,6 +113,24 @@ impl Instances {
         let parts = parts.collect::<Result<Vec<_>>>()?;
         self.split.extend((!parts.is_empty()).then_some(merged));
         Ok(parts)
+    }
+
+    /// Adds the masks of `absorbed` to those of `kept`, which takes its place.
+    pub fn merge(&mut self, kept: CandidateId, absorbed: CandidateId) -> Result<()> {
+        self.outline(&[kept, absorbed])?;
+        self.split.insert(absorbed);
+        let mut added = self.known_masks(absorbed)?;
+        added.retain(|_, mask| !mask.is_empty());
+        let Some((first, last)) = added.keys().next().zip(added.keys().next_back()) else { return Ok(()) };
+        let (frames, size) = (*first..last + 1, self.clip.video.size());
+        let mut joined = Found::new();
+        for (frame, mask) in self.known_masks(kept)?.range(frames.clone()).chain(&added) {
+            let union = joined.entry(*frame).or_insert_with(|| Mask::empty(size));
+            *union = union.union(&mask.resized(size));
+        }
+        let pins = self.pins(kept).chain(self.pins(absorbed));
+        let pinned = Vec::from_iter(pins.map(|(frame, _)| frame).filter(|frame| frames.contains(frame)));
+        self.rewrite(Some(kept), &frames, joined, &pinned).map(drop)
     }
 
     /// Removes a candidate from `frames`.

@@ -24,6 +24,7 @@ mod views;
 mod window;
 
 pub use clip::{Clip, VideoIndex};
+pub use marks::MarkFailure;
 pub use networks::Networks;
 pub use table::{Instances, TrackId};
 pub use track::{Outlines, Sample, Track};

@@ -2,13 +2,14 @@
 
 use serde_json::json;
 
-use super::agent_task::{check_text, ending};
+use super::agent_task::check_text;
 use super::folder::run_task;
 use super::outcome::{Answers, TaskResult};
 use super::{Engine, Job, Outcome, Segment, Status, sound_warnings};
 use crate::audio::Hearing;
 use crate::calibration::locate::*;
-use crate::grounding::{Context, Located, Sense, Span, confirm, located, spans};
+use crate::grounding::{Context, Located, Sense, Sighted, Span, locate_by_sight, located, spans};
+use crate::trace::NO_ANSWER;
 use crate::tracking::Masks;
 use crate::{Error, Result};
 
@@ -78,12 +79,43 @@ fn why_undeniable(context: &Context, names: &[String], sense: Sense) -> Result<O
     Ok(None)
 }
 
+/// Has the vision model look for each name that is not heard. Also gives why its look was incomplete, if it was.
+fn by_vision_model(
+    context: &Context,
+    names: &[String],
+    sense: Sense,
+) -> Result<(Vec<Located>, Option<String>)> {
+    let range = &context.clip.range;
+    let (mut found, mut stopped) = (Vec::new(), None::<String>);
+    for name in names {
+        let heard =
+            (sense == Sense::Auto).then(|| spans(context, range, std::slice::from_ref(name), Sense::Sound));
+        let heard = heard
+            .transpose()?
+            .into_iter()
+            .flatten()
+            .find(|heard| heard.best() >= context.threshold.unwrap_or(0.5));
+        let Sighted { spans, incomplete } = match heard {
+            Some(heard) => Sighted { spans: heard.spans, incomplete: None },
+            None if stopped.as_ref().is_some_and(|reason| reason.starts_with(NO_ANSWER)) => {
+                Sighted::default()
+            }
+            None => locate_by_sight(context, range, name)?,
+        };
+        found.push(Located { spans, premise: 1.0 });
+        stopped = incomplete.or(stopped);
+    }
+    Ok((found, stopped))
+}
+
 fn locate(context: &Context, names: &[String], sense: Sense) -> Result<TaskResult> {
     let (Context { hearing, client, clip, .. }, trace, tool) = (context, &context.client.trace, "locate");
     let started = trace.act(tool, json!({ "descriptions": names, "sense": sense }))?;
     let mut warnings = if sense == Sense::Sound { unknown_sounds(hearing, names)? } else { Vec::new() };
-    let mut found = spans(context, &clip.range, names, sense)?;
-    let mut stopped = ending(confirm(context, names, &mut found))?;
+    let (found, mut stopped) = match context.judge.viewer() {
+        Some(_) if sense != Sense::Sound => by_vision_model(context, names, sense)?,
+        _ => (spans(context, &clip.range, names, sense)?, None),
+    };
     let data = located(names, &found);
     trace.observe(tool, started, client.prompts.render("observations/locate", &data)?, data)?;
     if sense != Sense::Sight && context.hears() && names_a_sound(hearing, names)? {

@@ -16,8 +16,10 @@ pub fn call(edits: Edits, context: &Context, state: &mut State) -> Result<Value>
         state.segmented = None;
     }
     let (picks, changed) = (state.picks(), Vec::from_iter(edited.changed));
-    state.only_picks_changed =
-        edited.added.is_empty() && edited.failed.is_empty() && changed.iter().all(|at| picks.contains(at));
+    state.only_picks_changed = edited.added.is_empty()
+        && edited.absorbed.is_empty()
+        && edited.failed.is_empty()
+        && changed.iter().all(|at| picks.contains(at));
     // What was looked through before did not hold the new objects, so it no longer shows that nothing is there.
     if let Some(verdict) = state.verdict.as_mut().filter(|_| !edited.added.is_empty() || !changed.is_empty())
     {

@@ -32,6 +32,7 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
     if context.judge.viewer().is_some() && made.candidates != picks {
         let verdict = state.verdict.get_or_insert_default();
         pick_masked(context, verdict, &made.candidates, &state.selector.0[0].subject)?;
+        verdict.confidence = made.confidence;
         // `fix` and the page need the tracks of candidates that `identify` never saw.
         data["candidates"] = json!(record(context, &state.candidates, verdict)?.candidates);
     }

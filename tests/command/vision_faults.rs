@@ -37,24 +37,27 @@ fn act(tool: &str, arguments: Value) -> Value {
 }
 
 #[tokio::test]
-async fn locate_takes_only_two_nulls_for_absent_and_only_two_frames_for_found() {
-    let edges = |first: Value, last: Value| json!({ "first_frame": first, "last_frame": last });
+async fn locate_takes_only_a_plain_no_for_absent_and_only_shown_frames_for_found() {
+    let edges =
+        |first: Value, last: Value| json!({ "first_frame": first, "last_frame": last, "confidence": 0.9 });
+    let noted = |frame: usize| json!({ "occurrences": [{ "first_frame": frame, "last_frame": frame, "confidence": 0.1 }] });
     let locate = ["locate", "a red stop sign"];
-    // The model gets three tries, and any of them that passed would decide the result.
+    let blind = json!({ "first_frame": null, "last_frame": null, "confidence": 0, "error": BLIND });
+    // The model gets three tries at each look, and any of them that passed would decide the result.
     for unusable in [
-        [json!({ "error": BLIND }), json!({ "start": 0, "end": 0 }), json!({})],
-        [
-            edges(json!(0), Value::Null),
-            json!({ "first_frame": null, "last_frame": null, "error": BLIND }),
-            json!(""),
-        ],
+        vec![json!({ "occurrences": [], "error": BLIND }), noted(7), json!({})],
+        vec![noted(0), edges(json!(0), Value::Null), blind, json!({ "confidence": 0 })],
     ] {
         let (code, result, said) = task(&locate, &[], &unusable).await;
         assert_eq!((code, &result["status"]), (Some(1), &json!("undecided")), "{said}");
         assert!(result["segments"][0].is_null() && said.contains("no usable reply"), "{result}");
     }
-    for (frame, status) in [(Value::Null, "absent"), (json!(0), "found")] {
-        let (code, result, said) = task(&locate, &[], &[edges(frame.clone(), frame)]).await;
+    for (sights, status) in [
+        (vec![json!({ "occurrences": [] })], "absent"),
+        (vec![noted(0), edges(Value::Null, Value::Null)], "absent"),
+        (vec![noted(0), edges(json!(0), json!(0))], "found"),
+    ] {
+        let (code, result, said) = task(&locate, &[], &sights).await;
         assert_eq!((code, &result["status"]), (Some(0), &json!(status)), "{said}");
     }
 }

@@ -4,10 +4,13 @@ The judge takes each selector from a run of picking.py, and knows the truth only
 It accepts the best candidate for each true object, boxes an object that has none, and mends masks by boxes.
 It cannot read outlines from pictures, so it learns the masks of each look from a rehearsal that ends there.
 Tasks are deterministic, and the last run of each, which is the one counted, is whole.
+It also counts the image tokens that `--serve` would send.
 """
 
 import argparse
+import base64
 import json
+import math
 import re
 import statistics
 import threading
@@ -16,6 +19,7 @@ from http.server import BaseHTTPRequestHandler, HTTPServer
 from pathlib import Path
 from typing import Any
 
+import cv2
 import numpy as np
 import picking
 import product
@@ -28,6 +32,9 @@ SAME_THING = 0.15
 # At the first look a frame is mended if its mask fits worse than this; at the second, only if the mean does too.
 GOOD = 0.7
 MOST_EDITS = 12
+# `--serve` scales pictures down to so many pixels, and Qwen makes a token of each square of this side.
+SERVED_PIXELS = 512 * 288
+TOKEN_SIDE = 32
 
 
 def box(mask: Array) -> dict[str, int]:
@@ -35,6 +42,15 @@ def box(mask: Array) -> dict[str, int]:
     sides = zip(("x1", "y1", "x2", "y2"), bounds(mask), (width, height) * 2, strict=True)
     corners = {name: round(1000 * at / side) for name, at, side in sides}
     return corners | {f"{axis}2": max(corners[f"{axis}2"], corners[f"{axis}1"] + 3) for axis in "xy"}
+
+
+def image_tokens(request: Any) -> int:
+    tokens = 0
+    for encoded in re.findall(r"data:image/jpeg;base64,([^\"]+)", json.dumps(request["messages"])):
+        picture = cv2.imdecode(np.frombuffer(base64.b64decode(encoded), np.uint8), cv2.IMREAD_GRAYSCALE)
+        scale = min(1.0, math.sqrt(SERVED_PIXELS / picture.size))
+        tokens += math.prod(max(1, int(side * scale / TOKEN_SIDE + 0.5)) for side in picture.shape)
+    return tokens
 
 
 def votes(numbers: list[int], accepted: set[int]) -> list[Reply]:
@@ -53,13 +69,16 @@ class Judge:
     matched: dict[int, int] = field(default_factory=dict)
     boxed: list[int] = field(default_factory=list)
     shown: list[list[int]] = field(default_factory=list)
+    tokens: int = 0
 
     def reply(self, request: Any) -> Reply:
         fields = request["response_format"]["json_schema"]["schema"]["properties"]
         text = json.dumps(request["messages"])
         if "selector" in fields:
             self.matched, self.boxed, self.shown = {}, [], []
+            self.tokens = image_tokens(request)
             return {"selector": self.selector, "tools": ["identify", "segment"]}
+        self.tokens += image_tokens(request)
         if "action" in fields:
             return {"tool": "finish", "arguments": {"status": "found" if self.matched else "absent"}}
         frames = sorted({int(frame) for frame in re.findall(r"Frame (\d+), at", text)})
@@ -96,7 +115,12 @@ class Judge:
                     more = union | tracks[at][seen]
                     if mean_j(more, truth[seen]) > mean_j(union, truth[seen]) + SAME_THING:
                         self.matched[at], union = index, more
-        return {"verdicts": votes(numbers, set(self.matched)), "corrections": corrections}
+        is_complete = len(set(self.matched.values())) == len(self.truths)
+        return {
+            "verdicts": votes(numbers, set(self.matched)),
+            "corrections": corrections,
+            "complete": is_complete,
+        }
 
     def mend(self, masks: dict[int, Array]) -> bool:
         """Adds its reply to the look at which the run ended, if these masks call for changes."""
@@ -147,10 +171,10 @@ class Handler(BaseHTTPRequestHandler):
 
 def play(
     clip: Clip, said: Sentence, selector: str, folder: Path, flags: list[str]
-) -> tuple[float, float, int]:
-    """The J before any mask was mended, the last J, and the calls."""
+) -> tuple[float, float, int, int, int]:
+    """The J before any mask was mended, the last J, the calls, and the image tokens without and with the mends."""
     judge = Handler.judge = Judge(selector, [clip.truth([name]) for name in said.objects])
-    truth, scores = clip.truth(said.objects), []
+    truth, scores, tokens = clip.truth(said.objects), [], []
 
     def run() -> Any:
         given = ["--fps", 5, "--outputs", "rle,trace", "--force", "--model", "judge", *flags]
@@ -164,8 +188,9 @@ def play(
             zip((one["candidate"] for one in result["objects"]), product.read_masks(folder), strict=True)
         )
         scores.append(mean_j(np.any([np.zeros_like(truth), *masks.values()], axis=0), truth))
+        tokens.append(judge.tokens)
         if not judge.mend(masks):
-            return scores[0], scores[-1], result["usage"]["calls"]
+            return scores[0], scores[-1], result["usage"]["calls"], tokens[0], tokens[-1]
 
 
 def main() -> None:
@@ -183,10 +208,13 @@ def main() -> None:
             name = f"{clip.name}_{said.key}"
             selector = json.loads((items / name / "result.json").read_text())["selector"]
             rows.append(play(clip, said, selector, WORK / "bound" / name, flags))
-            print("{:28} J {:.3f}, then {:.3f}, in {} calls".format(name, *rows[-1]), flush=True)
-    chosen, mended, calls = zip(*rows, strict=True)
+            line = "{:28} J {:.3f}, then {:.3f}, in {} calls; {} image tokens, then {}"
+            print(line.format(name, *rows[-1]), flush=True)
+    chosen, mended, calls, plain_tokens, all_tokens = zip(*rows, strict=True)
     print(f"{len(rows)} sentences: J {np.mean(chosen):.3f} as chosen, and {np.mean(mended):.3f} as mended")
     print(f"calls: median {statistics.median(calls)}, most {max(calls)}")
+    medians = map(statistics.median, (plain_tokens, all_tokens))
+    print("image tokens with --serve: median {:.0f} without mends, and {:.0f} with them".format(*medians))
 
 
 if __name__ == "__main__":

@@ -147,6 +147,7 @@ async fn a_plain_sentence_costs_three_calls_and_stock_reasons_are_marked() {
         replayed(job, vec![planning(&["identify", "segment"]), rules(1, "accept"), rules(1, "accept")]).await;
     assert_eq!(outcome.status, Status::Found);
     assert_eq!(frames_in(&requests(job, "plan")[0]), [0, 4, 7, 11]);
+    assert!(requests(job, "plan")[0].iter().any(|part| part["text"].to_string().contains("without sound")));
     let checked = frames_in(&requests(job, "verify")[0]);
     assert!(checked.len() >= 6 && SHOWN.iter().all(|frame| checked.contains(frame)), "{checked:?}");
     assert_eq!(
@@ -198,7 +199,8 @@ async fn a_drifting_mask_is_corrected_by_clicks_and_the_retry_says_what_failed()
         replayed(job, [start, vec![judging(&[(1, "reject")], mend), rules(1, "accept")]].concat()).await;
     assert!((1..LENGTH).all(|frame| is_on_ball(&outcome, frame, 80)), "{:?}", outcome.objects);
     assert!(!outcome.objects[0].boxes.contains_key(&0) && outcome.warnings.is_empty());
-    assert!(words(&requests(job, "verify")[1]).contains("1 failed: It strays."));
+    let recheck = &requests(job, "verify")[1];
+    assert!(words(recheck).contains("1 failed: It strays.") && frames_in(recheck).contains(&4));
 }
 
 #[tokio::test]
@@ -284,9 +286,174 @@ async fn after_a_cut_the_model_is_asked_whether_it_is_the_same_object() {
         rules(1, "accept"),
         rules(1, "accept"),
         judging(&[(1, "accept")], json!({ "cuts": [other(2), other(8)] })),
-        rules(1, "accept"),
     ];
     let frames = Vec::from_iter(replayed(job, script).await.0.objects[0].boxes.keys().copied());
     assert!(frames == [0, 1, 2, 3, 4, 5] || frames == [6, 7, 8, 9, 10, 11], "{frames:?}");
     assert!(words(&requests(job, "verify")[1]).contains("whether number 1 is the same object"));
+}
+
+fn result(job: &Path) -> Value {
+    serde_json::from_slice(&std::fs::read(job.join("out/result.json")).unwrap()).unwrap()
+}
+
+#[tokio::test]
+async fn two_pieces_of_one_object_are_merged_and_a_small_mend_needs_no_other_look() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = balls(folder.path());
+    let pieces = json!({ "corrections": [
+        { "frame": 2, "box": around(80, 80), "last_frame": 2 },
+        { "frame": 4, "box": around(80, 80), "first_frame": 3 },
+    ] });
+    let mend = json!({
+        "merges": [{ "number": 1, "absorbs": 2 }],
+        "absences": [{ "number": 1, "first_frame": 0, "last_frame": 0 }],
+        "confidence": 0.6,
+    });
+    let script = vec![
+        planning(&[]),
+        act("correct", pieces),
+        act("segment", json!({ "numbers": [1, 2] })),
+        judging(&[(1, "accept"), (2, "reject")], mend),
+    ];
+    let (outcome, _) = replayed(job, script).await;
+    assert!((1..LENGTH).all(|frame| is_on_ball(&outcome, frame, 80)), "{:?}", outcome.objects);
+    assert!(
+        !outcome.objects[0].boxes.contains_key(&0) && outcome.warnings.is_empty() && outcome.is_close_call()
+    );
+}
+
+#[tokio::test]
+async fn a_mark_that_outlines_nothing_is_told_why() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = balls(folder.path());
+    let centre = json!({ "x": 250, "y": 500 });
+    let contradiction =
+        json!({ "corrections": [{ "number": 1, "frame": 4, "include": [centre], "exclude": [centre] }] });
+    let script = vec![
+        planning(&[]),
+        act("correct", json!({ "corrections": [{ "frame": 4, "box": around(80, 80) }] })),
+        act("segment", json!({ "numbers": [1] })),
+        judging(&[(1, "accept")], contradiction),
+        rules(1, "accept"),
+    ];
+    run(job, script).await;
+    assert!(
+        words(&requests(job, "verify")[1]).contains("frame 4 outlined nothing. A point lies on no region")
+    );
+}
+
+#[tokio::test]
+async fn a_sure_absence_ends_at_once_and_a_doubtful_one_goes_to_the_planner() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = video(folder.path());
+    for (confidence, planner_is_asked) in [(0.875, false), (0.5, true)] {
+        let none = judging(&[(1, "reject")], json!({ "confidence": confidence, "runner_up": 1 }));
+        let mut script = vec![planning(&["identify", "segment"]), none];
+        script.extend(planner_is_asked.then(|| act("finish", json!({ "status": "absent" }))));
+        let (outcome, _) = run(job, script).await;
+        assert_eq!((outcome.status, outcome.is_close_call()), (Status::Absent, planner_is_asked));
+        assert_eq!((&result(job)["confidence"], &result(job)["runner_up"]), (&json!(confidence), &json!(1)));
+    }
+}
+
+#[tokio::test]
+async fn a_crowd_is_judged_only_until_the_model_has_all_that_is_meant() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = folder.path();
+    let sign = image::open(format!("{FRAMES}/0.png")).unwrap().to_rgb8();
+    std::fs::create_dir(job.join("frames")).unwrap();
+    let signs = RgbImage::from_fn(400, 300, |x, y| sign[(220 + x % 100, y % 100)]);
+    signs.save(job.join("frames/0.png")).unwrap();
+    let server = MockServer::start().await;
+    let respond = |request: &wiremock::Request| {
+        let body: Value = request.body_json().unwrap();
+        let fields = &body["response_format"]["json_schema"]["schema"]["properties"];
+        let Some(numbers) = fields["verdicts"]["items"]["properties"]["number"]["enum"].as_array() else {
+            return says(json!({ "selector": "all \"stop sign\"", "tools": ["identify", "segment"] }));
+        };
+        let vote = |number: &Value| json!({ "number": number, "verdict": if *number == numbers[0] { "accept" } else { "reject" } });
+        let verdicts = Vec::from_iter(numbers.iter().map(vote));
+        says(json!({ "verdicts": verdicts, "complete": true, "runner_up": numbers.last() }))
+    };
+    Mock::given(any()).respond_with(respond).mount(&server).await;
+    let mut command = referent();
+    command.args([
+        "segment",
+        "frames",
+        "the thing",
+        "-o",
+        "out",
+        "--model",
+        "remote",
+        "--base-url",
+        &server.uri(),
+    ]);
+    let result = answer(command.current_dir(job));
+    let others = result["runners_up"].as_array().unwrap();
+    assert!(others.len() >= 10 && result["usage"]["calls"] == 3, "{result}");
+    assert!(others.last().unwrap()["reason"].to_string().contains("Not judged"), "{result}");
+    let last_judged = others[..9].iter().filter_map(|other| other["candidate"].as_u64()).max();
+    assert_eq!(result["runner_up"].as_u64(), last_judged);
+}
+
+/// A model that sees an event on the `happens` frames, but not on those that are `hidden`. At first it notices only
+/// the last frame that shows it.
+async fn witness(happens: std::ops::Range<u64>, hidden: std::ops::Range<u64>) -> MockServer {
+    let server = MockServer::start().await;
+    let respond = move |request: &wiremock::Request| {
+        let body = String::from_utf8_lossy(&request.body);
+        let shown: Vec<u64> =
+            body.split("Frame ").filter_map(|rest| rest.split(',').next()?.parse().ok()).collect();
+        let seen =
+            Vec::from_iter(shown.iter().copied().filter(|at| happens.contains(at) && !hidden.contains(at)));
+        let (first, last) = (seen.first(), seen.last());
+        if body.contains("occurrences") {
+            let noticed =
+                last.map(|last| json!({ "first_frame": last, "last_frame": last, "confidence": 0.3 }));
+            return says(json!({ "occurrences": Vec::from_iter(noticed) }));
+        }
+        let start = match shown.iter().rfind(|at| Some(*at) < first) {
+            None => "under_way",
+            Some(before) if hidden.contains(before) => "hidden",
+            Some(_) => "seen",
+        };
+        let end = if last == shown.last() { "goes_on" } else { "seen" };
+        says(
+            json!({ "first_frame": first, "last_frame": last, "start": start, "end": end, "confidence": 0.875 }),
+        )
+    };
+    Mock::given(any()).respond_with(respond).mount(&server).await;
+    server
+}
+
+#[tokio::test]
+async fn locate_looks_over_all_of_the_range_and_grows_a_span_to_its_true_edges() {
+    let folder = tempfile::tempdir().unwrap();
+    let job = folder.path();
+    std::fs::create_dir(job.join("frames")).unwrap();
+    (0..300).for_each(|frame| RgbImage::new(32, 18).save(job.join(format!("frames/{frame}.png"))).unwrap());
+    let locate = |server: &MockServer, fps: &str| {
+        let mut command = referent();
+        command
+            .args(["locate", "frames", "a wave", "--fps", fps, "-o", "out", "--json", "--model", "remote"]);
+        command.args(["--base-url", &server.uri()]).current_dir(job).output().unwrap();
+        result(job)
+    };
+    for (happens, hidden) in [(231..262, 0..0), (272..300, 0..0), (231..262, 240..250)] {
+        let found = locate(&witness(happens.clone(), hidden).await, "10");
+        let [span] = &found["segments"].as_array().unwrap()[..] else { panic!("{found}") };
+        let is_near = |key: &str, frame: u64| (10.0 * span[key].as_f64().unwrap() - frame as f64).abs() < 1.5;
+        assert!(
+            is_near("start_s", happens.start) && is_near("end_s", happens.end) && span["score"] == 0.875,
+            "{found}"
+        );
+    }
+    answer(referent().args(["replay", "out", "-o", "again"]).current_dir(job));
+
+    // At 2 frames a second it takes several overviews, and at one in two seconds they are too sparse for "absent".
+    let blind = witness(0..0, 0..0).await;
+    assert_eq!(locate(&blind, "2")["status"], "absent");
+    let shown = Vec::from_iter(requests(job, "overview").iter().flat_map(|request| frames_in(request)));
+    assert!(shown[0] == 0 && shown.ends_with(&[299]) && shown.windows(2).all(|pair| pair[1] - pair[0] <= 4));
+    assert_eq!(locate(&blind, "0.5")["status"], "undecided");
 }
