@@ -436,7 +436,7 @@ async fn locate_looks_over_all_of_the_range_and_grows_a_span_to_its_true_edges()
         let mut command = referent();
         command
             .args(["locate", "frames", "a wave", "--fps", fps, "-o", "out", "--json", "--model", "remote"]);
-        command.args(["--base-url", &server.uri()]).current_dir(job).output().unwrap();
+        command.args(["--force", "--base-url", &server.uri()]).current_dir(job).output().unwrap();
         result(job)
     };
     for (happens, hidden) in [(231..262, 0..0), (272..300, 0..0), (231..262, 240..250)] {
