@@ -64,7 +64,7 @@ impl QuestionState {
             _ if wanted.may_be_unheard(context, within, Sense::Auto)? => {
                 self.give_up(times, note("unheard")?)
             }
-            _ if found.is_partial => self.give_up(times, note("unclear")?),
+            _ if found.incomplete.is_some() => self.give_up(times, note("unclear")?),
             Some(best) if self.query.ask != Ask::Whether => {
                 self.give_up((best.start_s, best.end_s), note("unclear")?)
             }

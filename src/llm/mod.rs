@@ -18,4 +18,6 @@ pub use planner::{PlannerModel, Reading, Text};
 pub use replay::Replay;
 #[cfg(test)]
 pub use server::read_response;
-pub use server::{ApiKey, LocalServer, Prices, RECOMMENDED, Server, ServerSettings, json_in};
+pub use server::{
+    ApiKey, LocalServer, Prices, RECOMMENDED, Server, ServerSettings, json_in, points_in_pixels,
+};

@@ -45,6 +45,8 @@ pub enum Sense {
 
 /// Some words as a subject and what happens to it.
 pub struct Description {
+    /// As it was written.
+    pub(super) given: String,
     /// As a caption would put it.
     pub words: String,
     subject: Selector,
@@ -86,7 +88,7 @@ impl Description {
         }
         let is_heard = sound.is_some();
         let words = sound.filter(|_| !words.contains(' ')).unwrap_or(words);
-        Ok(Self { words, subject, event, action, is_heard })
+        Ok(Self { given: text.into(), words, subject, event, action, is_heard })
     }
 
     fn event(&self) -> Option<Event> {
@@ -144,6 +146,7 @@ pub enum Source {
     Tracks,
     Action,
     Sound,
+    VisionModel,
 }
 
 /// Where a description was found.
@@ -154,14 +157,14 @@ pub struct Located {
     /// The probability that they are of the thing that is named.
     pub premise: f32,
     pub source: Source,
-    /// Some of the video was not tracked, so that nothing was found does not show that it never happens.
-    pub is_partial: bool,
+    /// Why finding nothing does not show that it never happens, if the look was partial.
+    pub incomplete: Option<String>,
 }
 
 impl Located {
-    fn new(source: Source, mut spans: Vec<Span>) -> Self {
+    pub(super) fn new(source: Source, mut spans: Vec<Span>) -> Self {
         spans.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Self { spans, premise: 1.0, source, is_partial: false }
+        Self { spans, premise: 1.0, source, incomplete: None }
     }
 
     pub fn best(&self) -> f32 {
@@ -233,7 +236,9 @@ impl Search<'_> {
             premise = premise.max(presence.unwrap_or(picked.confidence()));
         }
         let source = if wanted.action.is_some() { Source::Action } else { Source::Tracks };
-        Ok(Located { premise, is_partial: parts != [self.within.clone()], ..Located::new(source, spans) })
+        let incomplete = (parts != [self.within.clone()])
+            .then(|| format!("\"{}\" was not found, but not all of the video was tracked", wanted.words));
+        Ok(Located { premise, incomplete, ..Located::new(source, spans) })
     }
 
     /// An action, by whole frames alone, where they were `sighted` to match it.

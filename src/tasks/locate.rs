@@ -2,14 +2,14 @@
 
 use serde_json::json;
 
-use super::agent_task::{check_text, ending};
+use super::agent_task::check_text;
 use super::folder::run_task;
 use super::outcome::{Answers, Finding, Reasoning, TaskResult};
 use super::{Engine, Job, Outcome, Segment, Status, sound_warnings};
 use crate::audio::Hearing;
 use crate::calibration::agent_task::CLOSE_CALL;
 use crate::grounding::Context;
-use crate::moments::{self, DOUBTFUL, Description, Located, Sense, Span, confirm, located};
+use crate::moments::{self, DOUBTFUL, Description, Located, Sense, Source, Span, located};
 use crate::tracking::Masks;
 use crate::{Error, Result};
 
@@ -67,9 +67,7 @@ fn finding(
         Some(threshold) if best >= DOUBTFUL * threshold => {
             Some(format!("\"{words}\" is too unclear to find or to deny"))
         }
-        _ if found.is_partial => {
-            Some(format!("\"{words}\" was not found, but not all of the video was tracked"))
-        }
+        _ if found.incomplete.is_some() => found.incomplete.clone(),
         _ if wanted.may_be_unheard(context, &context.clip.range, sense)? => {
             Some(format!("\"{words}\" was not found, but its sound cannot be ruled out"))
         }
@@ -89,20 +87,20 @@ fn locate(context: &Context, names: &[String], sense: Sense) -> Result<TaskResul
     let started = trace.act(tool, json!({ "descriptions": names, "sense": sense }))?;
     let mut warnings = if sense == Sense::Sound { unknown_sounds(hearing, names)? } else { Vec::new() };
     let all = names.iter().map(|name| Description::read(context, name)).collect::<Result<Vec<_>>>()?;
-    let mut found = moments::locate(context, &mut context.candidates(), &clip.range, &all, sense)?;
-    let failure = ending(confirm(context, names, &mut found))?;
+    let found = match context.judge.viewer() {
+        Some(model) if sense != Sense::Sound => moments::locate_by_sight(context, model, &all, sense)?,
+        _ => moments::locate(context, &mut context.candidates(), &clip.range, &all, sense)?,
+    };
     let data = located(&all, &found);
     trace.observe(tool, started, client.prompts.render("observations/locate", &data)?, data)?;
     if sense != Sense::Sight && context.hears() && names_a_sound(hearing, names)? {
         warnings.extend(sound_warnings::obstacles(context)?);
     }
 
+    let failure = found.iter().filter(|found| found.source == Source::VisionModel).find_map(|found| found.incomplete.clone());
     let (mut segments, mut findings, mut obstacles) = (Vec::new(), Vec::new(), Vec::new());
     for ((name, wanted), found) in names.iter().zip(&all).zip(found) {
-        let (mut finding, obstacle) = finding(context, wanted, &found, sense)?;
-        if failure.is_some() && finding.status == Status::Absent {
-            finding = Finding { status: Status::Undecided, confidence: None, close_call: true, ..finding };
-        }
+        let (finding, obstacle) = finding(context, wanted, &found, sense)?;
         let least = (ALSO * found.best()).max(DOUBTFUL * context.threshold.unwrap_or(0.0));
         let segment =
             |Span { start_s, end_s, score, .. }| Segment { label: name.clone(), start_s, end_s, score };
