@@ -49,7 +49,7 @@ mod vision;
 pub use agent::{Footage, Planning, Tool};
 pub use answering::{Evidence, Question};
 #[doc(hidden)]
-pub use cli::main as command;
+pub use cli::{exit_code as command_exit_code, main as command};
 pub use error::{Error, Result};
 pub use grounding::Sense;
 pub use llm::{Budget, Content, Model, Prompt, Response, Role, Turn};

@@ -1,25 +1,44 @@
-//! Progress and messages on stderr: bars on a terminal, a few plain lines elsewhere.
+//! Progress and messages on stderr: one bar on a terminal, a few plain lines elsewhere.
 
-use std::collections::HashMap;
 use std::io::Write;
-use std::sync::{Mutex, PoisonError};
+use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, Instant};
 
-use indicatif::{HumanDuration, MultiProgress, ProgressBar, ProgressStyle};
+use indicatif::{ProgressBar, ProgressStyle};
 
+use super::tally::Tally;
 use crate::progress::{Unit, Watcher};
 
-/// Without a terminal, a stage reports this often.
+/// Without a terminal, progress is reported this often.
 const PLAIN_INTERVAL: Duration = Duration::from_secs(10);
+
+/// Shared by the whole process, since every message has to make way for it.
+static BAR: Mutex<Option<ProgressBar>> = Mutex::new(None);
+
+fn bar() -> MutexGuard<'static, Option<ProgressBar>> {
+    BAR.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+fn new_bar() -> ProgressBar {
+    let style = ProgressStyle::with_template("{bar:24} {elapsed:>3} {wide_msg}");
+    let bar = ProgressBar::new(100).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
+    bar.enable_steady_tick(Duration::from_secs(1));
+    bar
+}
+
+pub fn clear_bar() {
+    bar().take().inspect(|bar| bar.finish_and_clear());
+}
 
 /// Text with nothing in it that a terminal would act on.
 pub fn printable(text: &str) -> String {
     text.replace(|letter: char| letter.is_control() && letter != '\n', " ")
 }
 
-/// A closed stderr is no reason to stop working.
 fn print(line: &str) {
-    writeln!(std::io::stderr(), "{}", printable(line)).ok();
+    // A closed stderr is no reason to stop working.
+    let write = || drop(writeln!(std::io::stderr(), "{}", printable(line)));
+    bar().as_ref().map_or_else(write, |bar| bar.suspend(write));
 }
 
 pub fn complain(message: &str) {
@@ -27,45 +46,52 @@ pub fn complain(message: &str) {
 }
 
 #[derive(Default)]
-pub struct Terminal {
-    all: MultiProgress,
-    /// Each stage's bar, and when it last printed a plain line.
-    stages: Mutex<HashMap<String, (ProgressBar, Instant)>>,
+pub struct Terminal(Mutex<Shown>);
+
+#[derive(Default)]
+struct Shown {
+    tally: Tally,
+    last_plain_line: Option<Instant>,
 }
 
 impl Terminal {
-    fn bar(&self, label: &str, unit: Unit, total: u64) -> ProgressBar {
-        let count = if unit == Unit::Bytes { "{bytes}/{total_bytes}" } else { "{pos}/{len}" };
-        let style = ProgressStyle::with_template(&format!("{{msg:24}} {{bar:30}} {count}, {{eta}} left"));
-        let style = style.unwrap_or_else(|_| ProgressStyle::default_bar());
-        self.all.add(ProgressBar::new(total).with_style(style).with_message(printable(label)))
+    fn shown(&self) -> MutexGuard<'_, Shown> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
+}
+
+/// Draws the bar, and tells whether anyone can see it.
+fn draw(percent: u64, line: &str) -> bool {
+    let mut bar = bar();
+    let bar = bar.get_or_insert_with(new_bar);
+    bar.set_position(percent);
+    bar.set_message(printable(line));
+    !bar.is_hidden()
 }
 
 impl Watcher for Terminal {
     fn advanced(&self, label: &str, unit: Unit, done: u64, total: u64) {
-        let mut stages = self.stages.lock().unwrap_or_else(PoisonError::into_inner);
-        let (bar, printed) =
-            stages.entry(label.to_owned()).or_insert_with(|| (self.bar(label, unit, total), Instant::now()));
-        bar.set_position(done);
-        if self.all.is_hidden() && printed.elapsed() >= PLAIN_INTERVAL {
-            *printed = Instant::now();
-            print(&format!(
-                "{label}: {}%, about {} left",
-                100 * done / total.max(1),
-                HumanDuration(bar.eta())
-            ));
+        let (mut shown, now) = (self.shown(), Instant::now());
+        shown.tally.advance(label, unit, done, total);
+        let line = shown.tally.line(now);
+        let is_due = now - *shown.last_plain_line.get_or_insert(now) >= PLAIN_INTERVAL;
+        if !draw(shown.tally.percent(), &line) && is_due {
+            shown.last_plain_line = Some(now);
+            print(&line);
         }
     }
 
     fn ended(&self, label: &str) {
-        if let Some((bar, _)) = self.stages.lock().unwrap_or_else(PoisonError::into_inner).remove(label) {
-            bar.finish_and_clear();
-            self.all.remove(&bar);
+        let mut shown = self.shown();
+        shown.tally.end(label);
+        if shown.tally.is_idle() {
+            clear_bar();
+        } else {
+            draw(shown.tally.percent(), &shown.tally.line(Instant::now()));
         }
     }
 
     fn said(&self, line: &str) {
-        self.all.suspend(|| print(line));
+        print(line);
     }
 }

@@ -7,7 +7,7 @@ use clap::{ArgGroup, ArgMatches, Args};
 use serde_json::json;
 
 use super::tasks::{answer, parse_box, parse_mark};
-use super::{Printout, display};
+use super::{Printout, display, moved, view};
 use crate::progress::Progress;
 use crate::runs::{RunFolder, Selected, Selection, update_run};
 use crate::runtime::Device;
@@ -41,7 +41,11 @@ struct Earlier {
 
 impl Earlier {
     fn read(&self) -> Result<Recording> {
-        Recording::read(&self.folder, self.video.as_deref())
+        let recording = Recording::read(&self.folder, self.video.as_deref())?;
+        match moved::recall(&self.folder).filter(|_| self.video.is_none() && !recording.has_video()) {
+            Some(video) => Recording::read(&self.folder, Some(&video)),
+            None => Ok(recording),
+        }
     }
 }
 
@@ -133,7 +137,12 @@ impl Fixes {
         let engine = Engine::watched(settings, &Servers::default(), &self.machine.into(), progress.clone())?;
         let mut answer = answer(&engine.fix(&recording, &fixes)?, &self.earlier.folder)?;
         match update_run(&self.earlier.folder, &progress) {
-            Ok(notes) => answer.text.extend(notes.iter().map(|note| format!("\n{note}"))),
+            Ok(notes) => {
+                answer.text.extend(notes.iter().map(|note| format!("\n{note}")));
+                if let Err(error) = view::renew_item_page(&self.earlier.folder, &progress) {
+                    answer.text += &format!("\nwarning: the page lacks its truth and score: {error}");
+                }
+            }
             Err(error) => {
                 let advice = "the fix is saved, but its run is not up to date; repeat the run's command";
                 answer.failure = Some(format!("{advice}: {error}"));

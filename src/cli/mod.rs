@@ -10,14 +10,17 @@ mod help;
 mod mcp;
 mod measure;
 mod models;
+mod moved;
 mod probe;
 mod questions;
 mod run;
 mod score;
+mod tally;
 mod tasks;
 mod values;
 mod view;
 
+use std::ffi::OsString;
 use std::io::Write;
 use std::process::ExitCode;
 use std::sync::Arc;
@@ -122,6 +125,7 @@ fn cancel_on_signal(progress: Progress) {
     let handled = ctrlc::set_handler(move || {
         progress.cancel();
         std::thread::sleep(GRACE);
+        display::clear_bar();
         display::complain("interrupted");
         std::process::exit(INTERRUPTED.into());
     });
@@ -135,9 +139,9 @@ fn cancel_on_signal(progress: Progress) {
     }
 }
 
-fn run() -> Result<()> {
+fn run(arguments: Vec<OsString>) -> Result<()> {
     let matches = config::with_defaults(help::with_examples(Arguments::command()))?
-        .try_get_matches()
+        .try_get_matches_from(arguments)
         .map_err(config::usage_error)?;
     let Arguments { command, json, quiet } =
         Arguments::from_arg_matches(&matches).map_err(config::usage_error)?;
@@ -164,6 +168,7 @@ fn run() -> Result<()> {
         Command::Measure(command) => return command.run(progress),
         Command::Completions(command) => command.run(),
     }?;
+    display::clear_bar();
     let text = if json { answer.json.to_string() } else { display::printable(&answer.text) };
     match writeln!(std::io::stdout(), "{text}") {
         Err(cause) if cause.kind() != std::io::ErrorKind::BrokenPipe => {
@@ -175,13 +180,21 @@ fn run() -> Result<()> {
 
 /// The `referent` command.
 pub fn main() -> ExitCode {
+    exit_code(std::env::args_os().collect()).into()
+}
+
+/// The command in a process that has other `arguments` of its own, as Python's has.
+#[doc(hidden)]
+pub fn exit_code(arguments: Vec<OsString>) -> u8 {
     let filter = tracing_subscriber::EnvFilter::try_from_env("REFERENT_LOG").unwrap_or_else(|_| "off".into());
     tracing_subscriber::fmt().with_env_filter(filter).with_writer(std::io::stderr).init();
-    let Err(error) = run() else { return ExitCode::SUCCESS };
+    let ended = run(arguments);
+    display::clear_bar();
+    let Err(error) = ended else { return 0 };
     display::complain(&error.to_string());
-    ExitCode::from(match error {
+    match error {
         Error::Input(_) => 2,
         Error::Interrupted => INTERRUPTED,
         Error::Failed(_) | Error::Mistake(_) | Error::Stopped(_) => 1,
-    })
+    }
 }

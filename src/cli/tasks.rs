@@ -1,5 +1,6 @@
 //! The commands that run one task.
 
+use std::ops::Range;
 use std::path::{Path, PathBuf};
 
 use clap::Args;
@@ -10,10 +11,11 @@ pub use super::values::{parse_box, parse_mark};
 use super::values::{parse_point, rate, seconds};
 use crate::Result;
 use crate::progress::Progress;
-use crate::runtime::fetch::ModelStore;
 use crate::tasks::{self, Job, Outcome, Output, Status};
 
-const DEMO_SENTENCE: &str = "the cyclist wearing a helmet";
+const DEMO_SENTENCE: &str = "the black car driving away";
+/// One shot of the sample video, in seconds. Several cars are in view, and this one throughout.
+const DEMO_SPAN: Range<f64> = 5.48..7.48;
 
 #[derive(Args)]
 pub struct Input {
@@ -204,11 +206,13 @@ pub struct Demo {
 
 impl Demo {
     pub fn run(self, progress: Progress) -> Result<Printout> {
-        let store = ModelStore::new(self.flags.machine.folders.models()?, progress.clone());
         let engine = self.flags.engine(progress.clone())?;
-        let job = Job { force: self.force, ..Job::new(store.demo_video()?, self.output) };
+        engine.expect_segmenting();
+        let Range { start, end } = DEMO_SPAN;
+        let mut job = Job::new(engine.store.demo_video()?, self.output);
+        (job.from_s, job.to_s, job.force) = (Some(start), Some(end), self.force);
         progress.say(&format!(
-            "referent segment {} \"{DEMO_SENTENCE}\" -o {}",
+            "referent segment {} \"{DEMO_SENTENCE}\" --from {start} --to {end} -o {}",
             job.video.display(),
             job.folder.display()
         ));

@@ -60,7 +60,7 @@ pub struct Scores {
     pub items: Vec<ItemScore>,
     /// What a reader must know to trust the numbers.
     pub notes: Vec<String>,
-    values: Values,
+    pub values: Values,
 }
 
 impl Scores {

@@ -20,7 +20,7 @@ use serde_json::Value;
 
 pub use paths::without_folders;
 pub use record::Record;
-pub use run::{Run, Table};
+pub use run::{MEASURES, Placement, Run, RunItem, Table, TableItem};
 pub use task::task_page;
 pub use text::{run_text, task_text};
 
@@ -59,7 +59,7 @@ pub struct Expected {
 /// Writes the page of the task that has just finished in `folder`.
 pub fn write(folder: &Path, video: &Video) -> Result<()> {
     let record = Record::read(folder)?;
-    write_atomic(&record.page(), task_page(&record, Ok(video.clone()), None)?)
+    write_atomic(&record.page(), task_page(&record, Ok(video.clone()), &Placement::default())?)
 }
 
 fn list(value: &Value) -> &[Value] {

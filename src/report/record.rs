@@ -81,6 +81,10 @@ impl Record {
         !self.result.is_null()
     }
 
+    pub(super) fn is_corrected(&self) -> bool {
+        self.result["seconds"]["fix"].is_number()
+    }
+
     /// Where its page belongs.
     pub fn page(&self) -> PathBuf {
         self.folder.join(if self.is_finished() { PAGE } else { UNFINISHED_PAGE })

@@ -13,10 +13,10 @@ use super::{Expected, Opener, Record, list, page, stills};
 use crate::Result;
 use crate::progress::Progress;
 use crate::selectors::{Selector, Sight, Test};
-use crate::store::PARTIAL;
+use crate::store::{PARTIAL, resolve, sha256_hex};
 
 /// An item is judged by the first of these that it has. Only for `S` is less better.
-const MEASURES: [&str; 8] = ["J&F", "HOTA", "top1", "IoU", "AJ", "mAP", "mIoU", "S"];
+pub const MEASURES: [&str; 8] = ["J&F", "HOTA", "top1", "IoU", "AJ", "mAP", "mIoU", "S"];
 const MOST_SEGMENTS: usize = 40;
 
 /// A run's folder, as the room that wrote it reads it.
@@ -26,8 +26,78 @@ pub struct Run {
     pub header: Value,
     /// As in `scores.json`; null where there are none.
     pub scores: Value,
-    /// Each item that was begun: its folder, and the file of its failures.
-    pub items: BTreeMap<String, (PathBuf, PathBuf)>,
+    /// Each item that was begun.
+    pub items: BTreeMap<String, RunItem>,
+}
+
+#[derive(Default)]
+pub struct RunItem {
+    pub folder: PathBuf,
+    /// The file of its failures.
+    pub failures: PathBuf,
+    /// It reused work that an earlier command left in the cache.
+    pub is_cached: bool,
+    /// Its entries of `scores.json` before the user corrected it.
+    pub uncorrected: Vec<Value>,
+}
+
+/// What a task's page shows of the run that the task is an item of.
+#[derive(Default)]
+pub struct Placement<'a> {
+    pub(super) expected: Option<&'a Expected>,
+    /// Its id, its scores, and the way to the run's page.
+    pub(super) item: Value,
+}
+
+impl Placement<'_> {
+    pub(super) fn digest(&self) -> String {
+        sha256_hex(json!([self.item, self.expected]).to_string())
+    }
+
+    /// Whether the page at `path` shows it already.
+    pub fn is_on(&self, path: &Path) -> bool {
+        std::fs::read_to_string(path).is_ok_and(|page| self.item.is_null() || page.contains(&self.digest()))
+    }
+}
+
+/// The names that lead from the folder of the `page` to `target`.
+fn way(page: &Path, target: &Path) -> Vec<String> {
+    let target = resolve(target);
+    let way = pathdiff::diff_paths(&target, resolve(page).with_file_name("")).unwrap_or(target);
+    way.iter().map(|part| part.to_string_lossy().into_owned()).collect()
+}
+
+/// The mean of each value of an item's entries in `scores.json`.
+fn mean_values(entries: &[&Value]) -> BTreeMap<String, f64> {
+    let mut means = BTreeMap::new();
+    for (name, value) in entries.iter().filter_map(|entry| entry["values"].as_object()).flatten() {
+        *means.entry(name.clone()).or_default() += value.as_f64().unwrap_or(0.0) / entries.len() as f64;
+    }
+    means
+}
+
+/// The name and value of the measure by which an item is judged. More is better.
+fn main_score(values: &BTreeMap<String, f64>) -> Option<(&'static str, f64)> {
+    let (name, value) = MEASURES.iter().find_map(|&name| Some((name, *values.get(name)?)))?;
+    Some(if name == "S" { ("1 − S", 1.0 - value) } else { (name, value) })
+}
+
+impl Run {
+    fn name(&self) -> String {
+        resolve(&self.folder).file_name().unwrap_or_default().to_string_lossy().into_owned()
+    }
+
+    fn cache_notice(&self) -> Option<String> {
+        let cached = self.items.values().filter(|item| item.is_cached).count();
+        (cached > 0).then(|| {
+            format!(
+                "{}: {cached} of {} items reused work from the cache, so the time is not that of its settings. \
+                 To compare times, give each run an empty --cache folder.",
+                self.name(),
+                self.items.len()
+            )
+        })
+    }
 }
 
 /// How one run did on one item.
@@ -47,6 +117,12 @@ pub(super) struct Attempt {
     pub status: String,
     /// From 0 to 1, and more is better.
     pub score: Option<f64>,
+    measure: Option<&'static str>,
+    pub is_corrected: bool,
+    uncorrected_score: Option<f64>,
+    pub confidence: Option<f64>,
+    pub close_call: bool,
+    is_cached: bool,
     values: BTreeMap<String, f64>,
     answer: Option<String>,
     segments: Vec<Value>,
@@ -83,6 +159,9 @@ impl Attempt {
             question: record.question(),
             cues: cues.iter().flat_map(Selector::cues).map(|cue| kind_of(&cue.test)).collect(),
             status: record.status().to_owned(),
+            is_corrected: record.is_corrected(),
+            confidence: result["confidence"].as_f64(),
+            close_call: result["close_call"] == true,
             answer: record.answer(),
             segments: list(&result["segments"]).iter().take(MOST_SEGMENTS).cloned().collect(),
             selector: record.fact("selector", "plan").clone(),
@@ -95,7 +174,8 @@ impl Attempt {
         }
     }
 
-    fn read((folder, failures): &(PathBuf, PathBuf), scores: &[&Value]) -> Self {
+    fn read(item: &RunItem, scores: &[&Value]) -> Self {
+        let RunItem { folder, failures, .. } = item;
         let failure = read_json(failures).ok().map(|it| it["error"].clone()).filter(Value::is_string);
         // A failed attempt may lie beside an earlier result.
         let partial = Some(folder.join(PARTIAL)).filter(|it| failure.is_some() && Record::read(it).is_ok());
@@ -111,12 +191,11 @@ impl Attempt {
             attempt.notes.retain(|note| *note != error);
             attempt.notes.insert(0, error);
         }
-        for (name, value) in scores.iter().filter_map(|score| score["values"].as_object()).flatten() {
-            *attempt.values.entry(name.clone()).or_default() +=
-                value.as_f64().unwrap_or(0.0) / scores.len() as f64;
-        }
-        let judged = MEASURES.iter().find_map(|&name| Some((name, *attempt.values.get(name)?)));
-        attempt.score = judged.map(|(name, value)| if name == "S" { 1.0 - value } else { value });
+        attempt.is_cached = item.is_cached;
+        attempt.values = mean_values(scores);
+        (attempt.measure, attempt.score) = main_score(&attempt.values).unzip();
+        let uncorrected = main_score(&mean_values(&Vec::from_iter(&item.uncorrected)));
+        attempt.uncorrected_score = uncorrected.filter(|_| attempt.is_corrected).map(|(_, score)| score);
         attempt
     }
 
@@ -155,11 +234,22 @@ impl Row<'_> {
     }
 
     /// Lower is worse: for one run its score, for two what the second lost or else their overlap. Failures lead.
+    /// Where there is none of those, close calls come first, and then the lowest confidence.
     fn merit(&self) -> f64 {
         let is_failed = self.attempts.iter().flatten().any(|attempt| !attempt.is_done());
         let measure = if self.attempts.len() > 1 { self.change().or(self.overlap) } else { self.score(0) };
-        if is_failed { -2.0 } else { measure.unwrap_or(2.0) }
+        let sureness =
+            self.attempts.iter().flatten().last().map_or(1.0, |latest| {
+                latest.confidence.unwrap_or(1.0) - f64::from(u8::from(latest.close_call))
+            });
+        if is_failed { -2.0 } else { measure.unwrap_or(3.0 + sureness) }
     }
+}
+
+pub struct TableItem<'a> {
+    pub folder: PathBuf,
+    pub has_failed: bool,
+    pub placement: Placement<'a>,
 }
 
 pub struct Table<'a> {
@@ -203,37 +293,48 @@ impl<'a> Table<'a> {
         let ids: BTreeSet<&String> = runs.iter().flat_map(|run| run.items.keys()).collect();
         let mut rows: Vec<_> = ids.into_par_iter().map(row).collect();
         rows.sort_by(|a, b| a.merit().total_cmp(&b.merit()));
-        Self { runs, rows, notices: Vec::new() }
+        let notices = runs.iter().filter(|_| runs.len() > 1).filter_map(Run::cache_notice).collect();
+        Self { runs, rows, notices }
     }
 
-    /// The folders of the items, worst first, with whether each has failed and what is expected of it.
-    pub fn worst(&self) -> impl Iterator<Item = (&Path, bool, Option<&Expected>)> {
-        self.rows.iter().flat_map(|row| {
-            row.attempts.iter().flatten().map(|it| (&*it.folder, it.status == "failed", row.expected))
-        })
+    /// The items that have a result or a trace, worst first. Their pages are to link to `run_page`.
+    pub fn worst(&self, run_page: Option<&Path>) -> Vec<TableItem<'a>> {
+        let mut items = Vec::new();
+        for row in &self.rows {
+            for (run, attempt) in self.runs.iter().zip(&row.attempts) {
+                let Some(attempt @ Attempt { page: Some(page), .. }) = attempt else { continue };
+                let item = json!({
+                    "id": row.id,
+                    "run": run.name(),
+                    "way": run_page.map(|run_page| way(page, run_page)),
+                    "measure": attempt.measure,
+                    "score": attempt.score,
+                    "uncorrected_score": attempt.uncorrected_score,
+                });
+                items.push(TableItem {
+                    folder: attempt.folder.clone(),
+                    has_failed: attempt.status == "failed",
+                    placement: Placement { expected: row.expected, item },
+                });
+            }
+        }
+        items
     }
 
     /// The page, to be saved as `path`, from where it links to the items' own pages.
     pub fn page(&self, path: &Path, open: Opener, progress: &Progress) -> Result<String> {
         let (stills, pictures) = stills::of(&self.rows, open, progress)?;
-        let real = |path: &Path| std::path::absolute(path).unwrap_or_else(|_| path.to_owned());
-        let here = real(path).with_file_name("");
-        let way_to = |folder: &Path| {
-            let way = pathdiff::diff_paths(real(folder), &here).unwrap_or_else(|| real(folder));
-            way.iter().map(|part| part.to_string_lossy().into_owned()).collect::<Vec<_>>()
-        };
-        let run = |run: &Run| {
-            let name = run.folder.canonicalize().ok().and_then(|real| Some(real.file_name()?.to_owned()));
-            let (name, totals) = (name.unwrap_or_default(), &run.scores["scores"]);
-            json!({ "name": name.to_string_lossy(), "way": way_to(&run.folder), "header": run.header, "totals": totals })
-        };
+        let run =
+            |run: &Run| json!({ "name": run.name(), "header": run.header, "totals": run.scores["scores"] });
         let row = |(row, stills): (&Row, Vec<Value>)| {
-            let link = |it: &Option<Attempt>| {
-                Some(way_to(it.as_ref()?.page.as_ref().filter(|page| page.is_file())?))
-            };
             let mut entry = json!(row);
-            (entry["stills"], entry["pages"]) =
-                (stills.into(), json!(Vec::from_iter(row.attempts.iter().map(link))));
+            entry["stills"] = stills.into();
+            for (at, attempt) in row.attempts.iter().enumerate() {
+                if let Some(Attempt { page: Some(page), folder, .. }) = attempt {
+                    entry["attempts"][at]["folder"] = json!(way(path, folder));
+                    entry["attempts"][at]["page"] = json!(page.is_file().then(|| way(path, page)));
+                }
+            }
             entry
         };
         let mut data = json!({

@@ -9,7 +9,7 @@ use serde_json::{Map, Value, json};
 
 use super::paths::hide_folders;
 use super::record::place;
-use super::{Expected, Record, list, page, some_of};
+use super::{Expected, Placement, Record, list, page, some_of};
 use crate::geometry::spread;
 use crate::geometry::{Rle, Size};
 use crate::media::{Video, preview};
@@ -172,10 +172,11 @@ fn abridged(value: &Value, is_cut: &mut bool) -> Value {
 }
 
 /// The page of a task. A `video` that could not be opened costs it only the moving picture.
-pub fn task_page(record: &Record, video: Result<Video>, expected: Option<&Expected>) -> Result<String> {
+pub fn task_page(record: &Record, video: Result<Video>, placement: &Placement) -> Result<String> {
+    let expected = placement.expected;
     let (tracks, mut notices, mut is_cut) = (tracks(record), record.notices.clone(), false);
     let mut lacking = |error: &Error| {
-        notices.push(format!("The video is not shown ({error}). To add it: referent view DIR --video FILE"));
+        notices.push(format!("The video is not shown ({error})."));
     };
     let video = match video {
         Err(Error::Interrupted) => return Err(Error::Interrupted),
@@ -208,6 +209,8 @@ pub fn task_page(record: &Record, video: Result<Video>, expected: Option<&Expect
         "answer": record.answer(),
         "notices": notices,
         "expected": expected,
+        "item": placement.item,
+        "placement": placement.digest(),
         "result": result,
         "events": events,
         "player": player,

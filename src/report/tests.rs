@@ -19,7 +19,7 @@ fn data_of(page: &str) -> Value {
 }
 
 fn shown(folder: &Path, video: Result<Video>) -> Value {
-    data_of(&task_page(&Record::read(folder).unwrap(), video, None).unwrap())
+    data_of(&task_page(&Record::read(folder).unwrap(), video, &Placement::default()).unwrap())
 }
 
 fn lost() -> Result<Video> {
@@ -49,7 +49,7 @@ fn a_day_of_video_gives_a_small_page_that_dwells_on_the_object() {
         folder.path().join("trace.jsonl"),
         [json!({ "type": "observation", "data": { "windows": windows } })],
     );
-    let page = task_page(&Record::read(folder.path()).unwrap(), lost(), None).unwrap();
+    let page = task_page(&Record::read(folder.path()).unwrap(), lost(), &Placement::default()).unwrap();
     assert!(page.len() < 300_000 && !page.contains("private"), "{}", page.len());
     let data = data_of(&page);
     let (frames, object) = (list(&data["player"]["frames"]), &data["player"]["objects"]["1"]);
@@ -143,8 +143,12 @@ fn failures_lead_a_run_and_losses_a_comparison() {
         let (folder, ids) = (folder.path().join(name), ["a", "b", "c"]);
         ids.iter().for_each(|id| finished(&folder.join(id), 3, 0..3));
         write_lines(folder.join("d.json"), [json!({ "error": "no video" })]);
-        let items = ["a", "b", "c", "d"]
-            .map(|id| (id.to_owned(), (folder.join(id), folder.join(format!("{id}.json")))));
+        let item = |id: &str| RunItem {
+            folder: folder.join(id),
+            failures: folder.join(format!("{id}.json")),
+            ..RunItem::default()
+        };
+        let items = ["a", "b", "c", "d"].map(|id| (id.to_owned(), item(id)));
         let scores: Vec<_> = ids
             .iter()
             .zip(scores)
@@ -187,7 +191,7 @@ proptest! {
         let result = json!({ "video": video, "range": range, "objects": objects, "points": points });
         let record = Record { folder: PathBuf::new(), result, events: vec![event], notices: Vec::new(), is_silent: false };
         prop_assert!(task_text(&record).contains("unfinished"));
-        prop_assert!(list(&data_of(&task_page(&record, lost(), None).unwrap())["player"]["frames"]).len() <= 400);
+        prop_assert!(list(&data_of(&task_page(&record, lost(), &Placement::default()).unwrap())["player"]["frames"]).len() <= 400);
     }
 }
 
@@ -206,8 +210,13 @@ fn pages_name_files_but_not_their_folders() {
     );
     write_lines(folder.path().join("failure.json"), [json!({ "error": "private clips/b.mp4: gone" })]);
     let record = Record::read(&folder.path().join("item")).unwrap();
-    let task = task_page(&record, Err(Error::input(error)), None).unwrap();
-    let items = [("a".to_owned(), (folder.path().join("item"), folder.path().join("failure.json")))].into();
+    let task = task_page(&record, Err(Error::input(error)), &Placement::default()).unwrap();
+    let item = RunItem {
+        folder: folder.path().join("item"),
+        failures: folder.path().join("failure.json"),
+        ..RunItem::default()
+    };
+    let items = [("a".to_owned(), item)].into();
     let header = json!({ "settings": settings });
     let (runs, truth) =
         ([Run { folder: folder.path().into(), header, scores: Value::Null, items }], HashMap::new());

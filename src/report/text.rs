@@ -42,7 +42,7 @@ pub fn task_text(record: &Record) -> String {
     let (result, task) = (&record.result, record.fact("task", "start").as_str().unwrap_or("task"));
     let mut lines = vec![labelled(task, &record.question()), labelled("status", record.status())];
     lines.extend(record.answer().map(|answer| labelled("answer", &answer)));
-    if record.events("observation").any(|event| event["tool"] == "fix") {
+    if record.is_corrected() {
         lines.push(labelled("notice", "corrected by the user"));
     } else if result["guess"] == true {
         lines.push(labelled("notice", "a guess"));
@@ -92,8 +92,11 @@ pub fn run_text(table: &Table) -> String {
     let has_overlaps = table.rows.iter().any(|row| row.overlap.is_some());
     let cells = |row: &Row| {
         let attempts = row.attempts.iter().map(Option::as_ref).flat_map(|attempt| {
-            let status = attempt.map_or("-".into(), |attempt| attempt.status.clone());
-            [figure(attempt.and_then(|it| it.score), 3), status, figure(attempt.and_then(|it| it.seconds), 1)]
+            let Some(attempt) = attempt else { return ["-"; 4].map(str::to_owned) };
+            let mut status = attempt.status.clone();
+            status.extend(attempt.close_call.then_some(", close call"));
+            status.extend(attempt.is_corrected.then_some(", corrected"));
+            [figure(attempt.score, 3), status, figure(attempt.confidence, 2), figure(attempt.seconds, 1)]
         });
         let change = is_pair.then(|| row.change().map_or("-".into(), |change| format!("{change:+.3}")));
         let words = [&row.kind, row.id, &row.text].map(|text| text.replace('\n', " "));
@@ -104,7 +107,7 @@ pub fn run_text(table: &Table) -> String {
             .chain(words)
             .collect::<Vec<_>>()
     };
-    let each = ["score", "status", "seconds"].repeat(table.runs.len());
+    let each = ["score", "status", "confidence", "seconds"].repeat(table.runs.len());
     let headings = is_pair
         .then_some("change")
         .into_iter()

@@ -1,5 +1,6 @@
 //! A run's folder: what is where, and whether it may be used.
 
+use std::collections::BTreeSet;
 use std::fs;
 use std::io::ErrorKind;
 use std::path::{Path, PathBuf};
@@ -7,7 +8,7 @@ use std::sync::atomic::AtomicUsize;
 
 use serde_json::Value;
 
-use crate::datasets::splits::name_of;
+use crate::datasets::splits::{entries, name_of};
 use crate::datasets::{Dataset, Task, json};
 use crate::progress::Progress;
 use crate::store::{self, Lock};
@@ -20,7 +21,7 @@ pub const SCORES: &str = "scores.json";
 pub const SUMMARY: &str = "summary.csv";
 const HEADER: &str = "run.json";
 const PREDICTIONS: &str = "predictions";
-pub const FAILURES: &str = "failures";
+const FAILURES: &str = "failures";
 
 pub struct RunFolder {
     path: PathBuf,
@@ -69,6 +70,10 @@ impl RunFolder {
     pub fn holding(path: &Path) -> Option<Self> {
         let parent = path.parent().filter(|_| path.ends_with(PREDICTIONS));
         [path].into_iter().chain(parent).find(|run| run.join(HEADER).is_file()).map(Self::new)
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
     }
 
     pub fn header(&self) -> Result<Value> {
@@ -129,6 +134,25 @@ impl RunFolder {
     /// Holds the path at which the run last had its dataset.
     pub(super) fn root_receipt(&self) -> PathBuf {
         self.receipt("root", "")
+    }
+
+    /// Holds the path at which the run last had its list.
+    pub(super) fn list_receipt(&self) -> PathBuf {
+        self.receipt("list", "")
+    }
+
+    /// Is there if the item's time was shortened by what an earlier command left in the cache.
+    pub(super) fn cached_receipt(&self, id: &str) -> PathBuf {
+        self.receipt("cached", id)
+    }
+
+    /// Of every item that was begun, in order.
+    pub(super) fn item_ids(&self) -> Vec<String> {
+        let names =
+            |folder: &str| entries(&self.file(folder)).unwrap_or_default().into_iter().map(|at| name_of(&at));
+        let failed = names(FAILURES).filter_map(|name| name.strip_suffix(".json").map(str::to_owned));
+        let ids = names(ITEMS).filter(|id| self.item(id).is_dir()).chain(failed);
+        Vec::from_iter(BTreeSet::from_iter(ids.filter(|id| !store::is_clutter(id))))
     }
 
     pub(super) fn write_json(&self, name: &str, value: &impl serde::Serialize) -> Result<()> {

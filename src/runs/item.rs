@@ -52,6 +52,9 @@ pub struct ItemResult {
     pub warnings: Vec<String>,
     pub objects: Vec<IgnoredAny>,
     pub answer: Option<String>,
+    pub confidence: Option<f64>,
+    #[serde(default)]
+    pub close_call: bool,
     #[serde(default)]
     pub segments: Vec<Segment>,
     video: Extent,
@@ -83,6 +86,10 @@ impl ItemResult {
     /// The answer in an item's `folder`, unless the item needs doing again.
     pub fn decided(folder: &Path) -> Option<Self> {
         Self::read(folder).ok().filter(|answer| answer.status != Status::Undecided)
+    }
+
+    pub fn is_corrected(&self) -> bool {
+        self.seconds.fix.is_some()
     }
 
     pub fn video_path(&self) -> &Path {
@@ -143,14 +150,14 @@ pub fn deliver<T>(folder: &RunFolder, id: &str, write: impl FnOnce() -> Result<T
 pub fn is_delivered(folder: &RunFolder, id: &str, answer: &ItemResult) -> bool {
     // The first release left no receipts.
     fs::read_to_string(delivery_receipt(folder, id))
-        .map_or(answer.seconds.fix.is_none(), |hash| hash == result_hash(folder, id))
+        .map_or(!answer.is_corrected(), |hash| hash == result_hash(folder, id))
 }
 
 /// Whether something other than the run, such as `fix`, has given the item a result since.
 pub fn has_changed(folder: &RunFolder, id: &str) -> bool {
     let was_delivered = || delivery_receipt(folder, id).metadata().is_ok_and(|found| found.len() > 0);
     ItemResult::decided(&folder.item(id)).is_some_and(|answer| {
-        !is_delivered(folder, id, &answer) && (answer.seconds.fix.is_some() || was_delivered())
+        !is_delivered(folder, id, &answer) && (answer.is_corrected() || was_delivered())
     })
 }
 

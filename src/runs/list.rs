@@ -15,6 +15,7 @@ use crate::{Error, Question, Result, Sense, store};
 pub(super) const COLUMNS: [&str; 4] = ["video", "text", "task", "options"];
 
 pub struct List {
+    path: PathBuf,
     sheet: Sheet,
     entries: Vec<Entry>,
 }
@@ -35,7 +36,7 @@ impl List {
         if entries.is_empty() {
             return Err(Error::in_file(path, "has no rows below its header"));
         }
-        Ok(Self { sheet, entries })
+        Ok(Self { path: path.to_owned(), sheet, entries })
     }
 }
 
@@ -95,6 +96,10 @@ impl Source for List {
 
     fn identity(&self) -> Value {
         json!({ "dataset": Self::NAME })
+    }
+
+    fn list_path(&self) -> Option<&Path> {
+        Some(&self.path)
     }
 
     fn summarise(&self, folder: &RunFolder, statuses: &[ItemStatus]) -> Result<Vec<String>> {

@@ -4,10 +4,12 @@
 
 mod benchmark;
 mod challenge;
+mod corrections;
 mod entry;
 mod folder;
 mod item;
 mod list;
+mod pace;
 mod receipts;
 mod recordings;
 mod review;
@@ -90,6 +92,9 @@ pub fn run(
     folder.claim(&header, progress)?;
     if let Some(root) = source.root() {
         store::write_atomic(&folder.root_receipt(), store::resolve(root).to_string_lossy().as_bytes())?;
+    }
+    if let Some(list) = source.list_path() {
+        store::write_atomic(&folder.list_receipt(), store::resolve(list).to_string_lossy().as_bytes())?;
     }
     source.notices().iter().for_each(|notice| progress.say(notice));
 

@@ -5,15 +5,13 @@ use std::path::{Path, PathBuf};
 
 use serde_json::{Value, json};
 
-use super::folder::{FAILURES, ITEMS, SCORES};
-use super::score;
-use super::{List, RunFolder};
+use super::folder::{ITEMS, SCORES};
+use super::{List, RunFolder, corrections, score};
 use crate::datasets::segmentation::Split;
-use crate::datasets::splits::{entries, name_of};
-use crate::datasets::{Dataset, json, perception};
+use crate::datasets::splits::name_of;
+use crate::datasets::{Dataset, Scores, json, perception};
 use crate::progress::Progress;
-use crate::report::{Expected, Record, Run};
-use crate::store::is_clutter;
+use crate::report::{Expected, Record, Run, RunItem};
 use crate::{Error, Result};
 
 /// A dataset's root is at most this far above one of its videos.
@@ -33,10 +31,12 @@ impl RunFolder {
     }
 
     pub fn review(&self) -> Result<Run> {
-        let names =
-            |folder: &str| entries(&self.file(folder)).unwrap_or_default().into_iter().map(|at| name_of(&at));
-        let failed = names(FAILURES).filter_map(|name| name.strip_suffix(".json").map(str::to_owned));
-        let ids = names(ITEMS).filter(|id| self.item(id).is_dir()).chain(failed).filter(|id| !is_clutter(id));
+        let item = |id: &str| RunItem {
+            folder: self.item(id),
+            failures: self.failure(id),
+            is_cached: self.cached_receipt(id).exists(),
+            uncorrected: corrections::earlier_scores(self, id),
+        };
         let (header, scores) = (self.header()?, self.file(SCORES));
         if !header["dataset"].is_string() {
             return Err(Error::in_file(&self.file(""), "its run.json names no dataset"));
@@ -45,7 +45,7 @@ impl RunFolder {
             folder: self.file("").components().collect(),
             header,
             scores: if scores.exists() { json::read(&scores)? } else { Value::Null },
-            items: ids.map(|id| (id.clone(), (self.item(&id), self.failure(&id)))).collect(),
+            items: self.item_ids().iter().map(|id| (id.clone(), item(id))).collect(),
         })
     }
 }
@@ -84,22 +84,29 @@ impl Key {
             (Err(_), Some(_)) if name == List::NAME => return Ok(None),
             (Err(unknown), Some(_)) => return Err(unknown),
         };
-        let input = run.items.values().find_map(|(folder, _)| Record::read(folder).ok()).map(|it| it.input());
+        let input = run.items.values().find_map(|item| Record::read(&item.folder).ok()).map(|it| it.input());
         let video = Path::new(input.as_ref().and_then(|input| input["video"].as_str()).unwrap_or_default());
         Ok(video.ancestors().skip(1).take(DEPTH).find_map(|root| Self::at(run, dataset, root).ok()))
     }
 
+    /// The scores of the run's predictions as they are, unless it has no truth.
+    pub(super) fn scores_now(&self, run: &Run, progress: &Progress) -> Result<Option<Scores>> {
+        match score(self.dataset, &self.root, &run.folder, Some(&self.splits), progress) {
+            Err(Error::Input(cause)) => {
+                progress.say(&format!("no scores: {cause}"));
+                Ok(None)
+            }
+            scores => scores.map(Some),
+        }
+    }
+
     /// Gives a run that has not ended the scores of the items that it has done.
     pub fn score(&self, run: &mut Run, progress: &Progress) -> Result<()> {
-        if run.scores.is_null() {
-            match score(self.dataset, &self.root, &run.folder, Some(&self.splits), progress) {
-                Ok(mut scores) => {
-                    scores.items.retain(|item| item.missing.is_none());
-                    run.scores = json!({ "items": scores.items });
-                }
-                Err(Error::Input(cause)) => progress.say(&format!("no scores: {cause}")),
-                Err(other) => return Err(other),
-            }
+        if run.scores.is_null()
+            && let Some(mut scores) = self.scores_now(run, progress)?
+        {
+            scores.items.retain(|item| item.missing.is_none());
+            run.scores = json!({ "items": scores.items });
         }
         Ok(())
     }

@@ -4,6 +4,7 @@ use std::path::Path;
 
 use serde_json::json;
 
+use super::corrections;
 use super::folder::{RunFolder, SCORES};
 use crate::datasets::{self, Dataset, Predictions, Scores};
 use crate::progress::Progress;
@@ -23,11 +24,16 @@ pub fn score(
     if let Some(other) = header["dataset"].as_str().filter(|&name| name != dataset.name()) {
         return Err(Error::in_file(path, format!("is a run of {other}, not of {dataset}")));
     }
-    let predictions =
-        Predictions { of_run: run.is_some(), path: run.map_or(path.to_owned(), |run| run.predictions()) };
+    let predictions = Predictions {
+        of_run: run.is_some(),
+        path: run.as_ref().map_or(path.to_owned(), RunFolder::predictions),
+    };
     let mut scores = datasets::score(dataset, root, &predictions, split, progress)?;
     if let Some(limit) = header["settings"]["limit"].as_u64().filter(|_| scores.missing() > 0) {
         scores.notes.push(format!("The run was made with --limit {limit}; the rest count as missing."));
+    }
+    if let Some(run) = &run {
+        corrections::disclose(run, &mut scores);
     }
     Ok(scores)
 }

@@ -25,6 +25,10 @@ pub trait Source: Sync {
     fn root(&self) -> Option<&Path> {
         None
     }
+    /// The file that a list was read from.
+    fn list_path(&self) -> Option<&Path> {
+        None
+    }
     /// Whether everything that it asks for is known to be in the video.
     fn targets_are_present(&self) -> bool {
         false

@@ -10,24 +10,44 @@ use crate::datasets::sheet::{self, Sheet, guarded};
 use crate::report::without_folders;
 use crate::{Result, store};
 
-const RESULT_COLUMNS: [&str; 5] =
-    ["result_status", "result_objects", "result_folder", "result_notes", "result_answer"];
+/// New columns go last, for programs that count them.
+const RESULT_COLUMNS: [&str; 8] = [
+    "result_status",
+    "result_objects",
+    "result_folder",
+    "result_notes",
+    "result_answer",
+    "result_confidence",
+    "result_close_call",
+    "result_corrected",
+];
 
-fn result_cells(id: &str, state: &State) -> [String; 5] {
+fn result_cells(id: &str, state: &State) -> [String; 8] {
     match state {
         State::Finished(answer) => {
             let stopped = answer.stopped.iter().map(|reason| format!("stopped: {reason}"));
             let notes: Vec<_> = stopped.chain(answer.warnings.iter().cloned()).collect();
-            let (folder, notes) = (format!("{ITEMS}/{id}"), without_folders(&notes.join(". ")));
             let spans = answer
                 .segments
                 .iter()
                 .map(|at| format!("{}: {:.1} to {:.1} s", at.label, at.start_s, at.end_s));
-            let said = answer.answer.clone().unwrap_or_else(|| spans.collect::<Vec<_>>().join(" | "));
-            [answer.status.to_string(), answer.objects.len().to_string(), folder, notes, said]
+            let yes_or_no = |is_so: bool| if is_so { "yes" } else { "no" }.to_owned();
+            [
+                answer.status.to_string(),
+                answer.objects.len().to_string(),
+                format!("{ITEMS}/{id}"),
+                without_folders(&notes.join(". ")),
+                answer.answer.clone().unwrap_or_else(|| spans.collect::<Vec<_>>().join(" | ")),
+                // A percentage needs no decimal mark, which spreadsheets read by their locale.
+                answer.confidence.map(|share| format!("{:.0}%", 100.0 * share)).unwrap_or_default(),
+                yes_or_no(answer.close_call),
+                yes_or_no(answer.is_corrected()),
+            ]
         }
-        State::Failed(cause) => ["failed", "", "", &without_folders(cause), ""].map(str::to_owned),
-        State::Pending => ["pending", "", "", "", ""].map(str::to_owned),
+        State::Failed(cause) => {
+            ["failed", "", "", &without_folders(cause), "", "", "", ""].map(str::to_owned)
+        }
+        State::Pending => ["pending", "", "", "", "", "", "", ""].map(str::to_owned),
     }
 }
 
@@ -48,7 +68,8 @@ fn row_keys(sheet: &Sheet) -> Vec<([Option<String>; 4], usize)> {
 /// Gives `new` the columns that only `old` has, as far as they say something about its rows.
 /// Tells whether all that the user added to `old` is now in `new`.
 fn carry_columns(old: &Sheet, new: &mut Sheet) -> bool {
-    let last_result = position(old, RESULT_COLUMNS[4]).unwrap_or(usize::MAX);
+    let last_result =
+        RESULT_COLUMNS.iter().filter_map(|name| position(old, name)).max().unwrap_or(usize::MAX);
     let is_new = |column: usize| position(new, &old.header[column]).is_none();
     let added =
         Vec::from_iter((0..old.header.len()).filter(|&column| is_new(column) || column > last_result));
@@ -115,7 +136,7 @@ pub fn update(folder: &RunFolder, id: &str, answer: ItemResult) -> Result<Option
         RESULT_COLUMNS.map(|name| position(&sheet, name)),
         result_cells(id, &State::Finished(answer.into())),
     );
-    let ([_, _, place, notes, _], entries) = (columns, list::entries(&path, &sheet).unwrap_or_default());
+    let ([_, _, place, notes, ..], entries) = (columns, list::entries(&path, &sheet).unwrap_or_default());
     for (row, (_, cells)) in sheet.rows.iter_mut().enumerate() {
         // An undecided item's row names no folder.
         let was_undecided = notes.is_some_and(|at| cells[at].starts_with("undecided"))

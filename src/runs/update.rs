@@ -3,12 +3,16 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use serde_json::{Value, json};
+
 use super::item::{self, Failures, ItemResult};
 use super::review::DEPTH;
-use super::{Benchmark, Challenge, Counts, List, RunFolder, Source, limited, statuses, summary};
-use crate::Result;
+use super::{
+    Benchmark, Challenge, Counts, Key, List, RunFolder, Source, corrections, limited, statuses, summary,
+};
 use crate::datasets::{Dataset, Task};
 use crate::progress::Progress;
+use crate::{Result, store};
 
 /// The source of the run in `folder`, if `root` holds its data.
 fn source_at(dataset: Dataset, root: &Path, folder: &RunFolder) -> Option<Box<dyn Source>> {
@@ -24,19 +28,48 @@ fn source_at(dataset: Dataset, root: &Path, folder: &RunFolder) -> Option<Box<dy
     source.is_run_in(&header).then_some(source)
 }
 
+/// Records what the `changed` items score, while the predictions still lack their first corrections.
+fn keep_uncorrected_scores(
+    source: &dyn Source,
+    folder: &RunFolder,
+    changed: &[&str],
+    progress: &Progress,
+) -> Result<()> {
+    let is_due =
+        |id: &&&str| corrections::is_corrected(folder, id) && !corrections::receipt(folder, id).exists();
+    let due = Vec::from_iter(changed.iter().filter(is_due));
+    if due.is_empty() {
+        return Ok(());
+    }
+    let run = folder.review()?;
+    let Ok(Some(key)) = Key::find(&run, source.root()) else { return Ok(()) };
+    let entries = match &run.scores {
+        Value::Null => json!(key.scores_now(&run, progress)?.map(|scores| scores.items)),
+        recorded => recorded["items"].clone(),
+    };
+    for &id in due {
+        let named = key.expected.get(id).map_or(&[][..], |expected| &expected.score_ids);
+        let is_own = |entry: &&Value| entry["id"] == id || named.iter().any(|name| entry["id"] == *name);
+        let own = Vec::from_iter(entries.as_array().into_iter().flatten().filter(is_own));
+        store::write_json(&corrections::receipt(folder, id), &own)?;
+    }
+    Ok(())
+}
+
 /// Gives a line about each file that it wrote.
 fn update(source: &dyn Source, folder: &RunFolder, progress: &Progress) -> Result<Vec<String>> {
     let limit = folder.header()?["settings"]["limit"].as_u64().map(|limit| limit as usize);
-    let mut has_changed = false;
-    for (position, entry) in limited(source.entries(), limit).iter().enumerate() {
-        if item::has_changed(folder, &entry.id) {
-            let _lock = folder.lock_video(&entry.video, progress)?;
-            folder.reopen()?;
-            Failures::clear_error(folder, &entry.id)?;
-            item::deliver(folder, &entry.id, || source.deliver(folder, position))?;
-            source.close_video(folder, &entry.video)?;
-            has_changed = true;
-        }
+    let entries = limited(source.entries(), limit).iter().enumerate();
+    let changed = Vec::from_iter(entries.filter(|(_, entry)| item::has_changed(folder, &entry.id)));
+    let has_changed = !changed.is_empty();
+    let ids = Vec::from_iter(changed.iter().map(|(_, entry)| entry.id.as_str()));
+    keep_uncorrected_scores(source, folder, &ids, progress)?;
+    for (position, entry) in changed {
+        let _lock = folder.lock_video(&entry.video, progress)?;
+        folder.reopen()?;
+        Failures::clear_error(folder, &entry.id)?;
+        item::deliver(folder, &entry.id, || source.deliver(folder, position))?;
+        source.close_video(folder, &entry.video)?;
     }
     let mut notes = Vec::new();
     if has_changed || !source.is_concluded(folder) {

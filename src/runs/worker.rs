@@ -4,15 +4,16 @@ use std::collections::HashSet;
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Instant;
 
-use indicatif::HumanDuration;
 use serde_json::Value;
 
 use super::item::{self, Failures, ItemResult, Ledger};
+use super::pace::Pace;
 use super::source::{ItemStatus, State};
 use super::videos::Videos;
-use super::{Entry, RunFolder, Shard, Source};
+use super::{Entry, RunFolder, Shard, Source, corrections};
 use crate::datasets::scores::one_line;
 use crate::progress::Progress;
+use crate::store::{self, Cache};
 use crate::tasks::{Job, Request, Status};
 use crate::trace::NO_ANSWER;
 use crate::{Error, Result};
@@ -46,13 +47,13 @@ struct ShardWorker<'a> {
     options: &'a Options,
     work: Work<'a>,
     progress: &'a Progress,
-    started: Instant,
     due: usize,
     tally: Mutex<Tally<'a>>,
 }
 
 struct Tally<'a> {
     done: usize,
+    pace: Pace,
     /// The shard's, earlier turns included.
     cost_usd: Option<f64>,
     /// The video of each item on which the machinery has failed since it last worked.
@@ -88,9 +89,9 @@ pub fn work_through(
     progress.say(&format!("{due} of {} items to do, in {} videos", ledgers.len(), videos.len()));
 
     let cost_usd = ledgers.into_iter().sum::<Ledger>().usage.cost_usd;
-    let tally = Mutex::new(Tally { done: 0, cost_usd, breakdowns: Vec::new(), stopped: None });
-    let shard =
-        ShardWorker { source, folder, inputs, options, work, progress, started: Instant::now(), due, tally };
+    let pace = Pace::new(queue.iter().filter(|(due, _)| !due.is_empty()).count(), due, options.jobs);
+    let tally = Mutex::new(Tally { done: 0, pace, cost_usd, breakdowns: Vec::new(), stopped: None });
+    let shard = ShardWorker { source, folder, inputs, options, work, progress, due, tally };
     let queue = Mutex::new(queue.into_iter());
     let next = || queue.lock().unwrap_or_else(PoisonError::into_inner).next();
     let worker = || {
@@ -160,8 +161,15 @@ impl<'a> ShardWorker<'a> {
                 }
                 self.source.withdraw(self.folder, position)?;
                 item::expect_result(self.folder, id)?;
+                store::remove(&corrections::receipt(self.folder, id))?;
+                store::remove(&self.folder.cached_receipt(id))?;
                 self.inputs.record(entry)?;
-                self.attempt(entry)
+                let inherited = Cache::inherited();
+                let attempt = self.attempt(entry);
+                if Cache::inherited() > inherited {
+                    store::write_atomic(&self.folder.cached_receipt(id), "")?;
+                }
+                attempt
             }
         };
         let is_broken = match &answer {
@@ -227,8 +235,8 @@ impl<'a> ShardWorker<'a> {
             Err(_) => {}
         }
         let (done, due) = (tally.done, self.due);
-        let left = HumanDuration(self.started.elapsed().mul_f64((due - done) as f64 / done as f64));
-        let left = if done < due { format!(", {left} left") } else { String::new() };
+        tally.pace.count(&entry.video, Some(used.seconds).filter(|&seconds| ended.is_ok() && seconds > 0.0));
+        let left = tally.pace.time_left().map(|left| format!(", {left}")).unwrap_or_default();
         let ending = ended.as_ref().map_or_else(|error| format!("failed: {error}"), ToString::to_string);
         self.progress
             .say(&one_line(&format!("[{done}/{due}{left}] {} ({:.1} s): {ending}", entry.id, used.seconds)));

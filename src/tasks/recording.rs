@@ -98,8 +98,12 @@ impl Recording {
         self
     }
 
+    pub fn has_video(&self) -> bool {
+        self.job.video.exists()
+    }
+
     pub(super) fn open(&self, progress: &Progress) -> Result<(Video, Range<usize>)> {
-        if !self.job.video.exists() {
+        if !self.has_video() {
             return Err(Error::in_file(
                 &self.job.video,
                 "the video is gone; say where it is now with --video, or for a run with --root",

@@ -8,15 +8,20 @@ use super::settings::EMBEDDED;
 use super::{Engine, Job, Outcome, sound_warnings};
 use crate::Result;
 use crate::perception::Reader;
-use crate::vision::{Detr, Siglip};
+use crate::vision::{Detr, Dino, Siglip};
 
 impl Engine {
+    /// Notes the models that `segment` is sure to need, so that their download is announced as one.
+    pub(crate) fn expect_segmenting(&self) {
+        let reader = (self.settings.model == EMBEDDED).then_some(Reader::MODEL);
+        let models = [Detr::MODEL, Dino::MODEL, Siglip::MODEL].into_iter().chain(reader);
+        self.networks.expect_tracking(&Vec::from_iter(models));
+    }
+
     /// Finds what `sentence` refers to, and masks it on every frame.
     pub fn segment(&self, job: &Job, sentence: &str) -> Result<Outcome> {
         check_text(sentence, "the sentence", "say in words what to segment")?;
-        let reader = (self.settings.model == EMBEDDED).then_some(Reader::MODEL);
-        self.networks
-            .expect_tracking(&Vec::from_iter([Detr::MODEL, Siglip::MODEL].into_iter().chain(reader)));
+        self.expect_segmenting();
         run_task(self, job, job.open(&self.progress)?, ("segment", json!(sentence)), |task| {
             let (mut result, footage) = run_agent(self, self.context(task, sentence)?, None)?;
             result.warnings.extend(sound_warnings::about_selector(&footage.context, &footage.state())?);

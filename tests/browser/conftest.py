@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
 from pathlib import Path
@@ -21,7 +22,7 @@ def referent(*arguments, code=0):
     own = {
         name: value
         for name, value in os.environ.items()
-        if not name.startswith("REFERENT_") or name == "REFERENT_HOME"
+        if not name.startswith("REFERENT_") or name in ("REFERENT_HOME", "REFERENT_CACHE")
     }
     done = subprocess.run(
         [BINARY, *map(str, arguments), "--quiet"],
@@ -32,6 +33,13 @@ def referent(*arguments, code=0):
     )
     assert done.returncode == code, done.stderr
     return (done.stderr if code else done.stdout).rstrip("\n")
+
+
+def run_offered(code, **placeholders):
+    """Runs the command that a page shows in the element `code`."""
+    program, *words = shlex.split(code.text_content())
+    assert program == "referent"
+    return referent(*(placeholders.get(word, word) for word in words))
 
 
 def read(path):

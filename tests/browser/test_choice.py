@@ -2,10 +2,11 @@
 
 import hashlib
 import json
+import re
 import shutil
 
 import pytest
-from conftest import HOSTILE, at_frame, click_at, overflows, read, referent
+from conftest import HOSTILE, at_frame, click_at, overflows, point_at, read, referent
 from playwright.sync_api import expect
 
 BALL = (17, 109, 56, 148)
@@ -86,12 +87,51 @@ def test_a_close_call_names_and_shows_the_runner_up(visit, judged):
     page = visit(referent("view", folder), width=360)
     expect(page.locator(".close-call")).to_contain_text("Close call. The runner-up, #9 ball,")
     expect(page.locator(".figures")).to_contain_text("confidence52%")
-    expect(page.locator(".contest [data-name=chance]")).to_have_text(["55%", "45%"])
+    expect(page.locator(".glossary dt")).to_contain_text(["Confidence", "Close call", "Candidate", "Total"])
     expect(page.locator(".layer").last).to_contain_text(f"{HOSTILE} Total −1.2, 0.2 behind")
     page.get_by_role("button", name="Show #9").click()
     at_frame(page, 0)
     assert page.evaluate(PAINTED, [36, 128]) and not overflows(page)
     assert "the runner-up is candidate 9" in referent("view", folder, "--text")
+
+
+def test_an_absent_result_shows_one_probability(visit, judged):
+    sure = [NEW[0] | {"score": 1.0}, NEW[1]]
+    page = visit(referent("view", judged(sure, status="absent", objects=[], confidence=0.8, presence=0.1)))
+    shown = page.locator(".headline").inner_text() + page.locator("aside").inner_text()
+    assert re.findall(r"\d+%|presence", shown, re.IGNORECASE) == ["80%"]
+    expect(page.locator(".contest th").last).to_have_text("total")
+
+
+def test_rounded_terms_add_up_and_each_is_explained(visit, judged):
+    def standing(*values):
+        terms = list(zip(["kind", "place", 'looks "red"'], values, strict=True))
+        return {"score": 0.5, "reason": "", "total": sum(values), "terms": terms}
+
+    page = visit(referent("view", judged([standing(0.14, 0.13, 0.12), standing(-0.26, -0.27, 0.03)])))
+    cells = page.locator(".contest td.cue")
+    expect(cells).to_have_text(["0.2", "0.1", "0.1", "0.4", "−0.2", "−0.3", "0.0", "−0.5"])
+    for words in ["Kind is", "Place is", "Each other column is one cue"]:
+        expect(page.locator(".legend")).to_contain_text(words)
+
+
+def test_a_double_click_is_one_edit_and_a_click_does_not_undo_a_drop(visit, judged):
+    page = visit(referent("view", judged(NEW)))
+    page.get_by_role("button", name="Correct", exact=True).click()
+    page.get_by_role("button", name="Include").click()
+    click_at(page, ".film", 0.01)
+    point_at(page, ".stage", 150.5 / 320, 90.5 / 180)
+    for count in [1, 2]:
+        page.mouse.down(click_count=count)
+        page.mouse.up(click_count=count)
+        point_at(page, ".stage", 152.5 / 320, 90.5 / 180)
+    assert flags(page) == ["--include", "1=0:150,90"]
+    page.get_by_label("Drop object 1").dblclick()
+    click_at(page, ".stage", 0.3)
+    assert flags(page) == ["--drop", "1"]
+    expect(page.locator(".target")).to_contain_text("Undo the drop to correct object 1")
+    page.get_by_role("button", name="Undo").click()
+    assert flags(page) == ["--include", "1=0:150,90"]
 
 
 def test_edits_are_previewed_undone_and_survive_a_reload(visit, judged):

@@ -2,11 +2,12 @@
 
 import json
 import random
+import re
 import runpy
 import shutil
 
 import pytest
-from conftest import HOSTILE, ROOT, overflows, read, referent
+from conftest import HOSTILE, ROOT, overflows, read, referent, run_offered
 from playwright.sync_api import expect
 
 COUNT = 2000
@@ -105,7 +106,7 @@ def test_two_thousand_items_are_sorted_and_filtered(visit, real):
         page.get_by_role("button", name=column).click()
         assert ids(page)[0] == first
     page.get_by_role("button", name="Status").click()
-    expect(page.locator(".row .pill").nth(1)).to_have_text("absent")
+    expect(page.locator(".row .pill:first-child").nth(1)).to_have_text("absent")
 
     left = range(COUNT)
     for label, value, passes in [
@@ -164,11 +165,80 @@ def test_failures_lead_and_link_to_their_traces_and_back_keeps_the_table(visit, 
     page.get_by_label("Search").fill("blue_1")
     before = ids(page)
     assert before == [*sorted(["blue_1", "blue_10"], key=scores.get, reverse=True), "blue_11"]
+    page.locator(".opener button").last.click()
+    assert run_offered(page.locator(".more code")) == str(item / ".partial/unfinished.html")
     page.get_by_role("link", name="trace").click()
     expect(page.locator(".step h3").first).to_have_text("plan")
     page.go_back()
     expect(page.get_by_label("Search")).to_have_value("blue_1")
     assert ids(page) == before
+
+
+def test_a_failure_without_a_trace_offers_no_command(visit, real):
+    folder, _ = grown(real, "traceless", 1, 3)
+    (folder / "failures").mkdir()
+    (folder / "failures/blue_5.json").write_text(json.dumps({"error": "no video"}))
+    page = visit(referent("view", folder, "--pages", 0))
+    page.locator(".opener button").first.click()
+    expect(page.locator(".more")).to_contain_text("It left no trace")
+    expect(page.locator(".more code")).to_have_count(0)
+
+
+@pytest.mark.parametrize("width", [1280, 360])
+def test_back_keeps_the_place_in_a_long_table(visit, real, width):
+    folder, scores = grown(real, f"long {width}", 100, 4)
+    id = sorted(scores, key=scores.get)[70]
+    referent("view", folder / "items" / id)
+    page = visit(referent("view", folder, "--pages", 0), width=width)
+    for count in [60, 90]:
+        page.locator(".row").last.scroll_into_view_if_needed()
+        expect(page.locator(".row")).to_have_count(count)
+    link = page.get_by_role("link", name="report")
+    link.scroll_into_view_if_needed()
+    before = link.bounding_box()["y"]
+    link.click()
+    expect(page.locator(".masthead")).to_contain_text(id)
+    page.go_back()
+    assert link.bounding_box()["y"] == pytest.approx(before, abs=2)
+
+
+def test_a_correction_is_marked_and_scored_apart(visit, data, tmp_path):
+    folder = tmp_path / "run"
+    referent("run", "mevis", data, "--limit", 1, "--assume-present", "-o", folder)
+    before = read(folder / "scores.json")
+    score = before["items"][0]["values"]["J&F"]
+    page = visit(referent("view", folder))
+    page.get_by_role("link", name="report").click()
+    expect(page.locator(".masthead")).to_contain_text("blue_0")
+    expect(page.locator(".figures")).to_contain_text(f"J&F{score:.2f}")
+
+    referent("fix", folder / "items/blue_0", "--label", "1=ball")
+    referent("fix", folder / "items/blue_0", "--drop", 1)
+    page.reload()
+    expect(page.get_by_role("button", name="True mask")).to_be_visible()
+    expect(page.locator(".figures")).to_contain_text(f"J&F0.00before corrections{score:.2f}")
+    totals = read(folder / "scores.json")["scores"]
+    assert totals["uncorrected J&F"] == pytest.approx(before["scores"]["J&F"]) and totals["J&F"] == 0 < score
+    assert "corrections to: blue_0" in referent("score", "mevis", data, folder)
+
+    referent("view", folder)
+    page.get_by_role("link", name="run", exact=True).click()
+    expect(page.locator(".row .pill")).to_have_text(["absent", "corrected"])
+    expect(page.locator("td[data-name=Score]")).to_have_text(f"0.00was {score:.2f}")
+    expect(page.locator(".figures")).to_contain_text("uncorrected J&F")
+    page.get_by_text("What the terms mean").click()
+    expect(page.locator(".glossary dt")).to_contain_text(["Score", "J", "F", "J&F", "Corrected"])
+
+
+def test_a_comparison_says_which_time_came_from_the_cache(visit, data, tmp_path):
+    for name in ["cold", "warm"]:
+        referent("run", "mevis", data, "--limit", 2, "--cache", tmp_path / "cache", "-o", tmp_path / name)
+    page = visit(referent("view", tmp_path / "cold", tmp_path / "warm", "--pages", 0))
+    expect(page.locator(".notice")).to_have_text(
+        [re.compile("^warm: . of 2 items reused work from the cache")]
+    )
+    cold, warm = page.locator(".row", has_text="blue_0").locator("td[data-name=Time] p").all_text_contents()
+    assert "cached" in warm and "cached" not in cold
 
 
 def listed(real, name, data):
@@ -183,6 +253,22 @@ def listed(real, name, data):
     return folder
 
 
+def test_without_truth_the_least_confident_come_first(visit, real, data):
+    folder = listed(real, "unsure", data)
+    for at, confidence in enumerate([0.9, 0.4, 0.8]):
+        path = folder / f"items/blue_{at}/result.json"
+        path.write_text(json.dumps(read(path) | {"confidence": confidence, "close_call": confidence < 0.7}))
+    page = visit(referent("view", folder), width=360)
+    expect(page.locator(".tally")).to_have_text("3 of 3 items, least confident first")
+    expect(page.locator("td[data-name=Confidence]")).to_have_text(["40%", "80%", "90%"])
+    assert not overflows(page)
+    for _ in range(2):
+        page.get_by_role("button", name="Confidence").click()
+    assert ids(page) == ["blue_0", "blue_2", "blue_1"]
+    page.get_by_label("Status", exact=True).select_option("close call")
+    assert ids(page) == ["blue_1"] and "found, close call  0.40" in referent("view", folder, "--text")
+
+
 def test_root_finds_moved_videos(visit, real, data):
     folder = listed(real, "moved", data)
     expect(visit(referent("view", folder)).locator(".side canvas, .item a")).to_have_count(0)
@@ -190,6 +276,10 @@ def test_root_finds_moved_videos(visit, real, data):
     expect(page.locator(".side canvas[data-frame]")).to_have_count(3)
     page.get_by_role("link", name="report").click()
     expect(page.locator("video")).to_be_visible()
+    page.go_back()
+    page.locator(".opener button").last.click()
+    assert "/data" not in page.locator("#data").text_content()
+    expect(visit(run_offered(page.locator(".more code"))).locator("video")).to_be_visible()
 
 
 def test_runs_without_truth_are_compared_by_overlap(visit, real, data):

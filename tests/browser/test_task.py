@@ -4,6 +4,7 @@ import base64
 import http.server
 import json
 import re
+import shlex
 import shutil
 import subprocess
 import threading
@@ -20,6 +21,7 @@ from conftest import (
     point_at,
     read,
     referent,
+    run_offered,
 )
 from playwright.sync_api import expect
 
@@ -213,7 +215,14 @@ def test_a_moved_video_costs_only_the_picture(visit, copy, tmp_path):
     other = shutil.copytree(FRAMES, tmp_path / "other")
     shutil.copy(other / "0.png", other / "1.png")
     assert "not the video" in referent("view", copy, "--video", other, code=2)
-    expect(visit(referent("view", copy, "--video", FRAMES)).locator("video")).to_be_visible()
+    page = visit(run_offered(page.locator(".remedy code"), FILE=FRAMES))
+    expect(page.locator("video")).to_be_visible()
+    page.get_by_role("button", name="Correct", exact=True).click()
+    page.get_by_label("Drop object 1").click()
+    # The copy has no list of its files, so nothing shows that they are as they were written.
+    assert referent(*shlex.split(page.locator(".dock code").text_content())[1:], "--force").startswith(
+        "absent"
+    )
 
 
 def test_other_tasks_and_unknown_tools_are_shown(visit, copy):

@@ -239,6 +239,10 @@ fn a_runs_dataset_has_only_its_sure_rows_and_is_split_by_video() {
     let all = answer(&mut within(root, "export list --format yolo --with-absent --with-close-calls -o all"));
     assert_eq!(all["left_out"]["not in the list"], json!(["deleted"]));
     assert!(!all["warnings"].to_string().contains("--with"), "{all}");
+
+    edit_result(&items.join("other"), |it| it["stopped"] = json!("out of time"));
+    let warnings = answer(&mut within(root, "export list --format yolo -o stopped"))["warnings"].to_string();
+    assert!(warnings.contains("stopped early, so objects may be missing: other"), "{warnings}");
 }
 
 #[test]

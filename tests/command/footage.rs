@@ -11,13 +11,16 @@ fn frames_of(object: &Value) -> Vec<usize> {
 
 #[test]
 #[ignore = "takes minutes; tools/full/command runs it"]
-fn the_demo_masks_the_cyclist_in_his_own_shot_only() {
+fn the_demo_masks_one_of_several_cars_throughout_its_shot() {
     let folder = tempfile::tempdir().unwrap();
     let result = answer(referent().args(["demo", "-o"]).arg(folder.path()));
-    let frames = frames_of(&result["objects"][0]);
     assert_eq!(result["objects"].as_array().unwrap().len(), 1);
-    assert!(frames.len() > 25 && frames.iter().all(|frame| (76..137).contains(frame)), "{frames:?}");
-    assert_eq!(folder.path().join("masks").read_dir().unwrap().count(), 250);
+    assert_eq!(frames_of(&result["objects"][0]), Vec::from_iter(137..187));
+    // The black saloon, which ends right of the middle.
+    let [left, _, right, _] =
+        [0, 1, 2, 3].map(|at| result["objects"][0]["boxes"]["182"][at].as_u64().unwrap());
+    assert!((left..right).contains(&440) && right < 520, "{left} to {right}");
+    assert!(result["runners_up"].as_array().unwrap()[..3].iter().all(|rival| rival["label"] == "car"));
     let video = result["video"]["path"].as_str().unwrap();
     assert_eq!(
         answer(referent().args(["probe", video, "--shots"]))["shots"],

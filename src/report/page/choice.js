@@ -6,15 +6,28 @@ const TERM_MEANINGS = new Map([
   ["prominence", "how large and central it is, and how long in view"],
   ["the sentence as a whole", "how well its picture matches all the words together"],
 ]);
+/** Further losers are folded away. */
+const RIVALS_SHOWN = 5;
 /** A smaller difference would be printed as 0.0. */
 const LEAST_GAP = 0.05;
-const logits = (value) => fixed(Math.abs(value) < LEAST_GAP ? 0 : value, 1).replace("-", "−");
+const inTenths = (value) => Math.round(10 * value);
+const decimal = (tenths) => fixed(tenths / 10, 1).replace("-", "−");
+
+/** Each term in whole tenths that add up to the rounded `total`: those nearest to the next tenth are rounded up. */
+function roundedTerms(terms, total) {
+  const rounded = new Map([...terms].map(([name, value]) => [name, Math.floor(10 * value)]));
+  const remainder = (name) => 10 * terms.get(name) - rounded.get(name);
+  const lacking = Math.max(0, inTenths(total) - sum([...rounded.values()]));
+  for (const name of [...terms.keys()].sort((a, b) => remainder(b) - remainder(a)).slice(0, lacking)) rounded.set(name, rounded.get(name) + 1);
+  return rounded;
+}
 
 /** Older traces have no total, and may give one cue several terms. */
-function standingOf({ number, total, terms: pairs }) {
+function standingOf({ number, total: recorded, terms: pairs }) {
   const terms = new Map();
   for (const [name, value] of list(pairs).filter((pair) => isNumber(pair?.[1]))) terms.set(plain(name), (terms.get(plain(name)) ?? 0) + value);
-  return { number, terms, total: isNumber(total) ? total : sum([...terms.values()]), isOld: !isNumber(total) };
+  const total = isNumber(recorded) ? recorded : sum([...terms.values()]);
+  return { number, terms, total, tenths: roundedTerms(terms, total), isOld: !isNumber(recorded) };
 }
 
 /** By candidate: its `total`, its `terms`, and the `leader` that it had to beat, which is the weakest pick or else the best. */
@@ -47,15 +60,12 @@ function reasonOf(candidate) {
   return TERM_MEANINGS.has(name) ? `Lost on ${name}: ${TERM_MEANINGS.get(name)}.` : `Lost on ${name}.`;
 }
 
-/** The probability that it is meant. In older traces a score is something else, by which a loser may lead. */
-const chanceOf = (candidate) => (standings.get(candidate)?.isOld === false ? candidate.score : null);
-
 function totalInWords(candidate) {
   if (!standings.has(candidate)) return "";
   const { total, leader } = standings.get(candidate);
   const gap = leader.total - total;
-  const behind = gap < LEAST_GAP ? "just" : fixed(gap, 1);
-  return `Total ${logits(total)}${gap > 0 && !candidate.picked ? `, ${behind} behind #${plain(leader.number)}` : ""}.`;
+  const behind = inTenths(leader.total) === inTenths(total) ? "just" : decimal(inTenths(leader.total) - inTenths(total));
+  return `Total ${decimal(inTenths(total))}${gap > 0 && !candidate.picked ? `, ${behind} behind #${plain(leader.number)}` : ""}.`;
 }
 
 /** The fixes that the result has. One whose step has no observation was not carried out. */
@@ -79,21 +89,26 @@ const heat = (gap) => ({ "--heat": percent(Math.min(0.08 + gap / 10, 0.5)) });
 function contest(step, thumbnail) {
   const all = candidatesOf(step);
   const names = [...new Set(all.flatMap((candidate) => [...(standings.get(candidate)?.terms.keys() ?? [])]))];
-  const hasChances = all.some((candidate) => isNumber(chanceOf(candidate)));
   const row = (candidate) => {
-    const [standing, losses, chance] = [standings.get(candidate), new Map(lossesOf(candidate)), chanceOf(candidate)];
+    const [standing, losses] = [standings.get(candidate), new Map(lossesOf(candidate))];
     const cell = (name, ...content) => el("td.cue", { "data-name": name }, content);
     // Two numbers that are printed alike must look alike.
-    const isRed = (name) => losses.has(name) && logits(standing.terms.get(name)) !== logits(standing.leader.terms.get(name));
-    const term = (name) => cell(name, standing?.terms.has(name) && el("span.heat", { style: isRed(name) ? heat(losses.get(name)) : {} }, logits(standing.terms.get(name))));
+    const isRed = (name) => losses.has(name) && standing.tenths.get(name) < standing.leader.tenths.get(name);
+    const term = (name) => cell(name, standing?.terms.has(name) && el("span.heat", { style: isRed(name) ? heat(losses.get(name)) : {} }, decimal(standing.tenths.get(name))));
     const reason = el(candidate.picked ? "span.won" : "span", reasonOf(candidate));
     const words = el("p", el("b", `#${candidate.number} ${plain(candidate.label)}`), " ", reason, " ", overruling(candidate) && el("span.by-user", overruling(candidate)));
-    const total = names.length > 0 && cell("total", standing && el(candidate.picked ? "b.won" : "b", logits(standing.total)));
+    const total = names.length > 0 && cell("total", standing && el(candidate.picked ? "b.won" : "b", decimal(inTenths(standing.total))));
     const entry = el("td", el(".entry", thumbnail(candidate), el("div", words, el("p.hint", plain(candidate.facts)))));
-    return el("tr", entry, names.map(term), total, hasChances && cell("chance", isNumber(chance) && hundredths(chance)));
+    return el("tr", entry, names.map(term), total);
   };
-  const headings = [...names, names.length > 0 && "total", hasChances && "chance"].filter(Boolean).map((name) => el("th.cue", name));
+  const headings = [...names, names.length > 0 && "total"].filter(Boolean).map((name) => el("th.cue", name));
   const meanings = names.filter((name) => TERM_MEANINGS.has(name)).map((name) => [" ", el("b", name[0].toUpperCase() + name.slice(1)), ` is ${TERM_MEANINGS.get(name)}.`]);
-  const legend = el("p.hint.legend", "Each row adds up to its total, and the highest total wins. Red marks where a loser fell behind the winner.", meanings, hasChances && [" ", el("b", "Chance"), " is the probability that it is the one meant."]);
-  return [el(".scroll", el("table.contest", el("tr", el("th", "Candidate"), headings), all.map(row))), names.length > 0 && legend];
+  const cues = meanings.length < names.length && " Each other column is one cue of the reading, and says how well the candidate fits it.";
+  const legend = el("p.hint.legend", "Each row adds up to its total, and the highest total is the best fit. Red marks where a candidate fell behind that one.", meanings, cues);
+  const table = el("table.contest", el("tr", el("th", "Candidate"), headings));
+  const limit = all.filter(({ picked }) => picked).length + RIVALS_SHOWN;
+  const rest = all.length > limit + 1 ? all.slice(limit) : [];
+  table.append(...all.slice(0, all.length - rest.length).map(row));
+  const more = rest.length > 0 && button(".small", null, () => (table.append(...rest.map(row)), more.remove()), `Show ${rest.length} more`);
+  return [el(".scroll", table), more, names.length > 0 && legend];
 }

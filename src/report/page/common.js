@@ -75,7 +75,7 @@ function duration(seconds) {
   return rounded < 3600 ? `${Math.floor(rounded / 60)} min ${rounded % 60} s` : `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
 }
 
-const TONES = new Map(Object.entries({ found: "good", answered: "good", absent: "calm", failed: "bad", unreadable: "bad" }));
+const TONES = new Map(Object.entries({ found: "good", answered: "good", absent: "calm", corrected: "calm", failed: "bad", unreadable: "bad" }));
 const pill = (status) => el(`span.pill.${TONES.get(status) ?? "warn"}`, plain(status));
 const meter = (share) => el("span.meter", el("i", { style: { width: percent(share) } }));
 const figures = (pairs) => el("dl.figures", pairs.map(([name, value]) => el("div", el("dt", name), el("dd", value))));
@@ -87,6 +87,28 @@ function folded(summary, content) {
   node.addEventListener("toggle", () => node.append(el(".unfolded", content())), { once: true });
   return node;
 }
+
+/** What a page's terms mean, from pairs of which empty ones are dropped. */
+const glossary = (pairs) => el("section.card.glossary", el("h2", "Terms"), el("dl.terms", pairs.filter(Boolean).map(([term, meaning]) => [el("dt", term), el("dd", meaning)])));
+const CONFIDENCE = ["Confidence", "The probability that the result is right, be it a choice, an answer or “absent”."];
+const CLOSE_CALL = ["Close call", "A result of low confidence, which is worth checking."];
+const MEASURES = new Map([
+  ["J", "The overlap (IoU) of the predicted and the true mask, averaged over frames."],
+  ["F", "How well the outlines of the predicted and the true mask match."],
+  ["J&F", "The mean of the masks' overlap (J) and the match of their outlines (F)."],
+  ["N-acc", "The share of sentences without a target that were called absent."],
+  ["T-acc", "The share of sentences with a target that got a mask."],
+  ["Final", "The mean of J&F, N-acc and T-acc."],
+  ["mIoU", "The mean overlap (IoU) of the predicted and the true mask."],
+  ["S", "How much was masked where nothing should be. Less is better."],
+  ["1 − S", "How little was masked where nothing should be."],
+  ["IoU", "The overlap of the predicted and the true box."],
+  ["HOTA", "How well objects were both detected and kept apart over time."],
+  ["AJ", "Average Jaccard: how well points were placed and known to be hidden."],
+  ["mAP", "Mean average precision of the spans that were found."],
+  ["top1", "The share of questions that were answered rightly."],
+]);
+const measureTerm = (name) => MEASURES.has(name) && [name, MEASURES.get(name)];
 
 /** Any JSON value: a list of records as a table, a record as terms. */
 function shown(value) {
@@ -104,6 +126,8 @@ function shown(value) {
 
 /** One word for sh, zsh or fish, which also reads a backslash inside quotes. */
 const quoted = (word) => (/^[\w/.,:@+-][\w/.,:=@+-]*$/.test(word) ? word : `'${word.replace(/['\\]/g, "'\\$&'")}'`);
+
+const href = (way) => `./${way.map(encodeURIComponent).join("/")}`;
 
 /** The path of the folder that `way` leads to from this page, which holds no path and may have been moved. */
 function folderPath(way = []) {
@@ -129,7 +153,7 @@ function masthead(...crumbs) {
   const root = document.documentElement;
   root.dataset.theme = matchMedia("(prefers-color-scheme: dark)").matches ? "dark" : "light";
   const flip = () => (root.dataset.theme = root.dataset.theme === "dark" ? "light" : "dark");
-  const parts = crumbs.filter(Boolean).map((crumb) => el("span.crumb", plain(crumb)));
+  const parts = crumbs.filter(Boolean).map((crumb) => el("span.crumb", crumb));
   return el("header.masthead", el("b", icon("logo"), "referent"), parts, button(".icon", "Light or dark", flip, icon("theme")));
 }
 

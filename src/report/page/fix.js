@@ -43,6 +43,11 @@ class Fix {
     return Number(this.object.value);
   }
 
+  /** A mark on an object that is to be dropped would have to undo the drop. */
+  get canMark() {
+    return this.isOpen && !this.edits.some(({ flag, id }) => flag === "drop" && id === this.target);
+  }
+
   /** Edits are kept under a name that changes with the result, so those that have been carried out do not come back. */
   get storageKey() {
     return `referent ${location.pathname} ${data.events.length} ${result.seconds?.total}`;
@@ -71,6 +76,7 @@ class Fix {
   }
 
   add(edit) {
+    if (this.edits.some(({ flag, value }) => flag === edit.flag && value === edit.value)) return;
     const clashes = (other) => [edit.flag, other.flag].includes("drop") || (edit.flag === "pick" && other.flag === "pick");
     const isObsolete = (other) => (edit.about && other.about === edit.about) || (edit.id && other.id === edit.id && clashes(other));
     this.versions.push([...this.edits.filter((other) => !isObsolete(other)), edit]);
@@ -127,9 +133,12 @@ class Fix {
       this.add({ flag: this.tool, value: `${id ? `${id}=` : ""}${frame}:${corners}`, id, about, frame, corners });
     };
     // A finger that swipes to scroll presses the picture too, but does not click it.
-    canvas.onclick = () => this.isOpen || player.play();
+    canvas.onclick = (event) => {
+      if (!this.isOpen) player.play();
+      else if (this.canMark && this.tool !== "box" && event.detail < 2) mark(place(event, 1));
+    };
     canvas.onpointerdown = (event) => {
-      if (event.button !== 0 || !this.isOpen) return;
+      if (event.button !== 0 || !this.canMark) return;
       player.step(0);
       canvas.setPointerCapture(event.pointerId);
       this.drag = { anchor: place(event), frame: player.frame, id: this.target };
@@ -140,10 +149,9 @@ class Fix {
       player.draw();
     };
     canvas.onpointerup = canvas.onpointercancel = (event) => {
-      const corners = this.drag && event.type === "pointerup" && boxTo(event);
+      const corners = this.drag && this.tool === "box" && event.type === "pointerup" && boxTo(event);
       this.drag = null;
-      if (corners && this.tool !== "box") mark(place(event, 1));
-      else if (corners && corners[2] - corners[0] > 1 && corners[3] - corners[1] > 1) mark(corners);
+      if (corners && corners[2] - corners[0] > 1 && corners[3] - corners[1] > 1) mark(corners);
       else player.draw();
     };
   }
@@ -182,14 +190,15 @@ class Fix {
       press(node, name === this.tool);
       node.disabled = !target && name !== "box";
     }
-    fill(this.hint, `${FIX_HINTS[this.tool]} `, el("b", `${target ? "object " : ""}${this.object.selectedOptions[0]?.text}`));
+    const name = el("b", `${target ? "object " : ""}${this.object.selectedOptions[0]?.text}`);
+    fill(this.hint, this.canMark ? [`${FIX_HINTS[this.tool]} `, name] : ["Undo the drop to correct ", name, ", or choose another"]);
     press(this.opener, this.isOpen);
     for (const node of [this.hint, player.stage]) node.style.setProperty("--target", target ? colourOf(target) : NEW_COLOUR);
     player.stage.classList.toggle("marking", this.isOpen);
-    player.stage.classList.toggle("boxing", this.isOpen && this.tool === "box");
+    player.stage.classList.toggle("boxing", this.canMark && this.tool === "box");
     [this.panel.hidden, this.dock.hidden] = [!this.isOpen, !this.edits.length];
-    const folder = location.pathname.endsWith("/report.html") ? folderPath() : "DIR";
-    const words = ["referent", "fix", folder, ...this.edits.flatMap(({ flag, value }) => [`--${flag}`, String(value)])];
+    const flags = this.edits.flatMap(({ flag, value }) => [`--${flag}`, String(value)]);
+    const words = ["referent", "fix", ownFolder(), ...flags, ...(player.clip ? [] : ["--video", "FILE"])];
     fill(this.dock, command(words), button("", null, () => (this.versions.pop(), this.refresh()), "Undo"));
     this.preview();
     this.save();

@@ -14,6 +14,11 @@ const changeOf = (row) => (row.attempts[1]?.score ?? NaN) - (row.attempts[0]?.sc
 const isDone = ({ status }) => ["found", "absent", "answered"].includes(status);
 const hasFailed = (row) => row.attempts.some((attempt) => attempt && !isDone(attempt));
 const hasOverlaps = rows.some((row) => isNumber(row.overlap));
+/** Two runs with scores fill the width, and their scores say more. */
+const hasConfidences = !(isPair && hasScores) && rows.some((row) => isNumber(latest(row).confidence) || latest(row).close_call);
+/** The order in which the rows come. Failures lead in each. */
+const FIRST_ORDER = hasScores ? ", worst first" : hasOverlaps ? ", least alike first" : hasConfidences ? ", least confident first" : "";
+const labelsOf = (attempt) => [attempt?.status, hasConfidences && attempt?.close_call && "close call", attempt?.is_corrected && "corrected"].filter(Boolean);
 const signed = (value) => (isNumber(value) ? `${value < 0 ? "−" : "+"}${fixed(Math.abs(value))}` : "–");
 const eachRun = (cell) => (row) => row.attempts.map((attempt, at) => el("p", isPair && el("span.hint", runName(at)), attempt ? cell(attempt) : "–"));
 
@@ -55,16 +60,15 @@ function mark(score, title) {
 
 function scoreCell(at) {
   return (row) => {
-    const { score, values } = row.attempts[at] ?? {};
+    const { score, values, uncorrected_score } = row.attempts[at] ?? {};
     const title = Object.entries(values ?? {}).map(([name, value]) => `${name} ${fixed(value, 3)}`).join(", ");
-    return mark(score, title);
+    return [mark(score, title), isNumber(uncorrected_score) && el("p.hint", `was ${fixed(uncorrected_score)}`)];
   };
 }
 
 function itemCell(row) {
   const { notes } = row.attempts.find((attempt) => attempt && !isDone(attempt)) ?? latest(row);
-  const link = (way, run) => el("a", { href: `./${way.map(encodeURIComponent).join("/")}` }, runName(run) + (isDone(row.attempts[run]) ? "report" : "trace"));
-  const links = row.pages.map((way, run) => way && link(way, run));
+  const links = row.attempts.map((attempt, run) => attempt?.page && el("a", { href: href(attempt.page) }, runName(run) + (isDone(attempt) ? "report" : "trace")));
   return [el("p.sentence", { dir: "auto" }, row.text), el("p.hint", row.id, links), notes.slice(0, 1).map((note) => el("p.note", note))];
 }
 
@@ -72,7 +76,8 @@ function details(row) {
   const attempt = (one, at) => {
     const facts = { reading: one.selector, path: one.tools.map(spaced).join(" → "), answer: one.answer, ...one.values, notes: one.notes.join(" ") };
     const known = Object.fromEntries(Object.entries(facts).filter(([, value]) => value || value === 0));
-    return [el("h3", isPair ? runName(at) + runs[at].name : "Prediction"), el(".stills", side(row, at)), shown(known), command(["referent", "view", folderPath([...runs[at].way, "items", row.id])])];
+    const more = one.folder ? command(["referent", "view", folderPath(one.folder)]) : el("p.hint", "It left no trace. Repeat the run's command to try it again.");
+    return [el("h3", isPair ? runName(at) + runs[at].name : "Prediction"), el(".stills", side(row, at)), shown(known), more];
   };
   return [row.expected && [el("h3", "Truth"), el(".stills", side(row, null))], row.attempts.map((one, at) => one && attempt(one, at))];
 }
@@ -87,8 +92,9 @@ const columns = [
   rows.some((row) => row.expected) && { name: "Truth", cell: (row) => side(row, null, 1), style: "side" },
   runs.map((_, at) => ({ name: `${runName(at)}Prediction`, cell: (row) => side(row, at, 1), style: "side" })),
   { name: "Kind", key: (row) => row.kind, cell: (row) => row.kind || "–" },
-  { name: "Status", isMerit: true, key: (row) => latest(row).status, cell: eachRun(({ status }) => pill(status)) },
-  COSTS.map(([key, name, format]) => ({ name, key: (row) => latest(row)[key], cell: eachRun((attempt) => format(attempt[key])), style: "amount", sign: -1 })),
+  { name: "Status", isMerit: true, key: (row) => latest(row).status, cell: eachRun((attempt) => labelsOf(attempt).map(pill)), style: "status" },
+  hasConfidences && { name: "Confidence", isMerit: true, key: (row) => latest(row).confidence, cell: eachRun(({ confidence }) => (isNumber(confidence) ? hundredths(confidence) : "–")), style: "amount" },
+  COSTS.map(([key, name, format]) => ({ name, key: (row) => latest(row)[key], cell: eachRun((attempt) => [format(attempt[key]), attempt.is_cached && key === "seconds" && el("small", " cached")]), style: "amount", sign: -1 })),
 ].flat().filter(Boolean);
 
 function tableRow(row) {
@@ -109,10 +115,12 @@ function tableRow(row) {
 function summary() {
   const totals = (run, at) => {
     const attempts = rows.map((row) => row.attempts[at]).filter(Boolean);
-    const scores = Object.entries(run.totals ?? {}).filter(([name]) => !["items", "missing"].includes(name)).slice(0, 6);
+    const scores = Object.entries(run.totals ?? {}).filter(([name], at) => !["items", "missing"].includes(name) && (at < 6 || name.startsWith("uncorrected")));
+    const labelled = (label) => attempts.filter((attempt) => labelsOf(attempt).includes(label)).length;
+    const counts = [["close calls", labelled("close call")], ["corrected", labelled("corrected")]].filter(([, count]) => count > 0);
     const failed = attempts.filter((attempt) => !isDone(attempt)).length;
     const total = (key) => sum(attempts.map((attempt) => attempt[key] ?? 0));
-    const pairs = [...scores.map(([name, value]) => [name, fixed(value, 3)]), ["items", whole(attempts.length)], ["not done", whole(failed)], ["time", duration(total("seconds"))]];
+    const pairs = [...scores.map(([name, value]) => [name, fixed(value, 3)]), ["items", whole(attempts.length)], ["not done", whole(failed)], ...counts, [attempts.some(({ is_cached }) => is_cached) ? "time, with cache" : "time", duration(total("seconds"))]];
     if (isPriced) pairs.push(["cost", dollars(total("cost"))]);
     return el("section.headline", el("h1", isPair && el("span.letter", { style: { background: RUN_COLOURS[at] } }, "AB"[at]), run.name), figures(pairs));
   };
@@ -123,6 +131,25 @@ function summary() {
   const overlaps = rows.map((row) => row.overlap).filter(isNumber);
   const agreement = hasOverlaps && el("p.agreement", "Without truth, items are compared by the overlap (IoU) of their masks. Its mean is ", el("b", fixed(mean(overlaps))), ".");
   return [runs.map(totals), agreement, isPair && el("p.arguments", differences.length ? differences : "The settings are the same."), notices(data.notices)];
+}
+
+function terms() {
+  const attempts = rows.flatMap((row) => row.attempts).filter(Boolean);
+  const judgedBy = [...new Set(attempts.map(({ measure }) => measure).filter(Boolean))];
+  const totals = Object.keys(runs[0].totals ?? {}).map((name) => name.split("/").at(-1));
+  return glossary([
+    hasScores && ["Score", `The item's ${judgedBy.join(" or ")}, from 0 to 1.`],
+    ...[...new Set([...totals, ...judgedBy])].map(measureTerm),
+    isPair && hasScores && ["Change", "B's score less A's."],
+    hasOverlaps && ["Overlap", "The mean IoU of the two runs' masks."],
+    hasConfidences && CONFIDENCE,
+    hasConfidences && CLOSE_CALL,
+    attempts.some(({ is_corrected }) => is_corrected) && ["Corrected", "The user changed the result with referent fix. Scores include that, unless they say “uncorrected” or “was”."],
+    attempts.some(({ is_cached }) => is_cached) && ["Cached", "The item reused work that an earlier command left in the cache."],
+    ["Kind", "The dataset's kind of item, or else the kinds of cue in the sentence."],
+    ["Not done", "Items that failed, or ended without an answer."],
+    ["Tokens", "The pieces of text and pictures that language models read and wrote."],
+  ]);
 }
 
 function charts(kinds, chooseKind) {
@@ -147,13 +174,13 @@ function runPage() {
   const number = (label, step) => el("input", { type: "number", min: 0, step, "aria-label": label, placeholder: label });
   const kinds = distinct(rows.map((row) => row.kind));
   const search = el("input", { type: "search", "aria-label": "Search", placeholder: "Search words, ids and errors" });
-  const [kind, status] = [choice("Kind", kinds), choice("Status", distinct(rows.flatMap((row) => row.attempts.map((attempt) => attempt?.status))))];
+  const [kind, status] = [choice("Kind", kinds), choice("Status", distinct(rows.flatMap((row) => row.attempts.flatMap(labelsOf))))];
   const [most, leasts] = [number("Score ≤", 0.1), COSTS.map(([, name]) => number(`${name} ≥`, "any"))];
   const words = new Map(rows.map((row) => [row, [row.id, row.text, ...row.attempts.flatMap((attempt) => attempt?.notes ?? [])].join(" ").toLowerCase()]));
   const passes = (row) =>
     search.value.toLowerCase().split(/\s+/).every((word) => words.get(row).includes(word)) &&
     (!kind.value || row.kind === kind.value) &&
-    (!status.value || row.attempts.some((attempt) => attempt?.status === status.value)) &&
+    (!status.value || row.attempts.some((attempt) => labelsOf(attempt).includes(status.value))) &&
     (!most.value || (latest(row).score ?? NaN) <= most.valueAsNumber) &&
     COSTS.every(([key], at) => !leasts[at].value || (latest(row)[key] ?? NaN) >= leasts[at].valueAsNumber);
 
@@ -184,7 +211,7 @@ function runPage() {
     if (order.column) chosen.sort(compare);
     const sorting = order.sign > 0 ? "ascending" : "descending";
     headings.forEach((heading, at) => heading.setAttribute("aria-sort", columns[at] === order.column ? sorting : "none"));
-    fill(tally, `${whole(chosen.length)} of ${counted(rows.length, "item")}${order.column ? "" : hasOverlaps && !hasScores ? ", least alike first" : ", worst first"}`);
+    fill(tally, `${whole(chosen.length)} of ${counted(rows.length, "item")}${order.column ? "" : FIRST_ORDER}`);
     fill(body);
     extend();
     history.replaceState({ values: fields.map((field) => field.value), column: order.column?.name, sign: order.sign }, "");
@@ -198,10 +225,23 @@ function runPage() {
   const chooseKind = (value) => ((kind.value = kind.value === value ? "" : value), refresh());
   const filters = el(".filters", { oninput: refresh }, search, kinds.length > 0 && kind, status, hasScores && most, leasts, tally);
   const table = el("section.card.items", filters, el(".scroll", el("table", el("thead", el("tr", headings, el("th"))), body)), more);
+  // Rows are made as they are scrolled to, so the browser cannot find the place again by itself.
+  history.scrollRestoration = "manual";
+  const keepPlace = () => {
+    const all = [...body.querySelectorAll(".row")];
+    const index = scrollY > 0 ? all.findIndex((node) => node.getBoundingClientRect().bottom > 0) : -1;
+    history.replaceState({ ...history.state, place: index < 0 ? null : { index, top: all[index].getBoundingClientRect().top } }, "");
+  };
+  table.addEventListener("click", keepPlace);
+  addEventListener("scrollend", keepPlace);
   const settings = runs.map((run, at) => folded(`${runName(at)}Settings and totals`, () => shown({ ...run.header, totals: run.totals })));
-  const main = el("main", summary(), charts(kinds, chooseKind), el("section.record", settings), table, keyHelp([[["/"], "search"], [["J", "K"], "item"], [["Enter"], "details"]]));
+  const main = el("main", summary(), charts(kinds, chooseKind), el("section.record", folded("What the terms mean", terms), settings), table, keyHelp([[["/"], "search"], [["J", "K"], "item"], [["Enter"], "details"]]));
   document.body.append(masthead(isPair ? "comparison" : "run", runs[0].header.dataset, list(runs[0].header.splits).join(", ")), main);
   refresh();
+  if (kept?.place && kept.place.index < chosen.length) {
+    while (drawn < Math.min(kept.place.index + ROWS_AT_ONCE, chosen.length)) extend();
+    scrollBy({ top: body.children[kept.place.index].getBoundingClientRect().top - kept.place.top, behavior: "instant" });
+  }
   new IntersectionObserver(([{ isIntersecting }]) => isIntersecting && extend(), { rootMargin: "400px" }).observe(more);
   const move = (by) => () => {
     const openers = [...body.querySelectorAll(".opener button")];

@@ -5,6 +5,9 @@ const eventsOf = (type) => data.events.filter((event) => event.type === type);
 const plan = eventsOf("plan").at(-1);
 const objects = list(result.objects).filter(isRecord);
 
+/** The task's folder, unless the page was saved elsewhere. */
+const ownFolder = () => (/\/(report|unfinished)\.html$/.test(location.pathname) ? folderPath() : "DIR");
+
 /** Unknown is not zero, so one call that did not report its tokens makes the sum NaN. */
 const tokensOf = (usage) => (usage?.prompt_tokens ?? NaN) + (usage?.completion_tokens ?? NaN);
 

@@ -2,6 +2,8 @@
 
 const player = data.player && new Player(data.player);
 const masksOf = ({ id }) => data.player?.objects[id]?.masks ?? {};
+/** Where the task is an item of a run: its id, its scores and the way to the run's page. */
+const { item } = data;
 const points = list(data.player?.points);
 const isVisible = (place) => place[2] === true;
 
@@ -55,10 +57,10 @@ function showLayer(key, best) {
 }
 
 /** An entry of the side panel, which turns a layer on and off. */
-function layerEntry(key, best, { title, remark, byUser, score, chance, actions }) {
+function layerEntry(key, best, { title, remark, byUser, score, actions }) {
   const layer = player?.layers.get(key);
   const toggle = () => (layer.isOn && player.showsMasks ? player.toggle(key) : showLayer(key, best));
-  const amount = isNumber(chance) ? el("span.score", meter(chance), `${hundredths(chance)} chance`) : isNumber(score) && el("span.score", meter(score), fixed(score));
+  const amount = isNumber(score) && el("span.score", meter(score), `score ${fixed(score)}`);
   const words = el("div", el("p", el("b", title), amount), el("p.hint", byUser && [el("span.by-user", byUser), " "], remark));
   const picture = best ? player.still(best.at, { ...best, colour: layer.colour }) : el(".still");
   const node = layer ? button(".entry", null, toggle, picture, words) : el(".entry", words);
@@ -67,7 +69,7 @@ function layerEntry(key, best, { title, remark, byUser, score, chance, actions }
 }
 
 function spanEntry({ from, to, label, score }) {
-  const words = el("div", el("p", el("b", `${clock(from)} – ${clock(to)}`), isNumber(score) && el("span.score", meter(score), fixed(score))), el("p.hint", label));
+  const words = el("div", el("p", el("b", `${clock(from)} – ${clock(to)}`), isNumber(score) && el("span.score", meter(score), `score ${fixed(score)}`)), el("p.hint", label));
   const at = player?.indexAt((from + to) / 2);
   return el("li", player ? button(".entry", null, () => player.playSpan(from, to), player.clip && player.still(at), words) : el(".entry", words));
 }
@@ -76,7 +78,13 @@ function spanEntry({ from, to, label, score }) {
 function judgementOf(candidate) {
   const byUser = overruling(candidate);
   if (byUser) return { byUser, remark: objectOf(candidate) || !candidate.picked ? "" : "The agent had picked it." };
-  return { remark: `${reasonOf(candidate)} ${totalInWords(candidate)}`.trim(), chance: isOverruled ? null : chanceOf(candidate) };
+  return { remark: `${reasonOf(candidate)} ${totalInWords(candidate)}`.trim() };
+}
+
+/** The nearest rivals come first, and the rest are mostly clutter. */
+function withRestFolded(entries) {
+  const rest = entries.slice(RIVALS_SHOWN);
+  return rest.length < 2 ? entries : [...entries.slice(0, RIVALS_SHOWN), el("li", el("details", el("summary", `${rest.length} more`), el("ul", rest)))];
 }
 
 function findings(fix, go) {
@@ -119,7 +127,7 @@ function findings(fix, go) {
     group("Segments", spans(result.segments)),
     group("Evidence", spans(result.evidence)),
     group("Truth", truth.filter(Boolean)),
-    group(objects.length ? "Other candidates" : "Candidates", [...candidates.values()].filter((one) => !objectOf(one)).map(rival)),
+    group(objects.length ? "Other candidates" : "Candidates", withRestFolded([...candidates.values()].filter((one) => !objectOf(one)).map(rival))),
     group("Reasoning", steps.filter((step) => step.action).map(gist)),
   ].filter(Boolean);
   return all.length > 0 && el("aside.card", el(".findings", all));
@@ -146,7 +154,8 @@ function headline() {
     usage?.calls > 0 && ["tokens", whole(tokensOf(usage))],
     usage?.calls > 0 && usage.cost_usd !== 0 && ["cost", dollars(usage.cost_usd)],
     isNumber(result.confidence) && !isOverruled && ["confidence", hundredths(result.confidence)],
-    isNumber(result.presence) && ["presence", fixed(result.presence)],
+    isNumber(item?.score) && [item.measure, fixed(item.score)],
+    isNumber(item?.uncorrected_score) && ["before corrections", fixed(item.uncorrected_score)],
   ];
   const unchecked = list(result.unchecked).length > 0 && `Not checked: ${result.unchecked.map(plain).join("; ")}`;
   const stopped = result.stopped ?? end?.stopped;
@@ -156,7 +165,23 @@ function headline() {
     notices([!data.result && end?.error], "bad"),
     closeCall(),
     notices([stopped && `Stopped: ${plain(stopped)}`, unchecked, ...list(result.warnings), ...data.notices]),
+    !data.player?.clip && el("section.card.remedy", el("p.hint", "If the video has moved, put its new path in place of FILE:"), command(["referent", "view", ownFolder(), "--video", "FILE"])),
   ];
+}
+
+function terms(side) {
+  const hasScores = side && side.querySelector(".score");
+  return glossary([
+    isNumber(result.confidence) && !isOverruled && CONFIDENCE,
+    closeCall() && CLOSE_CALL,
+    isNumber(item?.score) && measureTerm(item.measure),
+    (result.selector || plan?.selector) && ["Read as", "The planner's reading of the words: how many of which kind of thing, then each cue after a |."],
+    candidates.size > 0 && ["Candidate", "A tracked object that may be the one meant, numbered with #. Those that are picked become the result's objects."],
+    standings.size > 0 && ["Total", "How well a candidate fits the words. Only differences count: one that is 1.0 ahead has nearly three times the odds."],
+    hasScores && ["Score", "How strong a match or a mask is, from 0 to 1. It is no probability."],
+    ["Step", "One call of a tool. Where no model gave the reason for it, the built-in policy did."],
+    result.usage?.calls > 0 && ["Tokens", "The pieces of text and pictures that language models read and wrote."],
+  ]);
 }
 
 function taskPage() {
@@ -175,8 +200,9 @@ function taskPage() {
   const start = eventsOf("start")[0];
   const record = [start && folded("Settings", () => shown({ ...start.settings, hashes: start.hashes })), data.result && folded("Result", () => shown(result))];
   const keys = [[["Space"], "play"], [["←", "→"], "frame"], [["M"], "masks"], [["1–9"], "object"], [["J", "K"], "step"], fix && [["C"], "correct"]];
-  const main = el("main", headline(), el(screen && side ? ".hero.pair" : ".hero", screen, side), route, cards, el("section.record", record), keyHelp(keys.filter(Boolean)));
-  document.body.append(masthead(data.task, data.name), main, fix?.dock ?? "");
+  const main = el("main", headline(), el(screen && side ? ".hero.pair" : ".hero", screen, side), route, cards, terms(side), el("section.record", record), keyHelp(keys.filter(Boolean)));
+  const run = item && (item.way ? el("a", { href: href(item.way) }, item.run) : item.run);
+  document.body.append(masthead(run, item?.id, data.task, !item && data.name), main, fix?.dock ?? "");
 
   const stride = (sign) => (event) => player.step(sign * (event.shiftKey ? 10 : 1));
   const digits = [1, 2, 3, 4, 5, 6, 7, 8, 9].map((id) => [id, () => player.toggle(id)]);

@@ -182,5 +182,7 @@ fn a_list_asks_and_locates() {
         json!({ "names": ["hop", "skip"], "sense": "auto" }),
     ];
     assert_eq!(*asked.lock().unwrap(), expected);
-    assert!(fs::read_to_string(case.path("out/summary.csv")).unwrap().ends_with(",hop: 0.5 to 2.0 s\n"));
+    assert!(
+        fs::read_to_string(case.path("out/summary.csv")).unwrap().ends_with(",hop: 0.5 to 2.0 s,,no,no\n")
+    );
 }

@@ -5,7 +5,7 @@ use std::sync::Mutex;
 use super::challenges::{perfect, two_videos};
 use super::runs::{five_videos, options, pretend};
 use super::*;
-use crate::runs::{List, Request, RunFolder, complete, run, update_run};
+use crate::runs::{List, Request, RunFolder, Selection, complete, run, update_run};
 use crate::{Error, Job};
 
 impl Case {
@@ -140,6 +140,27 @@ fn a_note_that_loses_its_place_in_the_summary_is_kept() {
         case.run_list("l.csv");
         assert_eq!(case.text("out/kept/summary.csv"), noted);
     }
+}
+
+#[test]
+fn a_row_deleted_from_the_list_is_left_out_of_an_export_at_once() {
+    let case = Case::new(Dataset::Mevis);
+    ["a", "b"].iter().for_each(|video| case.write(video, "found"));
+    case.write("l.csv", "video,text\na,dog\nb,cat");
+    case.run_list("l.csv");
+    // Without masks nothing can be exported, and the refusal gives each item's reason.
+    ["a", "b"]
+        .iter()
+        .for_each(|video| fs::remove_file(case.path(&case.item_of(video)).join("masks.jsonl")).unwrap());
+    let refusal_with = |list: &str| {
+        case.write("l.csv", list);
+        let selection = Selection { root: None, with_absent: false, with_close_calls: false };
+        let selected =
+            RunFolder::holding(&case.path("out")).unwrap().recordings(&selection, &Progress::default());
+        selected.err().unwrap().to_string()
+    };
+    assert!(refusal_with("video,text\na,dog").contains("not in the list: b_cat"));
+    assert!(!refusal_with("video,text\nc,of another run").contains("not in the list"));
 }
 
 #[test]

@@ -21,7 +21,7 @@ fn summary(case: &Case, list: &[u8]) -> Result<Vec<String>> {
 fn a_list_is_read_as_spreadsheets_save_it() {
     let case = Case::new(Dataset::Mevis);
     let clean = summary(&case, "video,text\nclips/é.mp4,\"a dog, brown\"\n".as_bytes()).unwrap();
-    let id = clean[1].rsplit(',').nth(2).unwrap();
+    let id = clean[1].rsplit(',').nth(5).unwrap();
     assert!(id.starts_with("items/__a_dog__brown_") && case.path("out").join(id).is_dir(), "{id}");
     let wide =
         "\u{feff}video\ttext\r\nclips/é.mp4\ta dog, brown\r\n".encode_utf16().flat_map(u16::to_le_bytes);
@@ -46,11 +46,12 @@ fn the_summary_keeps_the_users_columns_as_text() {
     let rows = summary(&Case::new(Dataset::Mevis), list.as_bytes()).unwrap();
     assert_eq!(
         rows[0],
-        "\u{feff}'=who;video;text;result_status;result_objects;result_folder;result_notes;result_answer"
+        "\u{feff}'=who;video;text;result_status;result_objects;result_folder;result_notes;result_answer;\
+         result_confidence;result_close_call;result_corrected"
     );
     assert!(rows[1].starts_with("-2,5;clips/é.mp4;absent;absent;0;items/"), "{rows:?}");
-    assert_eq!(rows[2], "'@me;clips/é.mp4;!=1+1;failed;;;'=1+1;");
-    assert!(rows[3].ends_with("~2;;"), "{rows:?}");
+    assert_eq!(rows[2], "'@me;clips/é.mp4;!=1+1;failed;;;'=1+1;;;;");
+    assert!(rows[3].ends_with("~2;;;40%;yes;no"), "{rows:?}");
 }
 
 #[test]

@@ -39,6 +39,8 @@ pub fn pretend(job: &Job, text: &str) -> Result<()> {
     let result = json!({
         "status": status,
         "warnings": [],
+        "confidence": 0.4,
+        "close_call": true,
         "objects": vec![0; objects],
         "video": { "frames": frames, "width": 8, "height": 6 },
         "usage": Usage { calls: 1, cost_usd: Some(1.0), ..Usage::default() },

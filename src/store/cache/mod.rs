@@ -11,6 +11,8 @@ use std::collections::BTreeMap;
 use std::fs::{self, File};
 use std::io::{self, Read, Seek, Write};
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
+use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::SystemTime;
 
 use serde::Serialize;
@@ -25,6 +27,12 @@ use crate::Result;
 const TALLY: &str = ".referent-tally";
 /// Tells an entry from any other file that is named by a hash.
 const SIGNATURE: &[u8] = b"referent cache\0";
+
+/// These do not depend on the video, so nearly every command finds them.
+const ABOUT_WORDS: [&str; 2] = ["text-embeddings", "prompt-prefixes"];
+
+static FIRST_OPENED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
+static INHERITED: AtomicUsize = AtomicUsize::new(0);
 
 #[derive(Clone, Debug)]
 pub struct Cache {
@@ -45,6 +53,7 @@ pub struct CacheUse {
 impl Cache {
     /// Nothing is written until the first [`put`](Self::put).
     pub fn open(folder: impl Into<PathBuf>, limit_bytes: u64) -> Self {
+        LazyLock::force(&FIRST_OPENED);
         Self { folder: Some(folder.into()), limit_bytes, code: env!("REFERENT_CODE") }
     }
 
@@ -58,10 +67,19 @@ impl Cache {
         Self { code, ..self.clone() }
     }
 
+    /// How many values about videos this process has taken from the work of earlier ones.
+    pub fn inherited() -> usize {
+        INHERITED.load(Ordering::Relaxed)
+    }
+
     /// The stored value, unless it is missing or damaged.
     pub fn get<T: DeserializeOwned>(&self, kind: &str, key: &impl Serialize) -> Option<T> {
         let path = entry_path(self.folder.as_ref()?, kind, &(self.code, key)).ok()?;
         let value = decode(fs::read(&path).ok()?.strip_prefix(SIGNATURE)?)?;
+        let last_used = path.metadata().and_then(|found| found.modified());
+        if last_used.is_ok_and(|used| used < *FIRST_OPENED) && !ABOUT_WORDS.contains(&kind) {
+            INHERITED.fetch_add(1, Ordering::Relaxed);
+        }
         File::options().write(true).open(&path).and_then(|file| file.set_modified(SystemTime::now())).ok();
         Some(value)
     }
