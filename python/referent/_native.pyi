@@ -1,7 +1,9 @@
 from collections.abc import Callable, Sequence
 from typing import Self, final
 
-__all__ = ["Engine", "Footage"]
+__all__ = ["Engine", "Footage", "command"]
+
+def command() -> int: ...
 
 @final
 class Footage:

@@ -4,6 +4,7 @@ mod callbacks;
 mod errors;
 mod requests;
 
+use std::ffi::OsString;
 use std::sync::Arc;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::Duration;
@@ -83,8 +84,18 @@ impl Engine {
     }
 }
 
+/// The `referent` command that pip installs. It lives in this module so that a wheel holds the engine once.
+#[pyfunction]
+fn command(py: Python) -> PyResult<u8> {
+    let arguments: Vec<OsString> = py.import("sys")?.getattr("argv")?.extract()?;
+    // SAFETY: the command has started no thread yet.
+    unsafe { std::env::set_var("ORT_DISABLE_TELEMETRY", "1") };
+    Ok(py.detach(|| referent::command_exit_code(arguments)))
+}
+
 #[pymodule]
 fn _native(module: &Bound<PyModule>) -> PyResult<()> {
+    module.add_function(wrap_pyfunction!(command, module)?)?;
     module.add_class::<Engine>()?;
     module.add_class::<callbacks::Footage>()
 }
