@@ -50,7 +50,7 @@ mod vision;
 pub use agent::{Footage, Planning, Tool};
 pub use answers::{Evidence, Question};
 #[doc(hidden)]
-pub use cli::main as command;
+pub use cli::{exit_code as command_exit_code, main as command};
 pub use error::{Error, Result};
 pub use llm::{Budget, Content, Model, Prompt, Response, Role, Turn};
 pub use media::VideoFacts;
