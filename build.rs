@@ -48,7 +48,7 @@ fn main() -> std::io::Result<()> {
     // What these rooms compute is dear, and outlasts changes to those above them. They hold their own numbers, and
     // what the rooms below take from the calibration is in their keys.
     rooms.remove("calibration");
-    for room in ["perception", "instances", "tracking", "llm"] {
+    for room in ["kinds", "instances", "tracking", "llm"] {
         println!("cargo::rustc-env=REFERENT_CODE_{}={}", room.to_uppercase(), digest(&rooms, vec![room]));
     }
     let graphs = [source(Path::new("models/graphs"))?, source(Path::new("models/captions.safetensors"))?];

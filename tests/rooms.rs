@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use regex::Regex;
 
 /// From the top down.
-const ROOMS: &str = "cli mcp runs datasets tasks report tools agent answers judges moments grounding llm perception instances \
+const ROOMS: &str = "cli mcp runs datasets tasks report tools agent answers moments masks judges sight context llm kinds instances \
     tracking vision audio runtime media draw metrics trace prompts query geometry store progress calibration ids error";
 
 /// What a room must know nothing of, beyond the rooms above it.

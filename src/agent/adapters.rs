@@ -7,7 +7,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::{Footage, State, Tool};
-use crate::grounding::Context;
+use crate::context::Context;
 use crate::llm::schema_of;
 use crate::progress::{Progress, block_on};
 use crate::prompts::Prompts;

@@ -7,8 +7,8 @@ use serde_json::json;
 use super::planner::{Action, Decision, History};
 use super::{Examples, Footage, Plan, Planner, PlannerInput, policy};
 use crate::answers::Question;
+use crate::kinds::Sentences;
 use crate::llm::{Model, ModelClient, Reading, Text};
-use crate::perception::Sentences;
 use crate::query::{Ask, Attribute, MOST_WORDS, Query, Selector, tokens, words};
 use crate::{Error, Result};
 

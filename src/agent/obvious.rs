@@ -6,7 +6,7 @@ use super::Footage;
 use super::planner::{Action, Decision, History};
 use crate::Result;
 use crate::calibration::agent_task::CLOSE_CALL;
-use crate::grounding::is_unsure;
+use crate::judges::is_unsure;
 
 /// The next action with its stock reason, if the plan and the last observation leave no choice.
 pub fn obvious_step(footage: &Footage, history: &History) -> Result<Option<Decision>> {

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::{Footage, Tool};
 use crate::Result;
 use crate::answers::Question;
+use crate::context::Context;
 use crate::geometry::{Size, spread};
-use crate::grounding::{Context, VisualPrompt, grid};
 use crate::llm::{Content, ModelClient};
 use crate::query::{Query, Selector};
+use crate::sight::{VisualPrompt, grid};
 
 /// The frames that a plan is made from.
 const OPENING_FRAMES: usize = 4;

@@ -5,7 +5,7 @@ use serde_json::{Value, json};
 use super::planner::History;
 use super::{PlannerInput, State};
 use crate::answers::QuestionState;
-use crate::grounding::Context;
+use crate::context::Context;
 use crate::query::{Ask, Attribute, Event, Moment, Query, Selector, Sight, Test};
 
 /// Every plan that makes masks ends with these.

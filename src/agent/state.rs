@@ -5,7 +5,7 @@ use std::ops::Range;
 use serde_json::json;
 
 use crate::answers::QuestionState;
-use crate::grounding::{Context, Segmented, Verdict};
+use crate::context::{Context, Segmented, Verdict};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
 use crate::llm::Content;

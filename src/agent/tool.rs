@@ -6,8 +6,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use serde_json::{Value, json};
 
 use super::State;
+use crate::context::Context;
 use crate::geometry::Rect;
-use crate::grounding::Context;
 use crate::ids::FrameIndex;
 use crate::media::VideoFacts;
 use crate::{Error, Result};

@@ -8,10 +8,11 @@ use serde_json::{Value, json};
 use super::QuestionState;
 use super::numbers::closeness;
 use crate::Result;
+use crate::context::{Context, Limits};
 use crate::geometry::highest;
-use crate::grounding::{Context, Limits, Picked, record};
 use crate::ids::FrameIndex;
 use crate::instances::Instances;
+use crate::judges::{Picked, record};
 use crate::moments::Span;
 use crate::query::{Ask, Count, Moment, Selector, direction, stays};
 

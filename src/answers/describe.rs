@@ -8,11 +8,12 @@ use super::QuestionState;
 use super::claims::{agreement, on_the_ground};
 use super::hidden::hidden;
 use crate::Result;
+use crate::context::{Context, Judged, Limits};
 use crate::geometry::{Period, Trajectory, mean};
-use crate::grounding::{Context, Judged, Limits, Picked, record};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
 use crate::judges::shades;
+use crate::judges::{Picked, record};
 use crate::query::{Ask, Attribute, Count, Moment, Selector, Target, events, words};
 
 const CAMERA: &str = "camera";

@@ -7,10 +7,11 @@ use serde_json::{Value, json};
 use super::QuestionState;
 use super::claims::nearness;
 use crate::Result;
+use crate::context::{Context, Limits};
 use crate::geometry::{Trajectory, highest};
-use crate::grounding::{Context, Limits, Picked, record};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
+use crate::judges::{Picked, record};
 use crate::query::{Count, Selector};
 
 /// A container hides an object if it covers this share of the object's last box, within so many samples.

@@ -10,12 +10,14 @@ use super::poll::MOST_LETTERED;
 use super::state::SUREST;
 use super::views::{Views, views_of, whole_views};
 use super::{Poll, QuestionState};
+use crate::context::{Context, Sight};
 use crate::geometry::Rect;
-use crate::grounding::{Context, Sight, VisualPrompt, no_usable_reply, said_about, telling_frames};
 use crate::ids::FrameIndex;
 use crate::instances::Instances;
+use crate::judges::said_about;
 use crate::llm::{Content, Model, schema_of};
 use crate::query::{Ask, Query, Selector};
+use crate::sight::{VisualPrompt, no_usable_reply, telling_frames};
 use crate::{Error, Result};
 
 /// The frames that the embedded model is shown, and its views of one thing.

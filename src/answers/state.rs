@@ -5,8 +5,8 @@ use serde_json::json;
 use super::{Counted, Evidence, Question, Weights};
 use crate::Result;
 use crate::calibration::agent_task::CLOSE_CALL;
+use crate::context::Context;
 use crate::geometry::{highest, log_sum_exp};
-use crate::grounding::Context;
 use crate::query::{Ask, Attribute, Query, Selector, Test, words};
 
 const DENIALS: [&str; 8] = ["no", "none", "never", "neither", "nobody", "nothing", "zero", "0"];

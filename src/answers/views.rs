@@ -3,8 +3,8 @@
 use std::ops::Range;
 
 use crate::Result;
+use crate::context::Context;
 use crate::geometry::{Rect, Size};
-use crate::grounding::Context;
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::{Instances, Sample};
 use crate::llm::Content;

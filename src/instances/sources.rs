@@ -95,7 +95,7 @@ impl Instances {
         find: impl Fn(&Picture) -> Result<Vec<(Mask, f32)>>,
     ) -> Result<Vec<TrackId>> {
         // The caller's code bears on these too.
-        let key = (env!("REFERENT_CODE_PERCEPTION"), frames, key);
+        let key = (env!("REFERENT_CODE_KINDS"), frames, key);
         self.add(window, "regions", key, |table| {
             let mut tracks = Vec::new();
             for &frame in frames {

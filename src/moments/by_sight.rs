@@ -11,11 +11,12 @@ use serde_json::{Value, json};
 
 use super::Span;
 use super::locate::{Description, Located, Sense, Source, locate};
-use crate::grounding::{Context, NoError, VisualPrompt, no_usable_reply};
-use crate::trace::NO_ANSWER;
+use crate::context::Context;
 use crate::geometry::spread;
 use crate::ids::FrameIndex;
 use crate::llm::{Model, schema_of};
+use crate::sight::{NoError, VisualPrompt, no_usable_reply};
+use crate::trace::NO_ANSWER;
 use crate::{Error, Result};
 
 /// An overview has up to so many frames, and needs them no closer than the step.
@@ -329,7 +330,12 @@ fn look_for(context: &Context, model: &dyn Model, description: &str) -> Result<L
 }
 
 /// For each description, when it is heard, or else when a strong vision `model` sees it.
-pub fn locate_by_sight(context: &Context, model: &dyn Model, all: &[Description], sense: Sense) -> Result<Vec<Located>> {
+pub fn locate_by_sight(
+    context: &Context,
+    model: &dyn Model,
+    all: &[Description],
+    sense: Sense,
+) -> Result<Vec<Located>> {
     let heard = match sense {
         Sense::Sight => Vec::new(),
         _ => locate(context, &mut context.candidates(), &context.clip.range, all, Sense::Sound)?,
@@ -338,7 +344,10 @@ pub fn locate_by_sight(context: &Context, model: &dyn Model, all: &[Description]
     for (at, wanted) in all.iter().enumerate() {
         let heard = heard.get(at).filter(|heard| heard.best() >= context.threshold.unwrap_or(0.5));
         // A server that has stopped answering is not kept waiting on for each name.
-        let outage = found.iter().filter_map(|earlier| earlier.incomplete.clone()).find(|reason| reason.starts_with(NO_ANSWER));
+        let outage = found
+            .iter()
+            .filter_map(|earlier| earlier.incomplete.clone())
+            .find(|reason| reason.starts_with(NO_ANSWER));
         found.push(match (heard, outage) {
             (Some(heard), _) => heard.clone(),
             (None, None) => look_for(context, model, &wanted.given)?,

@@ -8,8 +8,8 @@ use serde_json::json;
 
 use super::Span;
 use crate::Result;
+use crate::context::Context;
 use crate::geometry::{Mask, Rect, mean, sigmoid, spread};
-use crate::grounding::Context;
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::{Instances, Sample};
 use crate::runtime::Fitted;

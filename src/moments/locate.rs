@@ -10,10 +10,11 @@ use super::sightings::sightings;
 use super::{Span, Weights};
 use crate::Result;
 use crate::calibration::identify::MOST_WINDOWS;
+use crate::context::{Context, Limits};
 use crate::geometry::{Trajectory, highest, sigmoid};
-use crate::grounding::{Context, Limits, Picked};
 use crate::ids::FrameIndex;
 use crate::instances::Instances;
+use crate::judges::Picked;
 use crate::query::{Count, Cue, Episode, Event, Selector, Sight, Test, episodes, stays};
 
 /// A description whose best score is under the threshold, but reaches this share of it, is in doubt and not absent.

@@ -6,10 +6,10 @@ use std::ops::Range;
 use super::Span;
 use crate::Result;
 use crate::calibration::temporal_search::LONG_S;
+use crate::context::Context;
 use crate::geometry::{highest, sigmoid, spread};
-use crate::grounding::Context;
 use crate::ids::FrameIndex;
-use crate::perception::Kind;
+use crate::kinds::Kind;
 use crate::vision::Embedding;
 
 /// In seconds: the first step between frames, the longest, and how closely an edge is found.

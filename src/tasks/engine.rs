@@ -9,11 +9,12 @@ use super::settings::EMBEDDED;
 use super::{Machine, Servers, Settings};
 use crate::agent::{EmbeddedPlanner, Examples, JsonPlanner, Planner, Tool, detached};
 use crate::audio::Hearing;
-use crate::grounding::{Context, Judge, ServerJudge};
+use crate::context::{Context, Judge};
 use crate::instances::{Clip, Networks};
 use crate::judges::FittedJudge;
+use crate::judges::ServerJudge;
+use crate::kinds::{Kinds, Sentences, head_words};
 use crate::llm::{Embedded, Model, ModelClient, Own, PlannerModel, Server};
-use crate::perception::{Kinds, Sentences, head_words};
 use crate::progress::Progress;
 use crate::prompts::Prompts;
 use crate::runtime::fetch::ModelStore;
@@ -245,7 +246,7 @@ impl Engine {
             "referent": env!("CARGO_PKG_VERSION"),
             "prompts": self.prompts.digest(),
             "graphs": GRAPHS_DIGEST,
-            "calibration": sha256_hex([include_str!("../calibration.rs"), env!("REFERENT_CODE_PERCEPTION")].concat()),
+            "calibration": sha256_hex([include_str!("../calibration.rs"), env!("REFERENT_CODE_KINDS")].concat()),
             "tracker": self.networks.tracker_identity()?,
             "detector": detector,
             "table": self.networks.fitted(),

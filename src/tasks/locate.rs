@@ -8,7 +8,7 @@ use super::outcome::{Answers, Finding, Reasoning, TaskResult};
 use super::{Engine, Job, Outcome, Segment, Status, sound_warnings};
 use crate::audio::Hearing;
 use crate::calibration::agent_task::CLOSE_CALL;
-use crate::grounding::Context;
+use crate::context::Context;
 use crate::moments::{self, DOUBTFUL, Description, Located, Sense, Source, Span, located};
 use crate::tracking::Masks;
 use crate::{Error, Result};
@@ -97,7 +97,10 @@ fn locate(context: &Context, names: &[String], sense: Sense) -> Result<TaskResul
         warnings.extend(sound_warnings::obstacles(context)?);
     }
 
-    let failure = found.iter().filter(|found| found.source == Source::VisionModel).find_map(|found| found.incomplete.clone());
+    let failure = found
+        .iter()
+        .filter(|found| found.source == Source::VisionModel)
+        .find_map(|found| found.incomplete.clone());
     let (mut segments, mut findings, mut obstacles) = (Vec::new(), Vec::new(), Vec::new());
     for ((name, wanted), found) in names.iter().zip(&all).zip(found) {
         let (finding, obstacle) = finding(context, wanted, &found, sense)?;

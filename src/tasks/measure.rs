@@ -4,9 +4,10 @@ use serde_json::{Value, json};
 
 use super::job::TaskContext;
 use super::{Engine, Job};
-use crate::grounding::{Limits, identify};
+use crate::context::Limits;
 use crate::ids::CandidateId;
 use crate::instances::Instances;
+use crate::judges::identify;
 use crate::trace::Trace;
 use crate::{Error, Result};
 

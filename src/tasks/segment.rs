@@ -7,14 +7,15 @@ use super::folder::run_task;
 use super::settings::EMBEDDED;
 use super::{Engine, Job, Outcome, sound_warnings};
 use crate::Result;
+use crate::kinds::Sentences;
 use crate::llm::PlannerModel;
-use crate::perception::Sentences;
 use crate::vision::{Detr, Dino, Siglip};
 
 impl Engine {
     /// Notes the models that `segment` is sure to need, so that their download is announced as one.
     pub(crate) fn expect_segmenting(&self) {
-        let planning = [PlannerModel::MODEL, Sentences::MODEL].into_iter().filter(|_| self.settings.model == EMBEDDED);
+        let planning =
+            [PlannerModel::MODEL, Sentences::MODEL].into_iter().filter(|_| self.settings.model == EMBEDDED);
         let models = [Detr::MODEL, Dino::MODEL, Siglip::MODEL].into_iter().chain(planning);
         self.networks.expect_tracking(&Vec::from_iter(models));
     }

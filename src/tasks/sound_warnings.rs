@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::agent::State;
-use crate::grounding::Context;
+use crate::context::Context;
 
 pub const DAMAGED: &str = "some of the sound cannot be decoded, and was not heard";
 

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::agent::State;
 use crate::answers::{Evidence, Poll};
-use crate::grounding::{Context, Sight};
+use crate::context::{Context, Sight};
 use crate::query::words;
 use crate::{Error, Result};
 

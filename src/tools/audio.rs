@@ -6,7 +6,8 @@ use serde_json::Value;
 
 use crate::Result;
 use crate::agent::State;
-use crate::grounding::{Context, listen};
+use crate::context::Context;
+use crate::judges::listen;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

@@ -8,10 +8,12 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::State;
-use crate::grounding::temporal_search::{is_match, rank};
-use crate::grounding::{Context, VisualPrompt, frames_showing, said_about, telling_frames};
+use crate::context::Context;
+use crate::context::temporal_search::{is_match, rank};
 use crate::ids::FrameIndex;
+use crate::judges::said_about;
 use crate::llm::Model;
+use crate::sight::{frames_showing, show_frames, telling_frames};
 
 const MOST_MATCHES: usize = 4;
 const MOST_RECORDED: usize = 500;
@@ -55,12 +57,10 @@ pub fn call(arguments: Arguments, context: &Context, state: &mut State) -> Resul
         Some(model) if arguments.look => by_sight(context, model, description, &mut ranked)?,
         _ => ranked.iter().take(MOST_MATCHES).filter(|(_, score)| is_match(*score, ranked[0].1)).count(),
     };
-    if context.judge.viewer().is_some() {
-        let mut middles =
-            Vec::from_iter(ranked[..matches].iter().map(|(window, _)| window.start.midpoint(window.end)));
-        middles.sort_unstable();
-        state.pictures = VisualPrompt::of(context, &middles)?.into_parts();
-    }
+    let mut middles =
+        Vec::from_iter(ranked[..matches].iter().map(|(window, _)| window.start.midpoint(window.end)));
+    middles.sort_unstable();
+    state.pictures = show_frames(context, &middles)?;
     let entries = ranked.iter().map(|(frames, score)| {
         let (from_s, to_s) = clip.times(frames);
         json!({ "from_s": from_s, "to_s": to_s, "score": score })

@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::State;
-use crate::grounding::{Context, Edits, show_candidates};
+use crate::context::Context;
+use crate::sight::{Edits, show_candidates};
 
 pub fn call(edits: Edits, context: &Context, state: &mut State) -> Result<Value> {
     let edits = edits.checked(context, &Vec::from_iter(state.candidates.ids()))?;

@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::Result;
 use crate::agent::State;
 use crate::answers::count;
-use crate::grounding::Context;
+use crate::context::Context;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

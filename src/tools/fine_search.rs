@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::State;
+use crate::context::Context;
+use crate::context::temporal_search::dense;
 use crate::geometry::spread;
-use crate::grounding::temporal_search::dense;
-use crate::grounding::{Context, VisualPrompt, frames_showing, telling_frames};
 use crate::ids::FrameIndex;
 use crate::llm::Model;
+use crate::sight::{frames_showing, show_frames, telling_frames};
 
 const FRAMES_SHOWN: usize = 24;
 const FRAMES_OBSERVED: usize = 4;
@@ -54,9 +55,7 @@ fn by_sight(
 
 /// Keeps the matching `run` of frames, and shows it to a planner that can see.
 fn found(context: &Context, state: &mut State, run: Range<FrameIndex>, best: FrameIndex) -> Result<Value> {
-    if context.judge.viewer().is_some() {
-        state.pictures = VisualPrompt::of(context, &spread(run.clone(), FRAMES_OBSERVED))?.into_parts();
-    }
+    state.pictures = show_frames(context, &spread(run.clone(), FRAMES_OBSERVED))?;
     let (from_s, to_s) = context.clip.times(state.best_match.insert(run.clone()));
     Ok(json!({ "first": run.start, "last": run.end - 1, "best": best, "from_s": from_s, "to_s": to_s }))
 }

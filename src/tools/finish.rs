@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::State;
-use crate::grounding::Context;
+use crate::context::Context;
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(rename_all = "lowercase")]

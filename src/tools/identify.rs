@@ -5,8 +5,10 @@ use serde::Deserialize;
 use serde_json::{Value, json};
 
 use crate::agent::State;
-use crate::grounding::{Context, Limits, identify, record, show_candidates};
+use crate::context::{Context, Limits};
 use crate::ids::CandidateId;
+use crate::judges::{identify, record};
+use crate::sight::show_candidates;
 use crate::{Error, Result};
 
 #[derive(Deserialize, JsonSchema)]

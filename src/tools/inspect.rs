@@ -7,7 +7,8 @@ use serde_json::{Value, json};
 use crate::Result;
 use crate::agent::State;
 use crate::answers::{View, inspect};
-use crate::grounding::{Context, Corners, grid};
+use crate::context::Context;
+use crate::sight::{Corners, grid};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

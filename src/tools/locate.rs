@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::Result;
 use crate::agent::State;
 use crate::answers::locate;
-use crate::grounding::Context;
+use crate::context::Context;
 
 const MOST_DESCRIPTIONS: usize = 40;
 

@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 
 use crate::Result;
 use crate::agent::State;
-use crate::grounding::{Context, check_masks, make_masks, pick_masked, record};
+use crate::context::Context;
 use crate::ids::CandidateId;
+use crate::judges::record;
+use crate::masks::{check_masks, make_masks, pick_masked};
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]

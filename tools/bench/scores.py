@@ -72,7 +72,9 @@ def main() -> None:
         score(Slice(name, slice(0, None, arguments.every)), WORK / version, flags, is_held_out=True)
     if arguments.floors:
         shutil.rmtree(WORK / "floors", ignore_errors=True)
-        fallen = [part for part in FLOORS[arguments.floors] if score(part, WORK / "floors", flags) < part.floor]
+        fallen = [
+            part for part in FLOORS[arguments.floors] if score(part, WORK / "floors", flags) < part.floor
+        ]
         sys.exit(", ".join(f"{part.name} is under {part.floor}" for part in fallen) or 0)
 
 

@@ -16,8 +16,12 @@ def _position_bias(x: Value, stack: str) -> Value:
     """What each head adds for the distance between two tokens. The decoder sees none that come later."""
     graph, is_causal, distances = x.graph, stack == "decoder", np.arange(-LONGEST, LONGEST)
     count, apart = 32 if is_causal else 16, np.abs(distances)
-    far = count // 2 + (np.log(2 * apart.clip(1) / count) / np.log(256 / count) * (count // 2) + 1e-6).astype(int)
-    buckets = np.where(apart < count // 2, apart, far.clip(max=count - 1)) + 16 * (distances > 0) * (not is_causal)
+    far = count // 2 + (np.log(2 * apart.clip(1) / count) / np.log(256 / count) * (count // 2) + 1e-6).astype(
+        int
+    )
+    buckets = np.where(apart < count // 2, apart, far.clip(max=count - 1)) + 16 * (distances > 0) * (
+        not is_causal
+    )
     weights = graph.weight(f"{stack}.block.0.layer.0.SelfAttention.relative_attention_bias.weight", 32, HEADS)
     table = weights.take(buckets.astype(np.int32)) + -1e9 * (distances[:, None] > 0) * is_causal
     places = graph.count(x.op("Shape").take(0))
@@ -45,7 +49,8 @@ def _stack(stack: str, x: Value, encoded: Value | None = None) -> Value:
         last = f"{block}.{2 if encoded else 1}"
         normed = _norm(x, f"{last}.layer_norm")
         gate, up = (
-            graph.linear(normed, f"{last}.DenseReluDense.wi_{part}", WIDTH, HIDDEN, bias=False) for part in range(2)
+            graph.linear(normed, f"{last}.DenseReluDense.wi_{part}", WIDTH, HIDDEN, bias=False)
+            for part in range(2)
         )
         hidden = gate.op("Gelu", approximate="tanh") * up
         x = x + graph.linear(hidden, f"{last}.DenseReluDense.wo", HIDDEN, WIDTH, bias=False)
@@ -66,8 +71,13 @@ def decoder(name: str, precision: Precision) -> Graph:
     """
     graph = Graph(name, precision)
     states = graph.input("states", ["count", WIDTH])
-    words, roles = states.take(graph.input("places", ["words"], INT64)), graph.weight("planner.roles", 2, WIDTH)
-    table = graph.weight("planner.read", KEYWORDS, WIDTH).join(*(words * 4.0 + roles.take(at) for at in range(2)))
+    words, roles = (
+        states.take(graph.input("places", ["words"], INT64)),
+        graph.weight("planner.roles", 2, WIDTH),
+    )
+    table = graph.weight("planner.read", KEYWORDS, WIDTH).join(
+        *(words * 4.0 + roles.take(at) for at in range(2))
+    )
     given = table.take(graph.input("steps", ["steps"], INT64)) * graph.weight("planner.size", 1)
     last = _stack("decoder", given, states).take([-1])
     queries = graph.linear(last, "planner.queries", WIDTH, 2 * POINTER, False, "f32").reshape(2, POINTER, 1)

@@ -41,7 +41,9 @@ def rows(item: Json, logged: list[Json], signs: list[str]) -> Floats:
     values = np.zeros((len(item["options"]), len(signs)))
     for line in (line for line in logged if sorted(line["choices"]) == sorted(item["options"])):
         for sign in {line["sign"], line["sign"].split("/")[0]}:
-            values[:, signs.index(sign)] += [line["values"][line["choices"].index(one)] for one in item["options"]]
+            values[:, signs.index(sign)] += [
+                line["values"][line["choices"].index(one)] for one in item["options"]
+            ]
     return values
 
 
@@ -53,14 +55,19 @@ def main() -> None:
         (rows(item, lines, signs), np.array([float(one == item["answer"]) for one in item["options"]]))
         for item, lines in zip(every, logged, strict=True)
     ]
-    begun, is_measured = np.array([BEGUN.get(sign, 0) for sign in signs]), [not s.startswith(LOOKED) for s in signs]
+    begun, is_measured = (
+        np.array([BEGUN.get(sign, 0) for sign in signs]),
+        [not s.startswith(LOOKED) for s in signs],
+    )
     outcomes = []
     for held_out in [*range(FOLDS), None]:
         is_held_out = [fold(footage(item)) == held_out for item in every]
         own = [choice for choice, is_out in zip(choices, is_held_out, strict=True) if not is_out]
         weights = softmax_fit(own, begun, PULL * np.eye(len(signs)))
         fitted = dict(zip(signs, weights, strict=True))
-        whole = {sign: round(own + fitted[sign.split("/")[0]] * ("/" in sign), 3) for sign, own in fitted.items()}
+        whole = {
+            sign: round(own + fitted[sign.split("/")[0]] * ("/" in sign), 3) for sign, own in fitted.items()
+        }
         destination("answers.json", held_out, "folds").write_text(json.dumps(whole, indent=1) + "\n")
         for at in np.nonzero(is_held_out)[0]:
             values, right = choices[at]

@@ -97,7 +97,9 @@ def logs(name: str, asked: Sequence[Json], log: str) -> list[list[Json]]:
         if key not in known:
             options = [f"--option={option}" for option in item.get("options", [])]
             command = [BINARY, item["task"], item["path"], item["text"], *options, "-qo", WORK / name]
-            done = subprocess.run(command, env=os.environ | settings, capture_output=True, text=True, check=False)
+            done = subprocess.run(
+                command, env=os.environ | settings, capture_output=True, text=True, check=False
+            )
             if not (WORK / name / "result.json").exists() or done.returncode > 1:
                 raise SystemExit(f"{key}: {done.stderr}")
             lines = [line for line in done.stderr.splitlines() if f"referent::{log}: " in line]

@@ -136,7 +136,9 @@ def clips() -> list[Example]:
     examples, said = [], measured("clips", items("clips"))
     known: dict[str, dict[str, tuple[dict[int, Box], float]]] = defaultdict(dict)
     for item, seen in said:
-        known[item["path"]] |= {str(track): (track, sure) for track, sure in zip(tracks(seen), sureness(seen), strict=True)}
+        known[item["path"]] |= {
+            str(track): (track, sure) for track, sure in zip(tracks(seen), sureness(seen), strict=True)
+        }
     for item, seen in said:
         found, things = tracks(seen), item["targets"] + item["others"]
         targets: list[list[int]] = [[] for _ in things]
@@ -146,13 +148,19 @@ def clips() -> list[Example]:
             for track, sure in known[item["path"]].values():
                 pool += [(track, sure)] * all(overlap(track, other) < 0.5 for other, _ in pool)
             fits = np.array([[fit_to_points(track, points) for track, _ in pool] for points in things])
-            worth = fits + (3 * np.array([sure for _, sure in pool]) + 0.5 * (np.arange(len(pool)) < len(found))) * (fits > 0)
+            worth = fits + (
+                3 * np.array([sure for _, sure in pool]) + 0.5 * (np.arange(len(pool)) < len(found))
+            ) * (fits > 0)
             inside = example("", item, seen, [], []).inputs["inside"]
             for thing, track in zip(*linear_sum_assignment(worth, maximize=True), strict=True):
                 if track < len(found) and fits[thing, track] > 0:
-                    is_double = (inside[track] > 0.7) & (inside[:, track] > 0.7) & (fits[thing, : len(found)] > 0)
+                    is_double = (
+                        (inside[track] > 0.7) & (inside[:, track] > 0.7) & (fits[thing, : len(found)] > 0)
+                    )
                     targets[thing] = [int(track), *np.nonzero(is_double)[0].tolist()]
-        peers = [at for at in range(len(found)) if any(fit_to_points(found[at], points) > 0 for points in things)]
+        peers = [
+            at for at in range(len(found)) if any(fit_to_points(found[at], points) > 0 for points in things)
+        ]
         examples.append(example("clips", item, seen, targets[: len(item["targets"])], peers))
     return examples
 

@@ -360,7 +360,10 @@ class Judge(nn.Module):
     def failures(self, given: Given, off: Tensor) -> Tensor:
         """What each cue adds to them."""
         # How much a measure that fails can tell depends on how lively the thing is.
-        telling = self.doubt_holds(given.families) * (self.doubt_pace(given.families) * given.pace.clamp(max=2)).exp()
+        telling = (
+            self.doubt_holds(given.families)
+            * (self.doubt_pace(given.families) * given.pace.clamp(max=2)).exp()
+        )
         return given.is_cue * (
             self.doubt_rank(given.families) * off * (1 - given.is_plain)
             - telling * self.is_met(given)

@@ -15,9 +15,13 @@ Choice = tuple[Floats, Floats]
 def asked() -> list[Json]:
     """The items, and for each a description from other footage, which is taken not to happen."""
     real, chosen = items("moments") + items("falls"), random.Random(1)
-    others = [chosen.choice([other for other in real if footage(other) != footage(item)]) for item in items("moments")]
+    others = [
+        chosen.choice([other for other in real if footage(other) != footage(item)])
+        for item in items("moments")
+    ]
     return real + [
-        item | {"text": other["text"], "spans_s": []} for item, other in zip(items("moments"), others, strict=True)
+        item | {"text": other["text"], "spans_s": []}
+        for item, other in zip(items("moments"), others, strict=True)
     ]
 
 
@@ -25,7 +29,10 @@ def edges(item: Json, logged: list[Json]) -> list[Choice]:
     choices = []
     for spans in (line["edges"] for line in logged if "edges" in line and item["spans_s"]):
         overlaps = np.array(
-            [max(iou([start, 0, end, 1], [a, 0, b, 1]) for a, b in item["spans_s"]) for (start, end), _ in spans]
+            [
+                max(iou([start, 0, end, 1], [a, 0, b, 1]) for a, b in item["spans_s"])
+                for (start, end), _ in spans
+            ]
         )
         is_near = overlaps >= min(0.7, overlaps.max())
         choices.append((np.array([features for _, features in spans]), is_near / is_near.sum()))

@@ -17,9 +17,13 @@ def spliced(example: Example, start: int, end: int, words: list[str]) -> Example
     def moved(step: str | Quote) -> str | Quote:
         if isinstance(step, str):
             return step
-        return Quote(step.first + shift * (step.first >= end), step.last + shift * (step.last >= end - (end > start)))
+        return Quote(
+            step.first + shift * (step.first >= end), step.last + shift * (step.last >= end - (end > start))
+        )
 
-    return Example(example.task, example.words[:start] + words + example.words[end:], [*map(moved, example.steps)])
+    return Example(
+        example.task, example.words[:start] + words + example.words[end:], [*map(moved, example.steps)]
+    )
 
 
 def misspelt(word: str) -> str:
@@ -34,7 +38,11 @@ def slots(example: Example) -> Iterator[tuple[object, Quote]]:
     subject = 0
     for at, quote in enumerate(example.steps):
         if isinstance(quote, Quote):
-            keyword, first, last = example.steps[at - 1], example.words[quote.first], example.words[quote.last]
+            keyword, first, last = (
+                example.steps[at - 1],
+                example.words[quote.first],
+                example.words[quote.last],
+            )
             if keyword in COUNTS.split(","):
                 subject = quote.first
                 if len(last) > 4 and not last.startswith(("every", "some")):
@@ -70,7 +78,9 @@ def simple(examples: list[Example]) -> list[tuple[Example, Quote]]:
     return [
         (one, subject)
         for one in examples
-        if one.steps[0] == "one" and isinstance(subject := one.steps[1], Quote) and not others & {*one.steps[1:]}
+        if one.steps[0] == "one"
+        and isinstance(subject := one.steps[1], Quote)
+        and not others & {*one.steps[1:]}
     ]
 
 
@@ -82,7 +92,9 @@ def joined(examples: list[Example], count: int) -> list[Example]:
         for one, subject in simple(examples)
         if len(one.words) < 10 and not {"moving", "sounds", "part of"} & {*one.steps}
     ]
-    tails = [(one, subject) for one, subject in heads if one.words[: subject.first] == ["the"] and one.steps[2:]]
+    tails = [
+        (one, subject) for one, subject in heads if one.words[: subject.first] == ["the"] and one.steps[2:]
+    ]
     made: list[Example] = []
     while len(made) < count:
         (head, own), (tail, subject) = random.choice(heads), random.choice(tails)

@@ -81,7 +81,9 @@ class Planner(nn.Module):
 
         steps = steps.clamp(min=0)
         pointed = (steps - len(SYMBOLS)).clamp(min=0)
-        quoted = words.gather(1, pointed[..., None].expand(-1, -1, WIDTH)) + self.roles[(kinds - 1).clamp(min=0)]
+        quoted = (
+            words.gather(1, pointed[..., None].expand(-1, -1, WIDTH)) + self.roles[(kinds - 1).clamp(min=0)]
+        )
         said = torch.where(kinds[..., None] == KEYWORD, self.read[steps.clamp(max=len(SYMBOLS) - 1)], quoted)
         given = 4 * self.size * torch.cat([self.read[0].expand(len(steps), 1, -1), said[:, :-1]], 1)
         out = self.t5.decoder(

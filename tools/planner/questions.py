@@ -29,7 +29,9 @@ def inflected(verb: str, form: str) -> str:
     if form == "do":
         return verb
     if form == "does":
-        return {"have": "has"}.get(verb) or re.sub(r"(?<=[^aeiou])y$", "ie", re.sub(r"(o|s|sh|ch)$", r"\1e", verb)) + "s"
+        return {"have": "has"}.get(verb) or re.sub(
+            r"(?<=[^aeiou])y$", "ie", re.sub(r"(o|s|sh|ch)$", r"\1e", verb)
+        ) + "s"
     doubled = verb + verb[-1] if re.fullmatch(r"[^aeiou]*[aeiou][gmnpt]|begin|squat", verb) else verb
     if form == "doing":
         return re.sub(r"e$", "", re.sub(r"ie$", "y", doubled)) + "ing"
@@ -39,14 +41,18 @@ def inflected(verb: str, form: str) -> str:
 
 def word(slot: str) -> Phrase:
     text, _, meaning = random.choice(WORDS[slot]).partition("=")
-    return Phrase(text, meaning or " ".join(f'{"or " * (" or " in text)}"{one}"' for one in text.split(" or ")))
+    return Phrase(
+        text, meaning or " ".join(f'{"or " * (" or " in text)}"{one}"' for one in text.split(" or "))
+    )
 
 
 def cues(text: str, meaning: str) -> Phrase:
     """`%` stands for another thing, `*` for all the words and `^` for the first."""
     thing = word("thing")
     text = text.replace("%", thing.text)
-    meaning = meaning.replace("%", thing.meaning).replace("*", f'"{text}"').replace("^", f'"{text.split()[0]}"')
+    meaning = (
+        meaning.replace("%", thing.meaning).replace("*", f'"{text}"').replace("^", f'"{text.split()[0]}"')
+    )
     return Phrase(text, f"| {meaning}")
 
 
@@ -135,8 +141,12 @@ class Filler:
         for slot, negated in (("verb", "not"), ("is", "isnt")):
             each = [f"| {cue.strip()}" for cue in meanings.get(slot, "").split("|")[1:]]
             meanings[negated] = " ".join(cue.replace("| ", "| not ") for cue in each)
-            meanings[f"{slot}@"] = " ".join(cue + f" {meanings.get('when')}" * (" at " not in cue) for cue in each)
-            meanings[f"{slot}#"] = " ".join(cue + f" {meanings.get('order')}" * (" at " not in cue) for cue in each)
+            meanings[f"{slot}@"] = " ".join(
+                cue + f" {meanings.get('when')}" * (" at " not in cue) for cue in each
+            )
+            meanings[f"{slot}#"] = " ".join(
+                cue + f" {meanings.get('order')}" * (" at " not in cue) for cue in each
+            )
         query = re.sub(r"{([^}]+)}", lambda slot: meanings[slot[1]], query)
         return Example.of("question" if ": " in query else "sentence", text, query)
 

@@ -37,7 +37,10 @@ def main() -> None:
     arguments = parser.parse_args()
     random.seed(1)
     torch.manual_seed(1)
-    paths = [ROOT / "prompts" / "plan_examples.tsv", *sorted((Path(__file__).parent / "examples").glob("*.tsv"))]
+    paths = [
+        ROOT / "prompts" / "plan_examples.tsv",
+        *sorted((Path(__file__).parent / "examples").glob("*.tsv")),
+    ]
     files = [[row for row in table(path) if ": " not in row[-1]] for path in paths]
     held_out = [Example.of("sentence", *row) for row in table(ROOT / "tests" / "data" / "held_out_plans.tsv")]
     pin = json.loads((ROOT / "models" / "pins.json").read_text())["models"]["flan-t5"]
@@ -57,7 +60,9 @@ def main() -> None:
             total += loss.item()
         with torch.no_grad():
             right = planner(held_out)[1].float().mean()
-        print(f"epoch {number + 1}: loss {total / len(batches):.3f}; {right:.3f} of held-out right", flush=True)
+        print(
+            f"epoch {number + 1}: loss {total / len(batches):.3f}; {right:.3f} of held-out right", flush=True
+        )
         planner.save(arguments.output)
 
 

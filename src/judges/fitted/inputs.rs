@@ -139,7 +139,7 @@ pub fn inputs(contest: &Contest, cues: &[(&Cue, MeasuredCue)]) -> Vec<Input> {
         input("sorts", &[slots, FAMILIES + 3], sorts),
         input("measures", &[slots, count, 4], measures),
         input("ahead", &[slots, count, count], ahead),
-        input("sentence", &[crate::perception::Sentences::WIDTH], contest.words.embedding.clone()),
+        input("sentence", &[crate::kinds::Sentences::WIDTH], contest.words.embedding.clone()),
         input("wanted", &[1], vec![wanted]),
     ]
 }

@@ -1,11 +1,12 @@
 //! How candidates compare with words for their looks, their doings and their place.
 
 use crate::Result;
+use crate::context::Context;
 use crate::geometry::{Mask, Rect, log_sum_exp, mean};
-use crate::grounding::{Context, Crops};
 use crate::ids::CandidateId;
 use crate::instances::{Instances, Sample};
-use crate::perception::{Alternative, Contrast, Kind};
+use crate::judges::Crops;
+use crate::kinds::{Alternative, Contrast, Kind};
 use crate::query::{Sight, Sighting};
 use crate::vision::Embedding;
 

@@ -6,10 +6,11 @@ use super::inputs::{Contest, Evidence, Words};
 use super::looks::{sightings, sort};
 use super::scorer::{Choice, Scorer};
 use crate::Result;
-use crate::grounding::{Context, Crops, Scope, sound_sources};
+use crate::context::{Context, Scope};
 use crate::ids::CandidateId;
 use crate::instances::Instances;
-use crate::perception::{Kind, Wanted};
+use crate::judges::{Crops, sound_sources};
+use crate::kinds::{Kind, Wanted};
 use crate::query::{CandidateFacts, Count, Cue, Landmarks, Relation, Sight, Target, Test, audibility};
 
 const CAMERA: &str = "camera";

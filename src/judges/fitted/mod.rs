@@ -15,7 +15,7 @@ pub use self::looks::shades;
 use self::measured::{Measured, Measurer};
 use self::scorer::Scorer;
 use crate::Result;
-use crate::grounding::{Context, Judge, Judged, Scope, Sight, Verdict};
+use crate::context::{Context, Judge, Judged, Scope, Sight, Verdict};
 use crate::instances::Instances;
 use crate::llm::Model;
 use crate::query::Target;

@@ -1,8 +1,8 @@
 //! Where words meet pictures: kinds of thing, and the candidates of a kind in a clip.
 
 mod groups;
-mod kinds;
 mod looks;
+mod lookup;
 mod motion_energy;
 mod nouns;
 #[cfg(test)]
@@ -13,8 +13,8 @@ mod search;
 mod sentences;
 mod similarity_map;
 
-pub use kinds::Kinds;
 pub use looks::{Alternative, Contrast};
+pub use lookup::Kinds;
 pub use motion_energy::MotionEnergy;
 pub use nouns::{Kind, head_words};
 pub use search::Wanted;

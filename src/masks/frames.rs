@@ -2,12 +2,12 @@
 
 use std::collections::BTreeSet;
 
-use super::evidence::{add_unless_near, near_copy_gap, some_of};
-use super::{Context, Segmented};
 use crate::Result;
+use crate::context::{Context, Segmented};
 use crate::geometry::{Mask, distance, spread};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
+use crate::sight::{add_unless_near, near_copy_gap, some_of};
 
 /// Frames from all over the time in view; each later look has one more, and so mostly others.
 const EVEN: usize = 8;

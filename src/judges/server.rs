@@ -6,19 +6,17 @@ use std::sync::Arc;
 
 use serde_json::{Value, json};
 
-use super::coordinates::grid;
 use super::crops::Crops;
-use super::evidence::{Tracks, View, windows_of};
 use super::facts::facts;
-use super::judgement::{Consultation, Decision, Judgement, Vote};
-use super::verdict::Scope;
-use super::{Context, Judge, Judged, Sight, Verdict, listening, sound_sources};
+use super::{listening, sound_sources};
 use crate::Result;
+use crate::context::{Context, Judge, Judged, Scope, Sight, Verdict};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
+use crate::kinds::Wanted;
 use crate::llm::Model;
-use crate::perception::Wanted;
 use crate::query::Count;
+use crate::sight::{Consultation, Decision, Judgement, Tracks, View, Vote, grid, windows_of};
 
 /// More candidates than this are judged in turns.
 const JUDGED_AT_ONCE: usize = 10;

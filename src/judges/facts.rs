@@ -2,8 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::Context;
 use crate::Result;
+use crate::context::Context;
 use crate::geometry::{TrackPoint, Trajectory};
 use crate::query::events;
 

@@ -4,7 +4,7 @@ use crate::Result;
 use crate::geometry::{mean, sigmoid};
 use crate::ids::CandidateId;
 use crate::instances::{Instances, Sample};
-use crate::perception::Kind;
+use crate::kinds::Kind;
 use crate::vision::Embedding;
 
 /// In a crowd, all but so many of the most prominent get a single crop.

@@ -8,15 +8,15 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::coordinates::{Click, Corners, grid};
-use super::{Context, Segmented};
 use crate::Result;
+use crate::context::{Context, Segmented};
 use crate::geometry::{Mask, Rect};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::{Instances, MarkFailure};
 use crate::tracking::Correction;
 
 /// Each list holds at most so many, since each entry is tracked.
-pub(super) const MOST_EDITS: usize = 12;
+pub const MOST_EDITS: usize = 12;
 
 #[derive(Default, Deserialize, JsonSchema)]
 pub struct Edits {
@@ -166,7 +166,7 @@ impl Edits {
     }
 
     /// Says that a candidate is not in the shot that holds `frame`.
-    pub(super) fn remove_from_shot(&mut self, context: &Context, number: CandidateId, frame: FrameIndex) {
+    pub fn remove_from_shot(&mut self, context: &Context, number: CandidateId, frame: FrameIndex) {
         let absence =
             |shot: Range<usize>| Absence { number, first_frame: shot.start, last_frame: shot.end - 1 };
         self.absences.extend(shot_of(context, frame).map(absence));

@@ -8,7 +8,8 @@ use serde::Deserialize;
 use serde_json::json;
 
 use super::judgement::NoError;
-use super::{Context, VisualPrompt};
+use super::visual_prompt::VisualPrompt;
+use crate::context::Context;
 use crate::geometry::spread;
 use crate::ids::FrameIndex;
 use crate::llm::{Model, schema_of};

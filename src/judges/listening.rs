@@ -6,8 +6,8 @@ use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::Context;
 use crate::audio::{Sound, SoundTimeline, Utterance};
+use crate::context::Context;
 use crate::ids::FrameIndex;
 use crate::llm::{Content, Role, Turn, schema_of};
 use crate::query::words;

@@ -5,10 +5,10 @@ use std::ops::Range;
 use serde_json::json;
 
 use super::facts::facts;
-use super::verdict::{Limits, Scope};
-use super::{Context, Judged, Verdict, sound_sources, temporal_search};
+use super::sound_sources;
 use crate::Result;
 use crate::calibration::identify::*;
+use crate::context::{Context, Judged, Limits, Scope, Verdict, temporal_search};
 use crate::geometry::Rle;
 use crate::ids::FrameIndex;
 use crate::instances::Instances;

@@ -46,7 +46,7 @@ impl MotionEnergy {
             let last = window.frames.len() - 1;
             let count = ((window.times_s[last] - window.times_s[0]) * STEPS_A_SECOND) as usize;
             let frames = spread(window.span(), count.min(MOST_STEPS));
-            let key = (env!("REFERENT_CODE_PERCEPTION"), video.content_key()?, &frames);
+            let key = (env!("REFERENT_CODE_KINDS"), video.content_key()?, &frames);
             let changes = networks.cached("changes", key, || changes(video, frames.clone()))?;
             let samples = candidates.samples_in(candidate, position)?;
             let cells: Vec<Mask> = samples.iter().map(|sample| sample.mask.resized(GRID)).collect();

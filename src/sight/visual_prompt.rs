@@ -3,8 +3,8 @@
 use image::RgbImage;
 use serde_json::{Value, json};
 
-use super::Context;
 use super::coordinates::{grid, shown_size};
+use crate::context::Context;
 use crate::geometry::{Mask, Rect, Size};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::llm::{Content, Role, Turn};
@@ -12,7 +12,7 @@ use crate::media::{Filter, resize};
 use crate::{Result, draw};
 
 /// Close views are added only up to this many pictures, so that a server's usual limit leaves none out.
-pub(super) const MOST_PICTURES: usize = 30;
+pub const MOST_PICTURES: usize = 30;
 const CROP_SIDE: f32 = 320.0;
 /// A piece of a mask with less than this share of its largest piece's area is a speck.
 const SPECK: f32 = 0.02;
@@ -25,7 +25,7 @@ pub struct VisualPrompt {
     parts: Vec<Content>,
 }
 
-pub(super) fn is_small(mask: &Mask) -> bool {
+pub fn is_small(mask: &Mask) -> bool {
     (mask.area() as f32) < SMALL * mask.size().pixels() as f32
 }
 
@@ -78,7 +78,7 @@ impl VisualPrompt {
         Ok(prompt)
     }
 
-    pub(super) fn count(&self) -> usize {
+    pub fn count(&self) -> usize {
         self.parts.len() / 2
     }
 
@@ -109,7 +109,7 @@ impl VisualPrompt {
 
     /// Adds a frame with its own number, and each object's outline and number. Without `objects`, it is said to be
     /// one that nothing was tracked on.
-    pub(super) fn frame(
+    pub fn frame(
         &mut self,
         context: &Context,
         frame: FrameIndex,
@@ -129,7 +129,7 @@ impl VisualPrompt {
     }
 
     /// Adds a close view of one object with its outline, from the frame at its full size.
-    pub(super) fn crop(
+    pub fn crop(
         &mut self,
         context: &Context,
         number: CandidateId,

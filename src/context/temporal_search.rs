@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use serde::Serialize;
 
-use super::Context;
+use super::task::Context;
 use crate::Result;
 use crate::calibration::temporal_search::*;
 use crate::geometry::{highest, spread};

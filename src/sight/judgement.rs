@@ -7,8 +7,9 @@ use serde::de::Error as _;
 use serde::{Deserialize, Deserializer, Serialize};
 use serde_json::{Map, Value, json};
 
-use super::edits::MOST_EDITS;
-use super::{Context, Edits, VisualPrompt};
+use super::edits::{Edits, MOST_EDITS};
+use super::visual_prompt::VisualPrompt;
+use crate::context::Context;
 use crate::ids::{CandidateId, FrameIndex};
 use crate::llm::{ATTEMPTS, Model, schema_of};
 use crate::trace::NO_ANSWER;

@@ -11,8 +11,8 @@ use crate::Result;
 use crate::audio::{Hearing, SoundTimeline};
 use crate::ids::FrameIndex;
 use crate::instances::{Clip, Instances, Networks, VideoIndex};
+use crate::kinds::{Kinds, Sentences};
 use crate::llm::{Model, ModelClient, PlannerModel, Text};
-use crate::perception::{Kinds, Sentences};
 use crate::query::{self, Selector, Target, Test};
 use crate::vision::Embedding;
 
@@ -144,7 +144,7 @@ impl Context {
     }
 
     /// What is heard in the whole input, if `selector` turns on it: "first" and "loudest" speak of all of it.
-    pub(super) fn sounds_for(&self, selector: &Selector) -> Result<Option<SoundTimeline>> {
+    pub fn sounds_for(&self, selector: &Selector) -> Result<Option<SoundTimeline>> {
         if !(selector.speaks_of_sound() && self.hears()) {
             return Ok(None);
         }

@@ -4,18 +4,19 @@ use std::collections::BTreeSet;
 
 use serde_json::json;
 
-use super::coordinates::grid;
-use super::edits::{Edited, MOST_EDITS};
-use super::evidence::{add_unless_near, near_copy_gap, some_of};
-use super::judgement::{Consultation, Decision, Judgement};
-use super::visual_prompt::{MOST_PICTURES, is_small};
-use super::{Context, Segmented, VisualPrompt, make_masks, mask_frames};
+use super::frames;
+use super::make::make_masks;
 use crate::calibration::mask_check::*;
+use crate::context::{Context, Segmented};
 use crate::geometry::{median, spread};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
 use crate::llm::{Content, Model};
 use crate::query::Selector;
+use crate::sight::{
+    Consultation, Decision, Edited, Judgement, MOST_EDITS, MOST_PICTURES, VisualPrompt, add_unless_near,
+    grid, is_small, near_copy_gap, some_of,
+};
 use crate::{Error, Result};
 
 const FRAMES_MEASURED: usize = 6;
@@ -83,11 +84,11 @@ struct Looks<'a> {
 impl Looks<'_> {
     fn ask(&mut self, candidates: &Instances, made: &Segmented, look: usize) -> Result<Judgement> {
         let (context, numbers, may_edit) = (self.context, &made.candidates, look + 1 < MOST_LOOKS);
-        let cuts = mask_frames::across_cuts(context, candidates, made);
+        let cuts = frames::across_cuts(context, candidates, made);
         let mended = Vec::from_iter(self.edited.frames.iter().copied());
         let needed =
             cuts.iter().flat_map(|&(_, frame, best)| [frame, best]).chain(some_of(&mended, MOST_EDITS));
-        self.shown = pictures(context, made, mask_frames::frames(context, made, look, needed)?)?;
+        self.shown = pictures(context, made, frames::frames(context, made, look, needed)?)?;
         let failures =
             Vec::from_iter(numbers.iter().filter_map(|at| Some((at, candidates.failures.get(at)?))));
         let values = json!({

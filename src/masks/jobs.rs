@@ -3,14 +3,14 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
-use super::Context;
-use super::temporal_search::rank;
 use crate::Result;
 use crate::calibration::mask_jobs::*;
+use crate::context::Context;
+use crate::context::temporal_search::rank;
 use crate::geometry::{Mask, Size, SoftMask};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::{Instances, Track};
-use crate::perception::Wanted;
+use crate::kinds::Wanted;
 use crate::query::{Count, Selector};
 use crate::tracking::{Anchor, Morph, TrackJob};
 

@@ -2,11 +2,12 @@
 
 use std::ops::Range;
 
-use super::{Context, Limits, Verdict, identify};
+use super::identify::identify;
 use crate::Result;
+use crate::context::{Context, Limits, Verdict};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
-use crate::perception::Kind;
+use crate::kinds::Kind;
 use crate::query::Selector;
 
 /// What a selector means in a span, apart from the verdict that masks are made for.

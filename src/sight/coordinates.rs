@@ -3,7 +3,7 @@
 use schemars::JsonSchema;
 use serde::{Deserialize, Deserializer};
 
-use super::Context;
+use crate::context::Context;
 use crate::geometry::{Point, Rect, Size};
 use crate::llm::points_in_pixels;
 
@@ -16,7 +16,7 @@ const THOUSANDTHS: Size = Size::square(1000);
 const OVERHANG: f32 = 0.02;
 
 /// The size at which a `region` of a frame is shown.
-pub(super) fn shown_size(region: Rect) -> Size {
+pub fn shown_size(region: Rect) -> Size {
     let scale = (SHOWN_PIXELS / region.area()).sqrt().min(LONGEST_SIDE / region.length());
     let [width, height] = [region.width(), region.height()].map(|side| ((side * scale) as u32).max(1));
     Size::new(width, height)
@@ -57,7 +57,7 @@ impl<'de> Deserialize<'de> for Corners {
 }
 
 impl Corners {
-    pub(super) fn is_zero(self) -> bool {
+    pub fn is_zero(self) -> bool {
         [self.x1, self.y1, self.x2, self.y2] == [0.0; 4]
     }
 
@@ -78,7 +78,7 @@ pub struct Click {
 
 impl Click {
     /// The point in the video's pixels, if it is in the picture.
-    pub(super) fn point(self, context: &Context) -> Option<Point> {
+    pub fn point(self, context: &Context) -> Option<Point> {
         let (grid, size) = (grid(context), context.clip.video.size());
         let along = |at: f32, from: u32, to: u32| {
             (0.0..=from as f32).contains(&at).then(|| (at * to as f32 / from as f32).min(to as f32 - 0.5))

@@ -4,9 +4,9 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use super::edits::MOST_EDITS;
-use super::visual_prompt::{MOST_PICTURES, is_small};
-use super::{Context, VisualPrompt};
+use super::visual_prompt::{MOST_PICTURES, VisualPrompt, is_small};
 use crate::Result;
+use crate::context::Context;
 use crate::geometry::{Mask, spread};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::Instances;
@@ -20,10 +20,10 @@ const CANDIDATES_OBSERVED: usize = 14;
 const NEAR_COPY_S: f64 = 0.25;
 
 /// Some candidates with their masks, on the frames where they are seen.
-pub(super) struct Tracks(Vec<(CandidateId, BTreeMap<FrameIndex, Mask>)>);
+pub struct Tracks(Vec<(CandidateId, BTreeMap<FrameIndex, Mask>)>);
 
 /// What is to be shown of some tracks.
-pub(super) struct View<'a> {
+pub struct View<'a> {
     pub windows: &'a [usize],
     pub span: &'a Range<FrameIndex>,
     /// About how many frames.
@@ -35,17 +35,17 @@ pub(super) struct View<'a> {
 }
 
 /// Up to `count` of the `frames`, evenly spread.
-pub(super) fn some_of(frames: &[FrameIndex], count: usize) -> impl Iterator<Item = FrameIndex> {
+pub fn some_of(frames: &[FrameIndex], count: usize) -> impl Iterator<Item = FrameIndex> {
     spread(0..frames.len(), count).into_iter().map(|at| frames[at])
 }
 
 /// Frames of `span` that are fewer than this apart show much the same. In a short span, small steps count.
-pub(super) fn near_copy_gap(context: &Context, span: &Range<FrameIndex>) -> usize {
+pub fn near_copy_gap(context: &Context, span: &Range<FrameIndex>) -> usize {
     ((NEAR_COPY_S * context.clip.video.rate()).ceil() as usize).min(span.len() / 16).max(1)
 }
 
 /// Adds each of the `wanted` frames that lies at least `gap` from all that are `shown`.
-pub(super) fn add_unless_near(
+pub fn add_unless_near(
     shown: &mut BTreeSet<FrameIndex>,
     wanted: impl IntoIterator<Item = FrameIndex>,
     gap: usize,
@@ -136,10 +136,18 @@ fn largest(masks: &BTreeMap<FrameIndex, Mask>, span: &Range<FrameIndex>) -> Opti
 }
 
 /// The windows in which any of some candidates is seen.
-pub(super) fn windows_of(candidates: &Instances, numbers: &[CandidateId]) -> Vec<usize> {
+pub fn windows_of(candidates: &Instances, numbers: &[CandidateId]) -> Vec<usize> {
     BTreeSet::from_iter(numbers.iter().flat_map(|&number| candidates.windows_of(number)))
         .into_iter()
         .collect()
+}
+
+/// Some frames for an observation. There are none without a strong vision model.
+pub fn show_frames(context: &Context, frames: &[FrameIndex]) -> Result<Vec<Content>> {
+    match context.judge.viewer() {
+        Some(_) => Ok(VisualPrompt::of(context, frames)?.into_parts()),
+        None => Ok(Vec::new()),
+    }
 }
 
 /// Pictures of some candidates in `span`, for an observation. There are none without a strong vision model.

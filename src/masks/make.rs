@@ -2,56 +2,13 @@
 
 use serde_json::json;
 
-use super::{Context, Judged, Verdict, mask_jobs};
+use super::jobs;
 use crate::Result;
-use crate::geometry::Mask;
-use crate::ids::{CandidateId, FrameIndex};
+use crate::context::{Context, Judged, Segmented, Verdict};
+use crate::ids::CandidateId;
 use crate::instances::{Instances, Outlines};
 use crate::query::Selector;
 use crate::tracking::{MOST_OBJECTS, Masks};
-
-pub struct Segmented {
-    /// The candidate behind each object.
-    pub candidates: Vec<CandidateId>,
-    pub masks: Masks,
-    /// For each object, the frames on which it is seen.
-    pub seen: Vec<Vec<usize>>,
-    /// Objects whose masks failed their check, and why.
-    pub doubts: Vec<(usize, String)>,
-    /// In how many windows the objects were not looked for.
-    pub unsearched: usize,
-    /// How sure the vision model that checked them is that these are the objects meant.
-    pub confidence: Option<f32>,
-    /// How often each candidate had been corrected when its masks were made.
-    revisions: Vec<usize>,
-}
-
-impl Segmented {
-    pub fn shows_anything(&self) -> bool {
-        self.seen.iter().any(|frames| !frames.is_empty())
-    }
-
-    /// Whether any of its candidates has been corrected or split since.
-    pub fn is_outdated(&self, candidates: &Instances) -> bool {
-        self.candidates.iter().zip(&self.revisions).any(|(&at, &then)| candidates.revision(at) != then)
-    }
-
-    /// The numbers of the candidates whose masks failed their check.
-    pub fn doubted(&self) -> Vec<CandidateId> {
-        self.doubts.iter().map(|(object, _)| self.candidates[*object]).collect()
-    }
-
-    fn put(&mut self, object: usize, frame: FrameIndex, mask: &Mask) -> Result<()> {
-        if mask.is_empty() {
-            return Ok(());
-        }
-        // Those beyond the last id share it: what is to be hidden must not stay clear for want of a number.
-        let object = object.min(MOST_OBJECTS - 1);
-        let shared = (object == MOST_OBJECTS - 1).then(|| self.masks.get(object, frame)).transpose()?;
-        self.seen[object].push(frame);
-        self.masks.put(object, frame, &shared.map_or(mask.clone(), |shared| shared.union(mask)))
-    }
-}
 
 /// Makes the `masked` candidates the verdict's picks, in their order. New ones are called `label`.
 pub fn pick_masked(
@@ -81,7 +38,7 @@ pub fn make_masks(
     picks: &[CandidateId],
 ) -> Result<Segmented> {
     let video = &context.clip.video;
-    let unsearched = mask_jobs::search_further(context, candidates, selector, picks)?;
+    let unsearched = jobs::search_further(context, candidates, selector, picks)?;
     candidates.outline(picks)?;
     let numbered = &picks[..picks.len().min(MOST_OBJECTS)];
     let (masks, seen) = (Masks::new(video.size(), &context.scratch)?, vec![Vec::new(); numbered.len()]);
@@ -105,16 +62,12 @@ pub fn make_masks(
             if track.outlines != Outlines::Drawn && is_tracked {
                 followed.push(object);
             } else {
-                mask_jobs::morphed(&track, video.size(), |frame, mask| segmented.put(object, frame, mask))?;
+                jobs::morphed(&track, video.size(), |frame, mask| segmented.put(object, frame, mask))?;
             }
         }
         if !followed.is_empty() {
-            let job = mask_jobs::of(
-                context,
-                candidates,
-                &Vec::from_iter(followed.iter().map(|&at| picks[at])),
-                window,
-            )?;
+            let job =
+                jobs::of(context, candidates, &Vec::from_iter(followed.iter().map(|&at| picks[at])), window)?;
             context.networks.follow(video, &job, &context.scratch, &mut |found| {
                 segmented.put(followed[found.object], found.frame, &found.mask)
             })?;

@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 
-use super::Context;
 use super::crops::Crops;
-use super::verdict::Scope;
 use crate::Result;
 use crate::audio::{Sound, SoundTimeline, Voice};
 use crate::calibration::sound_sources::*;
+use crate::context::{Context, Scope};
 use crate::geometry::{Trajectory, highest, mean, median};
 use crate::ids::CandidateId;
 use crate::instances::Instances;
-use crate::perception::{Kind, MotionEnergy, Wanted};
+use crate::kinds::{Kind, MotionEnergy, Wanted};
 use crate::query::{Cue, Heard, Target, Test, stem, words};
 
 /// Whether `broad` takes in `narrow`: a noun's own embedding is the best picture of it.
