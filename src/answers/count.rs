@@ -2,11 +2,10 @@
 
 use std::ops::Range;
 
-use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
-use super::QuestionState;
 use super::numbers::closeness;
+use super::{Counted, QuestionState};
 use crate::Result;
 use crate::context::{Context, Limits};
 use crate::geometry::highest;
@@ -22,18 +21,6 @@ const INSTANT_S: f64 = 0.01;
 const EACH: f32 = 0.1;
 /// A free count's confidence is its share among the numbers up to so many beyond it.
 const RIVAL_COUNTS: usize = 4;
-
-/// One of the things that were counted.
-#[derive(Clone, Debug, Serialize, Deserialize)]
-pub struct Counted {
-    /// Its id in the video's table.
-    pub instance: String,
-    pub label: String,
-    pub start_s: f64,
-    pub end_s: f64,
-    /// The cue for the way that it mostly goes, or `still`.
-    pub direction: String,
-}
 
 /// Those of the `stays` that are counted at a `moment` of the span `within`.
 fn counted(stays: &[Vec<Span>], moment: Moment, within: (f64, f64)) -> Vec<usize> {

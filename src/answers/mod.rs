@@ -14,11 +14,11 @@ mod timing;
 mod views;
 mod weights;
 
-pub use count::{Counted, count};
+pub use count::count;
 pub use describe::describe;
 pub use inspect::{View, inspect};
 pub use poll::Poll;
-pub use question::{Evidence, Question};
+pub use question::{Counted, Evidence, Question};
 pub use state::QuestionState;
 pub use timing::locate;
 pub use weights::Weights;

@@ -38,3 +38,15 @@ pub struct Evidence {
     pub end_s: f64,
     pub note: String,
 }
+
+/// One of the things that were counted.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Counted {
+    /// Its id in the video's table.
+    pub instance: String,
+    pub label: String,
+    pub start_s: f64,
+    pub end_s: f64,
+    /// The cue for the way that it mostly goes, or `still`.
+    pub direction: String,
+}

@@ -7,7 +7,7 @@ use super::detection::{Scan, Scanner, tiles};
 use super::following::{failing, mend};
 use super::linking::{Appearance, Piece, link};
 use super::track::Track;
-use super::window::{Window, pictures, sample};
+use super::window::{Flow, Window, pictures, sample};
 use crate::Result;
 use crate::geometry::{Affine, Rect, Size};
 use crate::tracking::Picture;
@@ -121,6 +121,16 @@ fn two_tracks_that_sam_finds_to_be_one_object_become_one() {
     );
 }
 
+/// A track with its looks on its first frame.
+fn seen_piece(scene: &Scene, window: &Window, flow: &Flow, track: &Track) -> Piece {
+    let image = pictures(&scene.video, vec![track.first()]).next().unwrap().unwrap().image;
+    let (rect, mut piece) = (track.sightings[&track.first()].rect, Piece::of(window, flow, track));
+    let crop = crate::media::resize(&image, rect, Size::square(8), crate::media::Filter::Bilinear);
+    piece.appearances =
+        vec![Appearance { embedding: Squares.embed(&crop).unwrap(), colours: Colours::of(&image, rect) }];
+    piece
+}
+
 #[test]
 fn an_object_keeps_its_id_across_cuts_and_twins_seen_together_keep_theirs() {
     let (red, blue) = ([30.0, 30.0, AWAY, AWAY, 90.0, 90.0], [AWAY, AWAY, 30.0, 30.0, AWAY, AWAY]);
@@ -128,16 +138,7 @@ fn an_object_keeps_its_id_across_cuts_and_twins_seen_together_keep_theirs() {
         (Scene::of(&[(RED, &red), (BLUE, &blue), (RED, &[AWAY, AWAY, AWAY, AWAY, 40.0, 40.0])]), Vec::new());
     for shot in [0..2, 2..4, 4..6] {
         let (window, Scan { flow, tracks }) = scan(&scene, shot.clone(), &PERFECT);
-        let image = pictures(&scene.video, vec![shot.start]).next().unwrap().unwrap().image;
-        for track in &tracks {
-            let (rect, mut piece) = (track.sightings[&shot.start].rect, Piece::of(&window, &flow, track));
-            let crop = crate::media::resize(&image, rect, Size::square(8), crate::media::Filter::Bilinear);
-            piece.appearances = vec![Appearance {
-                embedding: Squares.embed(&crop).unwrap(),
-                colours: Colours::of(&image, rect),
-            }];
-            pieces.push(piece);
-        }
+        pieces.extend(tracks.iter().map(|track| seen_piece(&scene, &window, &flow, track)));
     }
     let instances = link(&Weights::open().unwrap(), &pieces);
     assert_eq!(Vec::from_iter(instances.iter().map(Vec::len)), [2, 1, 1]);
@@ -146,10 +147,10 @@ fn an_object_keeps_its_id_across_cuts_and_twins_seen_together_keep_theirs() {
 
 #[test]
 fn a_glimpse_is_joined_to_the_track_that_begins_beside_it() {
-    let (window, Scan { flow, mut tracks }) =
-        scan(&Scene::of(&[(RED, &[20.0, 28.0, 36.0, 44.0])]), 0..4, &PERFECT);
+    let scene = Scene::of(&[(RED, &[20.0, 28.0, 36.0, 44.0])]);
+    let (window, Scan { flow, mut tracks }) = scan(&scene, 0..4, &PERFECT);
     let rest = Track { sightings: tracks[0].sightings.split_off(&1), ..tracks[0].clone() };
-    let pieces = [&tracks[0], &rest].map(|track| Piece::of(&window, &flow, track));
+    let pieces = [&tracks[0], &rest].map(|track| seen_piece(&scene, &window, &flow, track));
     assert_eq!(link(&Weights::open().unwrap(), &pieces), [[0, 1]]);
 }
 

@@ -34,8 +34,9 @@ const EDGE_FRAMES: usize = 7;
 const MIDDLE_FRAMES: usize = 4;
 /// Of one span.
 const MOST_LOOKS: usize = 5;
-/// An edge is set once it is known to within this.
+/// An edge is set once it is known to within so many seconds, or to this share of a longer span.
 const PRECISION_S: f64 = 0.2;
+const PRECISION_SHARE: f64 = 0.1;
 
 #[derive(Deserialize, JsonSchema)]
 struct Overview {
@@ -231,10 +232,12 @@ impl Search<'_> {
     /// Looks at all of a candidate, and then at its edges until they are set.
     fn refine(&self, candidate: &mut Candidate) -> Result<()> {
         let rate = self.context.clip.video.rate();
-        let precision = ((PRECISION_S * rate) as usize).max(1);
-        let steps_in_doubt = |edge: Edge| edge.inside.abs_diff(edge.outside).div_ceil(precision);
         for look in 0..MOST_LOOKS {
             let Candidate { start, end, .. } = *candidate;
+            let precision =
+                (PRECISION_S * rate).max(PRECISION_SHARE * start.inside.abs_diff(end.inside) as f64);
+            let steps_in_doubt =
+                |edge: Edge| edge.inside.abs_diff(edge.outside).div_ceil((precision as usize).max(1));
             let frames = if look == 0 {
                 spread(between(start.outside, end.outside), CLOSER_FRAMES)
             } else if steps_in_doubt(start) <= 1 && steps_in_doubt(end) <= 1 {

@@ -34,6 +34,8 @@ pub struct Measures {
     pub contrast: f32,
     /// The probability that the cue holds, where the measure is one.
     pub holds: f32,
+    /// For a cue about the start or the end: the share of the video between that and the candidate's time in view.
+    pub gap: f32,
 }
 
 pub struct MeasuredCue {
@@ -63,18 +65,34 @@ fn family(test: &Test) -> Family {
     }
 }
 
-/// What a cue's words add at each time of its period that the candidate was looked at.
+/// What a cue's words add at each time of its period that the candidate was looked at, or else at the nearest.
 fn sightings<'a>(cue: &Cue, candidate: &'a CandidateFacts) -> impl Iterator<Item = (f32, f32)> + 'a {
     let seen = cue.test.quoted().and_then(|words| candidate.sights.get(words));
     let (all, period) = (seen.map_or(&[][..], |seen| &seen.added), cue.period);
-    all.iter().copied().filter(move |&(time_s, _)| candidate.path.is_during(time_s, period))
+    let nearest = if period == Period::End { all.last() } else { all.first() };
+    all.iter().filter(move |one| candidate.path.is_during(one.0, period) || Some(*one) == nearest).copied()
+}
+
+/// A `path` over its own time in view, and the share of the video by which that misses a `period`.
+fn in_own_time(path: &Trajectory, period: Period) -> Option<(Trajectory, f32)> {
+    let (from_s, to_s) = (path.points.first()?.time_s, path.points.last()?.time_s);
+    let (start_s, end_s) = (path.times_s.first()?, path.times_s.last()?);
+    let missed_s = match period {
+        Period::Whole => return None,
+        Period::Start => from_s - start_s,
+        Period::End => end_s - to_s,
+    };
+    Some((path.between(from_s, to_s), missed_s / (end_s - start_s).max(1e-3)))
 }
 
 /// A relation to whichever of the `others` it holds best for.
 fn relate(relation: Relation, path: &Trajectory, others: &[&Trajectory], period: Period) -> Series {
+    let is_itself = |other: &Trajectory| {
+        path.points.iter().all(|own| other.at(own.time_s).is_some_and(|theirs| theirs.rect == own.rect))
+    };
     let measured = others
         .iter()
-        .filter(|other| !std::ptr::eq(**other, path))
+        .filter(|other| !is_itself(other))
         .map(|other| measure::relation(relation, path, other, period));
     let strength = |series: &Series| series.mean().unwrap_or(f32::MIN);
     measured.max_by(|a, b| strength(a).total_cmp(&strength(b))).unwrap_or_default()
@@ -124,7 +142,7 @@ fn measures(
     series: Option<&Series>,
 ) -> Measures {
     let (sign, neutral) =
-        (if cue.negated { -1.0 } else { 1.0 }, Measures { score: 0.0, contrast: 1.0, holds: 1.0 });
+        (if cue.negated { -1.0 } else { 1.0 }, Measures { score: 0.0, contrast: 1.0, holds: 1.0, gap: 0.0 });
     match &cue.test {
         Test::Sight(sight, words) => {
             let logits = || sightings(cue, candidate).map(|(_, logits)| logits);
@@ -192,7 +210,28 @@ impl Cue {
     }
 
     /// `None` where nothing can check it: its sound was not listened for, or the thing that it names was not found.
+    ///
+    /// In "comes in from the right", the start is the object's own. So a period is taken from each candidate's time in
+    /// view, and the judge is told how far that lies from the video's.
     pub fn measure(&self, candidates: &[CandidateFacts], landmarks: &Landmarks) -> Option<MeasuredCue> {
+        let is_own = !self.test.is_heard()
+            && !matches!(self.test, Test::Event(Event::Enters | Event::Leaves))
+            && family(&self.test) != Family::Pace;
+        let own = Vec::from_iter(
+            candidates.iter().map(|one| in_own_time(one.path, self.period).filter(|_| is_own)),
+        );
+        let candidates = Vec::from_iter(candidates.iter().zip(&own).map(|(one, own)| CandidateFacts {
+            path: own.as_ref().map_or(one.path, |(path, _)| path),
+            ..one.clone()
+        }));
+        let mut measured = self.measure_as_given(&candidates, landmarks)?;
+        for (measures, own) in measured.each.iter_mut().zip(&own) {
+            measures.gap = own.as_ref().map_or(0.0, |(_, gap)| *gap);
+        }
+        Some(measured)
+    }
+
+    fn measure_as_given(&self, candidates: &[CandidateFacts], landmarks: &Landmarks) -> Option<MeasuredCue> {
         let family = family(&self.test);
         let is_found = |name: &str| landmarks.get(name).is_some_and(|others| !others.is_empty());
         let is_unheard =

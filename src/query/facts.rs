@@ -38,6 +38,7 @@ pub struct Sighting {
 }
 
 /// One tracked object, and what was measured of it.
+#[derive(Clone)]
 pub struct CandidateFacts<'a> {
     pub path: &'a Trajectory,
     /// The probability that it is of the subject's kind.

@@ -69,7 +69,9 @@ fn finding(
         }
         _ if found.incomplete.is_some() => found.incomplete.clone(),
         _ if wanted.may_be_unheard(context, &context.clip.range, sense)? => {
-            Some(format!("\"{words}\" was not found, but its sound cannot be ruled out"))
+            let damaged =
+                sound_warnings::obstacles(context)?.into_iter().find(|one| one == sound_warnings::DAMAGED);
+            damaged.or(Some(format!("\"{words}\" was not found, but its sound cannot be ruled out")))
         }
         _ => None,
     };

@@ -29,7 +29,6 @@ pub(crate) struct Marks {
     boxes: Vec<BoxMark>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     points: Vec<PointMark>,
-    /// Also follow the other things on each box's frame that look like it.
     #[serde(default, skip_serializing_if = "std::ops::Not::not")]
     pub more_like: bool,
 }

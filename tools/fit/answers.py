@@ -69,7 +69,7 @@ def main() -> None:
             sign: round(own + fitted[sign.split("/")[0]] * ("/" in sign), 3) for sign, own in fitted.items()
         }
         destination("answers.json", held_out, "folds").write_text(json.dumps(whole, indent=1) + "\n")
-        for at in np.nonzero(is_held_out)[0]:
+        for at in np.flatnonzero(np.array(is_held_out)):
             values, right = choices[at]
             unlooked, chances = softmax(values @ (weights * is_measured)), softmax(values @ weights)
             chances = unlooked if unlooked.max() >= CLOSE_CALL else chances

@@ -120,6 +120,6 @@ def softmax_fit(choices: Sequence[tuple[Floats, Floats]], begun: Floats, pull: F
             scores = rows @ weights
             total += logsumexp(scores) * shares.sum() - shares @ scores
             slope += (softmax(scores) * shares.sum() - shares) @ rows
-        return total, slope
+        return float(total), slope
 
     return np.array(minimize(loss, begun, jac=True).x).round(3)

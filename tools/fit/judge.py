@@ -10,6 +10,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 
 import judge_data
+import judge_motion
 import judge_ranker
 import numpy as np
 import torch
@@ -24,6 +25,8 @@ from torch.nn.functional import binary_cross_entropy_with_logits, pad
 WEIGHTS = {"pictures": 1.0, "clips": 2.5, "all": 1.0, "made": 1.0}
 # How strongly weights are drawn to where they began, and a family's to all families'.
 PULLS = {"change": 1.0, "own": 4.0, "activity.weight": 1.0, "wearer.weight": 2.0}
+# Calling absent what is there is so many times worse than finding what is not, since nobody looks at it again.
+MISS = 1.8
 CLOSE_CALL = 0.7
 
 
@@ -89,7 +92,7 @@ def loss(judged: Judgement, batch: Batch) -> Tensor:
     picks = is_single * choice + (1 - is_single) * (choice / 2 + members / counted.sum(1).sqrt())
     # A target without a candidate is still there.
     none = binary_cross_entropy_with_logits(judged.none, batch.is_none, reduction="none")
-    return (batch.weights * (is_found * picks + none)).sum()
+    return (batch.weights * (is_found * picks + none * (MISS - (MISS - 1) * batch.is_none))).sum()
 
 
 def train(begun: Judge, examples: list[Example], steps: int) -> Judge:
@@ -183,7 +186,8 @@ def report(judge: Judge, held_out: list[Outcome]) -> None:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--steps", type=int, default=60)
-    steps, examples, begun = parser.parse_args().steps, judge_data.load(), Judge()
+    steps, begun = parser.parse_args().steps, Judge()
+    examples = judge_data.load() + judge_motion.movements()
     begun.ranker = judge_ranker.trained()
     judges: dict[int | None, Judge] = {}
     held_out = []

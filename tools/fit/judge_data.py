@@ -36,20 +36,19 @@ class Example:
     def meant(self) -> list[int]:
         return [at for own in self.targets for at in own]
 
-    def without(self, gone: list[int], kind: str, weight: float) -> "Example | None":
-        """The same sentence where those candidates are not there, so that nothing fits."""
-        kept = [at for at in range(len(self.inputs["rows"])) if at not in gone]
+    def only(self, kept: list[int]) -> "Example":
+        """The same sentence among those candidates alone, of which none is meant."""
         inputs = self.inputs | {
             "rows": self.inputs["rows"][kept],
             "inside": self.inputs["inside"][kept][:, kept],
             "measures": self.inputs["measures"][:, kept],
             "ahead": self.inputs["ahead"][:, kept][:, :, kept],
         }
-        return (
-            replace(self, source="made", kind=kind, inputs=inputs, targets=[], peers=[], weight=weight)
-            if kept
-            else None
-        )
+        return replace(self, source="made", inputs=inputs, targets=[], peers=[])
+
+    def without(self, gone: list[int], kind: str, weight: float) -> "Example | None":
+        kept = [at for at in range(len(self.inputs["rows"])) if at not in gone]
+        return replace(self.only(kept), kind=kind, weight=weight) if kept else None
 
 
 def measured(name: str, asked: list[Json]) -> list[tuple[Json, Json]]:

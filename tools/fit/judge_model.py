@@ -54,6 +54,8 @@ SENTENCE = 384
 NEVER = -1e4
 # Something that is to be hidden is picked down to this probability, since a miss is the worse error.
 HIDING = 0.05
+# Where a number is asked for, it is made up with those down to this probability, and not with another kind of thing.
+FEWER = 0.05
 # What it gains in log-odds where all are wanted: a stray one among them does not make the result wrong.
 LOCATED = 4.0
 # What SigLIP counts for where the detector does not name the kind. The pictures cannot teach this: they are COCO's,
@@ -145,7 +147,8 @@ class Given:
         self.is_negated, self.ranks, self.skipped = (one[..., None] for one in others.unbind(-1))
         self.is_cue, self.is_plain = self.families.sum(-1, keepdim=True), (self.skipped == 0).float()
         self.is_bare = 1 - self.is_cue.amax(1)
-        self.score, contrast, holds, self.has_rank = inputs["measures"].unbind(-1)
+        self.score, contrast, holds, self.has_rank, self.gap = inputs["measures"].unbind(-1)
+        self.gap, self.cues = (8 * self.gap).log1p(), self.is_cue.sum(1, keepdim=True).clamp(min=1).log()
         self.contrast, self.holds = ((contrast + 0.02) / 1.02).log(), ((holds + 0.005) / 1.005).log()
 
     def __getitem__(self, column: str) -> Tensor:
@@ -196,6 +199,7 @@ class Judge(nn.Module):
         self.passes, self.matters = Weights(3.0, 2.0), Weights(3.0, 0.7)
         self.lag, self.contrast, self.rank = ByFamily(0.3), ByFamily(0.4), ByFamily(1.5)
         self.slope, self.offset, self.holds = ByFamily(1.0), ByFamily(1.0, False), ByFamily(0.3)
+        self.unseen, self.trust = Weights(-1.0, 0.5), ByFamily(0.0, False)
         self.activity, self.wearer = nn.Linear(SENTENCE, 1, bias=False), nn.Linear(SENTENCE, 1, bias=False)
         nn.init.zeros_(self.wearer.weight)
         nn.init.zeros_(self.activity.weight)
@@ -206,7 +210,7 @@ class Judge(nn.Module):
             Weights(-0.3, 0.0, 0.0, 0.0, 0.0),
         )
         self.doubt_holds, self.doubt_contrast, self.doubt_rank = ByFamily(0.5), ByFamily(0.5), ByFamily(0.5)
-        self.doubt_pace = ByFamily(0.0, False)
+        self.doubt_pace, self.doubt_trust = ByFamily(0.0, False), ByFamily(0.0, False)
         # Fitted afterwards, on held-out folds.
         self.register_buffer("if_found", torch.zeros(7))
         self.register_buffer("if_absent", torch.tensor([0.0, 1.0]))
@@ -228,7 +232,7 @@ class Judge(nn.Module):
         size = lag(given.area + given.in_view, peers)
         belongs = self.passes(1, fit - fit.amax(-1, keepdim=True)).sigmoid() * self.matters(1, size).sigmoid()
         off = places_off(given, belongs)
-        cues = filters + self.is_active(given) - self.rank(given.families) * off
+        cues = filters + self.is_active(given) - self.rank(given.families) * off * self.trusted(given)
         place, prominence = self.is_in_place(given, belongs), self.is_prominent(given, peers)
         terms = torch.cat([torch.stack([kind + sort, suits, place, prominence], 1), cues], 1)
         totals = terms.sum(1)
@@ -312,14 +316,20 @@ class Judge(nn.Module):
         odds = self.slope(given.families) * given.score + self.offset(given.families)
         return logsigmoid(odds).clamp(min=-8) * given.is_plain
 
+    def trusted(self, given: Given) -> Tensor:
+        """A cue that stands alone must be what singles the target out. One of many may be a misreading."""
+        return (self.trust(given.families) * given.cues).exp()
+
     def filters(self, given: Given, peers: Tensor) -> Tensor:
         """What each cue counts for, apart from any ranking."""
-        return given.is_cue * (
+        measured = (
             self.lag(given.families) * lag(given.score, peers[:, None]) * given.is_plain
             + self.holds(given.families) * self.is_met(given)
             + self.contrast(given.families) * given.contrast
-            + given.holds
         )
+        # Beside an event, such as coming in, the start that is meant is often the thing's own.
+        unseen = self.unseen(given.gap, given.gap * given.is_of("event").amax(1, keepdim=True))
+        return given.is_cue * (self.trusted(given) * measured + unseen + given.holds)
 
     def is_active(self, given: Given) -> Tensor:
         """How well its pace suits an action."""
@@ -360,10 +370,8 @@ class Judge(nn.Module):
     def failures(self, given: Given, off: Tensor) -> Tensor:
         """What each cue adds to them."""
         # How much a measure that fails can tell depends on how lively the thing is.
-        telling = (
-            self.doubt_holds(given.families)
-            * (self.doubt_pace(given.families) * given.pace.clamp(max=2)).exp()
-        )
+        lively, alone = self.doubt_pace(given.families), self.doubt_trust(given.families)
+        telling = self.doubt_holds(given.families) * (lively * given.pace.clamp(max=2) + alone * given.cues).exp()
         return given.is_cue * (
             self.doubt_rank(given.families) * off * (1 - given.is_plain)
             - telling * self.is_met(given)
@@ -380,9 +388,8 @@ class Judge(nn.Module):
         chances = torch.where(wanted == 1, totals.softmax(-1), judged.members.sigmoid())
         is_located = rows[..., COLUMNS.index("is_located")]
         least = 0.5 + (HIDING - 0.5) * is_located
-        # Finding fewer than were asked for is better than making up the number with another kind of thing.
         several = torch.where(
-            wanted == 0, (chances > least).float(), ((rank < wanted) & (chances > 0.25)).float()
+            wanted == 0, (chances > least).float(), ((rank < wanted) & (chances > FEWER)).float()
         )
         picked = torch.maximum(several, (rank == 0).float())
         each = picked * chances + (1 - picked) * (1 - chances)
@@ -421,7 +428,7 @@ class Judge(nn.Module):
         return judged.terms, probabilities, picked, judged.doubts, chances
 
     def save(self, path: object) -> None:
-        shapes = [(3, len(COLUMNS)), (3, 3), (2, len(FAMILIES) + 3), (2, 3, 4), (2, 3, 3), (SENTENCE,), (1,)]
+        shapes = [(3, len(COLUMNS)), (3, 3), (2, len(FAMILIES) + 3), (2, 3, 5), (2, 3, 3), (SENTENCE,), (1,)]
         axes = [
             ["candidates"],
             ["candidates"] * 2,

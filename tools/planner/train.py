@@ -8,8 +8,8 @@ from pathlib import Path
 import torch
 from augment import joined, ordered, recombined
 from language import Example, table
+from made_questions import options, questions
 from model import Planner
-from questions import options, questions
 
 ROOT = Path(__file__).parents[2]
 BATCH = 32

@@ -120,6 +120,7 @@ pub fn inputs(contest: &Contest, cues: &[(&Cue, MeasuredCue)]) -> Vec<Input> {
                 own.contrast,
                 own.holds,
                 f32::from(rivals.is_some()),
+                own.gap,
             ]);
             ahead.extend(rivals.unwrap_or_else(|| vec![0.0; count]));
         }
@@ -137,7 +138,7 @@ pub fn inputs(contest: &Contest, cues: &[(&Cue, MeasuredCue)]) -> Vec<Input> {
         input("rows", &[count, rows.len() / count], rows),
         input("inside", &[count, count], inside),
         input("sorts", &[slots, FAMILIES + 3], sorts),
-        input("measures", &[slots, count, 4], measures),
+        input("measures", &[slots, count, 5], measures),
         input("ahead", &[slots, count, count], ahead),
         input("sentence", &[crate::kinds::Sentences::WIDTH], contest.words.embedding.clone()),
         input("wanted", &[1], vec![wanted]),

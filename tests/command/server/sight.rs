@@ -154,7 +154,11 @@ async fn a_plain_sentence_costs_three_calls_and_stock_reasons_are_marked() {
         Vec::from_iter(events(job, "thought").iter().map(|thought| thought["by"].clone())),
         ["policy"; 3]
     );
-    assert!(console.contains("policy   The masks are ready.") && !console.contains("thought  "));
+    assert!(
+        console.contains("policy   ")
+            && console.contains("The work is done.")
+            && !console.contains("thought  ")
+    );
 }
 
 #[tokio::test]
