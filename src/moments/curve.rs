@@ -129,25 +129,33 @@ impl Curve {
         })
     }
 
-    /// The probability that the action happens in a `span`. Where tracks can show it, they did so with a `strength`.
-    pub fn score(&self, weights: &Weights, span: &Span, strength: Option<f32>) -> f32 {
+    /// The mean of some of the curve's `values` in a `span` and its aftermath.
+    fn usual(&self, values: &[f32], span: &Span) -> f32 {
         let first = self.edges_s.partition_point(|edge| *edge <= span.start_s).clamp(1, self.lead.len()) - 1;
         let end = self
             .edges_s
             .partition_point(|edge| *edge < span.end_s + AFTERMATH_S)
             .clamp(first + 1, self.lead.len());
-        let usual =
-            |values: &[f32]| mean(values[first..end].iter().copied()).unwrap_or(0.0).clamp(-12.0, 12.0) / 4.0;
+        mean(values[first..end].iter().copied()).unwrap_or(0.0)
+    }
+
+    /// The probability that the action happens in a `span`. Where tracks can show it, they did so with a `strength`.
+    pub fn score(&self, weights: &Weights, span: &Span, strength: Option<f32>) -> f32 {
+        sigmoid(self.log_odds(weights, span, strength))
+    }
+
+    fn log_odds(&self, weights: &Weights, span: &Span, strength: Option<f32>) -> f32 {
+        let scaled = |values: &[f32]| self.usual(values, span).clamp(-12.0, 12.0) / 4.0;
         let features = [
             1.0,
-            usual(&self.lead),
-            usual(&self.close_lead),
-            usual(&self.over_nouns),
+            scaled(&self.lead),
+            scaled(&self.close_lead),
+            scaled(&self.over_nouns),
             f32::from(strength.is_some()),
             strength.map_or(0.0, |strength| strength.clamp(0.1, 4.0).ln()),
         ];
         tracing::trace!(target: "referent::moments", "{}", json!({ "happens": features, "span": span }));
-        sigmoid(dot(&weights.happens, &features))
+        dot(&weights.happens, &features)
     }
 
     /// The spans that stand out most, which do not overlap and cross no cut. None is scored above a better one.
@@ -176,7 +184,11 @@ impl Curve {
             {
                 let span = Span { start_s, end_s, score: 0.0, heard: false };
                 let most = spans.last().map_or(1.0, |better| better.score.next_down());
-                spans.push(Span { score: self.score(weights, &span, strength).min(most), ..span });
+                // The weights are fitted to best spans. A lesser one also loses the logits by which it is behind.
+                let best_lead = self.usual(&self.lead, spans.first().unwrap_or(&span));
+                let behind = (best_lead - self.usual(&self.lead, &span)).max(0.0);
+                let score = sigmoid(self.log_odds(weights, &span, strength) - behind);
+                spans.push(Span { score: score.min(most), ..span });
             }
         }
         spans
@@ -198,8 +210,10 @@ mod tests {
             change: vec![-3.0; 60],
             lead: lead.clone(),
         };
-        let [whole, edited] = [60, 42].map(|cut| curve(cut).spans(&Weights::open().unwrap(), None));
-        assert_eq!((whole[0].start_s, whole[0].end_s, edited[0].end_s), (15.0, 22.0, 21.0));
+        let [whole, edited] = [60, 40].map(|cut| curve(cut).spans(&Weights::open().unwrap(), None));
+        // The fitted taste for a usual length may trim a sample.
+        assert!(whole[0].start_s == 15.0 && (21.5..=22.0).contains(&whole[0].end_s), "{whole:?}");
+        assert_eq!((edited[0].start_s, edited[0].end_s), (15.0, 20.0));
         assert!(whole[0].score > 0.7 && whole[1].score < 0.3, "{whole:?}");
     }
 }

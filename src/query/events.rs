@@ -167,10 +167,14 @@ impl Stay {
 
     fn episodes(&self, event: Event) -> Vec<Episode> {
         let path = &self.path;
-        let around = |time_s: f32, strength: f32| Episode {
-            from_s: (time_s - AROUND_S).max(self.from_s),
-            to_s: (time_s + AROUND_S).min(self.to_s),
-            strength,
+        // It reaches equally far each way, so that its middle keeps its time near the end of a stay too.
+        let around = |time_s: f32, strength: f32| {
+            let reach_s = AROUND_S.min(time_s - self.from_s).min(self.to_s - time_s).max(path.interval_s());
+            Episode {
+                from_s: (time_s - reach_s).max(self.from_s),
+                to_s: (time_s + reach_s).min(self.to_s),
+                strength,
+            }
         };
         let turn = |turn: Occurrence| turn.time_s.map(|time_s| around(time_s, turn.strength));
         match event {

@@ -195,7 +195,7 @@ class Judge(nn.Module):
         self.sort = Weights(0.3, 0.2, 0.2)
         self.suits = Weights(0.3, 0.0, 0.0)
         self.place = Weights(0.6, -0.2)
-        self.prominence = Weights(0.5, 0.5, -1.0, 0.0, 0.0, 0.0)
+        self.prominence = Weights(0.5, 0.5, -1.0, 0.0, 0.0, 0.0, 0.0)
         self.passes, self.matters = Weights(3.0, 2.0), Weights(3.0, 0.7)
         self.lag, self.contrast, self.rank = ByFamily(0.3), ByFamily(0.4), ByFamily(1.5)
         self.slope, self.offset, self.holds = ByFamily(1.0), ByFamily(1.0, False), ByFamily(0.3)
@@ -203,7 +203,7 @@ class Judge(nn.Module):
         self.activity, self.wearer = nn.Linear(SENTENCE, 1, bias=False), nn.Linear(SENTENCE, 1, bias=False)
         nn.init.zeros_(self.wearer.weight)
         nn.init.zeros_(self.activity.weight)
-        self.member = Weights(2.5, 1.0, 1.0, 1.0, 0.2, 0.3, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0, 1.0)
+        self.member = Weights(2.5, 1.0, 1.0, 1.0, 0.2, 0.3, 0.3, 0.0, 0.0, 0.0, 0.0, 0.0)
         self.none = Weights(-4.0, 0.0, 0.0)
         self.doubt_kind, self.doubt_words = (
             Weights(-1.0, -0.3, -0.2, -0.5, 0.0),
@@ -230,7 +230,10 @@ class Judge(nn.Module):
         # Rankings compare only those that pass: "the leftmost red car".
         fit = kind + sort + (filters * (1 - given.ranks)).sum(1)
         size = lag(given.area + given.in_view, peers)
+        # The log-probability that the subject names it. Nothing else makes up for being another kind of thing.
+        is_named = given.is_free * lag(of_kind + sort, is_there)
         belongs = self.passes(1, fit - fit.amax(-1, keepdim=True)).sigmoid() * self.matters(1, size).sigmoid()
+        belongs = belongs * is_named.exp()
         off = places_off(given, belongs)
         cues = filters + self.is_active(given) - self.rank(given.families) * off * self.trusted(given)
         place, prominence = self.is_in_place(given, belongs), self.is_prominent(given, peers)
@@ -253,8 +256,9 @@ class Judge(nn.Module):
             given["is_video"],
             (inputs["wanted"] > 1).float(),
             given.is_free * (logit(given["confidence"]) - 3),
-            given.is_free * behind(of_kind),
         )
+        chance = logsigmoid(members) + is_named - 1e-4
+        members = chance - (1 - chance.exp()).log()
         members = members + LOCATED * given["is_located"] * given.is_bare + padding
 
         # Nothing fits if even the best fails. There is a doubt for each term.
@@ -268,7 +272,7 @@ class Judge(nn.Module):
     def is_of_kind(self, given: Given, means_wearer: Tensor) -> Tensor:
         """The log-probability, from the detector where it has a label for the kind, and from SigLIP."""
         odds, is_unboxed = given["kind_log_odds"], 1 - given.is_boxed
-        labelled = self.labelled(1, odds, given["detected"], given["is_anything"])
+        labelled = self.labelled(1, odds * given["detected"], given["detected"], given["is_anything"])
         labelled = labelled + UNLABELLED * odds * given.is_undetected
         listed = UNLABELLED * odds + self.unlabelled(1, is_unboxed)
         others = given["is_listed"] * listed + (1 - given["is_listed"]) * self.unlisted(1, odds, is_unboxed)
@@ -354,6 +358,8 @@ class Judge(nn.Module):
             size * is_ranked,
             size * given["is_video"],
             off_centre * is_ranked,
+            # What comes or goes is in view for less long.
+            given.in_view * given.is_of("event").amax(1),
         )
 
     def own_doubts(self, given: Given, of_kind: Tensor, whole: Tensor, means_wearer: Tensor) -> Tensor:
@@ -371,7 +377,9 @@ class Judge(nn.Module):
         """What each cue adds to them."""
         # How much a measure that fails can tell depends on how lively the thing is.
         lively, alone = self.doubt_pace(given.families), self.doubt_trust(given.families)
-        telling = self.doubt_holds(given.families) * (lively * given.pace.clamp(max=2) + alone * given.cues).exp()
+        telling = (
+            self.doubt_holds(given.families) * (lively * given.pace.clamp(max=2) + alone * given.cues).exp()
+        )
         return given.is_cue * (
             self.doubt_rank(given.families) * off * (1 - given.is_plain)
             - telling * self.is_met(given)

@@ -29,9 +29,12 @@ MOVEMENTS = [
     "every {} that goes to the right",
     "every {} that stays still",
     "every {} that moves",
+]
+ORDERS = [
     "the first {} to appear",
     "the last {} to come in",
     "the {} that leaves first",
+    "the last {} to leave",
     "the {} that starts to move last",
 ]
 A_CLIP = 8
@@ -50,7 +53,7 @@ def asked() -> list[Json]:
         {"path": path, "text": text.format(subject), "kind": "movement"}
         for path, counts in subjects.items()
         for subject, _ in counts.most_common(1)
-        for text in chosen.sample(MOVEMENTS, A_CLIP)
+        for text in chosen.sample(MOVEMENTS, A_CLIP) + ORDERS
     ]
 
 

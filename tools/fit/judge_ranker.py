@@ -17,7 +17,7 @@ MOST_RIVALS = 10
 def embeddings(sentences: list[str]) -> Tensor:
     """As `Sentences::embedding` makes them: the mean of the start's state and each word's."""
     name, revision = pinned("minilm")
-    model = AutoModel.from_pretrained(name, revision=revision).to(torch.bfloat16)
+    model = AutoModel.from_pretrained(name, revision=revision)
     tokenizer = AutoTokenizer.from_pretrained(name, revision=revision)
     made = torch.zeros(len(sentences), model.config.hidden_size)
     for batch in torch.tensor([len(sentence) for sentence in sentences]).argsort().split(256):
@@ -28,7 +28,7 @@ def embeddings(sentences: list[str]) -> Tensor:
             [[0 if word is None else 1 / own.count(word) for word in own] for own in owners]
         )
         weights[:, 0] = 1
-        made[batch] = normalize((model(**pieces).last_hidden_state.float() * weights[..., None]).sum(1))
+        made[batch] = normalize((model(**pieces).last_hidden_state * weights[..., None]).sum(1))
     return made
 
 

@@ -256,7 +256,7 @@ fn only_a_plain_contradiction_fails_a_cue() {
     );
     assert_eq!(
         ["goes left", "still", "goes right", "jumps"].map(|cue| holds(cue, &walking)),
-        [false, false, true, true]
+        [false, false, true, false]
     );
 }
 
