@@ -391,9 +391,11 @@ class Judge(nn.Module):
     def pick(judged: Judgement, inputs: dict[str, Tensor]) -> tuple[Tensor, Tensor, Tensor]:
         """Each one's probability if anything fits, which are picked, and the signs that those picks are right."""
         wanted, rows = inputs["wanted"], inputs["rows"]
-        totals = judged.totals - 1e-4 * torch.ones_like(judged.totals).cumsum(-1)
-        rank = (totals[:, None] > totals[:, :, None]).float().sum(-1)
-        chances = torch.where(wanted == 1, totals.softmax(-1), judged.members.sigmoid())
+        scores = torch.where(wanted == 1, judged.totals, judged.members)
+        # Of two that tie, the earlier comes first.
+        scores = scores - 1e-4 * torch.ones_like(scores).cumsum(-1)
+        rank = (scores[:, None] > scores[:, :, None]).float().sum(-1)
+        chances = torch.where(wanted == 1, scores.softmax(-1), scores.sigmoid())
         is_located = rows[..., COLUMNS.index("is_located")]
         least = 0.5 + (HIDING - 0.5) * is_located
         several = torch.where(
