@@ -17,7 +17,7 @@ const MOST_LABELS: usize = 24;
 const LEAST_SCORE: f32 = 0.02;
 
 enum Weights {
-    Transformer(Checkpoint),
+    Transformer(Box<Checkpoint>),
     Graph(PathBuf),
 }
 
@@ -41,7 +41,7 @@ impl Tagger {
         let published = || {
             Self::new(
                 &runtime.store.file(MODEL, CONFIG)?,
-                Weights::Transformer(runtime.checkpoint(MODEL)?),
+                Weights::Transformer(runtime.checkpoint(MODEL)?.into()),
                 runtime,
             )
         };
@@ -58,7 +58,7 @@ impl Tagger {
                 }
                 let weights = match graph.is_file() {
                     true => Weights::Graph(graph),
-                    false => Weights::Transformer(Checkpoint::in_folder(folder)?),
+                    false => Weights::Transformer(Checkpoint::in_folder(folder)?.into()),
                 };
                 Self::new(&folder.join(CONFIG), weights, runtime).map(Ok)
             }
