@@ -83,11 +83,14 @@ impl Description {
             target.count = Count::All;
         }
         // What has no subject, as "opening a door", is done by someone.
-        if action.is_some() && context.kinds.kind(&target.subject)?.is_anything() {
+        let has_subject = !context.kinds.kind(&target.subject)?.is_anything();
+        if action.is_some() && !has_subject {
             target.subject = "person".into();
             words = format!("person {}", words.trim_start_matches("object "));
         }
         let is_heard = sound.is_some();
+        // That a thing is in view does not show that it makes a sound, so frames weigh that as an action.
+        let action = action.or(sound.clone().filter(|_| has_subject));
         let words = sound.filter(|_| !words.contains(' ')).unwrap_or(words);
         Ok(Self { given: text.into(), words, subject, event, action, is_heard })
     }
@@ -297,6 +300,7 @@ pub fn locate(
     let (from_s, to_s) = context.clip.times(within);
     for (wanted, seen) in all.iter().zip(&mut found) {
         let heard = context.hearing.sound_spans(&context.clip.video, from_s, to_s, &wanted.words)?;
+        let decides = wanted.is_heard && heard.is_some();
         // A tagger shares its belief among related labels, so a quarter of it is already a match.
         let span = |(start_s, end_s, score): (f64, f64, f32)| Span {
             start_s,
@@ -305,7 +309,7 @@ pub fn locate(
             heard: true,
         };
         let heard = Located::new(Source::Sound, heard.into_iter().flatten().map(span).collect());
-        if heard.best() > seen.best() {
+        if decides || heard.best() > seen.best() {
             *seen = heard;
         }
     }
