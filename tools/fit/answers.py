@@ -6,7 +6,8 @@ It prints each set's score on folds that hold out whole footage, with and withou
 import json
 
 import numpy as np
-from common import FOLDS, Floats, Json, destination, fold, footage, items, logs, softmax_fit
+from common import FOLDS, Floats, Json, destination, fold, footage, items, logs
+from linear import softmax_fit
 from scipy.special import softmax
 
 SETS = ("clip-questions", "questions")

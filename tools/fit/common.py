@@ -11,8 +11,6 @@ from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
-from scipy.optimize import minimize
-from scipy.special import logsumexp, softmax
 
 ROOT = Path(__file__).parents[2]
 REAL = ROOT.parent / "shared" / "real"
@@ -108,18 +106,3 @@ def logs(name: str, asked: Sequence[Json], log: str) -> list[list[Json]]:
             with path.open("a") as file:
                 print(json.dumps([key, known[key]]), file=file)
     return [known[key] for key in keys]
-
-
-def softmax_fit(choices: Sequence[tuple[Floats, Floats]], begun: Floats, pull: Floats) -> Floats:
-    """The weights of the features of each choice's rows that best give its shares. A `pull` draws each to `begun`."""
-
-    def loss(weights: Floats) -> tuple[float, Floats]:
-        away = weights - begun
-        total, slope = away @ (pull @ away) / 2, pull @ away
-        for rows, shares in choices:
-            scores = rows @ weights
-            total += logsumexp(scores) * shares.sum() - shares @ scores
-            slope += (softmax(scores) * shares.sum() - shares) @ rows
-        return float(total), slope
-
-    return np.array(minimize(loss, begun, jac=True).x).round(3)

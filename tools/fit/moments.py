@@ -7,7 +7,8 @@ import json
 import random
 
 import numpy as np
-from common import FOLDS, Floats, Json, destination, fold, footage, iou, items, logs, softmax_fit
+from common import FOLDS, Floats, Json, destination, fold, footage, iou, items, logs
+from linear import softmax_fit
 
 Choice = tuple[Floats, Floats]
 
