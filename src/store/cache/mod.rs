@@ -29,7 +29,7 @@ const TALLY: &str = ".referent-tally";
 const SIGNATURE: &[u8] = b"referent cache\0";
 
 /// These do not depend on the video, so nearly every command finds them.
-const ABOUT_WORDS: [&str; 2] = ["text-embeddings", "prompt-prefixes"];
+const ABOUT_WORDS: [&str; 3] = ["text-embeddings", "prompt-prefixes", "pieces"];
 
 static FIRST_OPENED: LazyLock<SystemTime> = LazyLock::new(SystemTime::now);
 static INHERITED: AtomicUsize = AtomicUsize::new(0);
