@@ -112,7 +112,7 @@ impl QuestionState {
             }
             Ask::Duration => {
                 self.weigh_seconds(covered(&spans))?;
-                self.propose(format!("{:.1} s", covered(&spans)), sure);
+                self.propose(format!("{:.1} s", covered(&spans)), sure * found.placed);
             }
             Ask::When => {
                 self.weigh_seconds(spans[0].start_s)?;
@@ -122,7 +122,7 @@ impl QuestionState {
                     .map(|span| format!("{:.1} to {:.1} s", span.start_s, span.end_s));
                 let more = (spans.len() > MOST_LISTED)
                     .then(|| format!("and {} more times", spans.len() - MOST_LISTED));
-                self.propose(Vec::from_iter(listed.chain(more)).join(", "), sure);
+                self.propose(Vec::from_iter(listed.chain(more)).join(", "), sure * found.placed);
             }
             _ => {}
         }

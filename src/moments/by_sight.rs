@@ -10,7 +10,7 @@ use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
 
 use super::Span;
-use super::locate::{Description, Located, Sense, Source, locate};
+use super::locate::{Description, Located, Sense, Source, listen_and_look};
 use crate::context::Context;
 use crate::geometry::spread;
 use crate::ids::FrameIndex;
@@ -332,30 +332,26 @@ fn look_for(context: &Context, model: &dyn Model, description: &str) -> Result<L
     Ok(Located { incomplete, ..Located::new(Source::VisionModel, spans_of(context, found)) })
 }
 
-/// For each description, when it is heard, or else when a strong vision `model` sees it.
+/// For each description, when it is heard, or when a strong vision `model` sees it.
 pub fn locate_by_sight(
     context: &Context,
     model: &dyn Model,
     all: &[Description],
     sense: Sense,
 ) -> Result<Vec<Located>> {
-    let heard = match sense {
-        Sense::Sight => Vec::new(),
-        _ => locate(context, &mut context.candidates(), &context.clip.range, all, Sense::Sound)?,
-    };
-    let mut found = Vec::<Located>::new();
-    for (at, wanted) in all.iter().enumerate() {
-        let heard = heard.get(at).filter(|heard| heard.best() >= context.threshold.unwrap_or(0.5));
-        // A server that has stopped answering is not kept waiting on for each name.
-        let outage = found
-            .iter()
-            .filter_map(|earlier| earlier.incomplete.clone())
-            .find(|reason| reason.starts_with(NO_ANSWER));
-        found.push(match (heard, outage) {
-            (Some(heard), _) => heard.clone(),
-            (None, None) => look_for(context, model, &wanted.given)?,
-            (None, incomplete) => Located { incomplete, ..Located::new(Source::VisionModel, Vec::new()) },
-        });
-    }
-    Ok(found)
+    listen_and_look(context, &context.clip.range, all, sense, |open| {
+        let mut found = Vec::<Located>::new();
+        for wanted in open {
+            // A server that has stopped answering is not kept waiting on for each name.
+            let outage = found
+                .iter()
+                .filter_map(|earlier| earlier.incomplete.clone())
+                .find(|reason| reason.starts_with(NO_ANSWER));
+            found.push(match outage {
+                None => look_for(context, model, &wanted.given)?,
+                incomplete => Located { incomplete, ..Located::new(Source::VisionModel, Vec::new()) },
+            });
+        }
+        Ok(found)
+    })
 }

@@ -1,5 +1,5 @@
 //! An action's score over time, from whole frames and close views, and the spans that stand out in it.
-//! `tools/fit/moments.py` fits the weights.
+//! `tools/fit/moments.py` fits the weights. The measures share one, since a few videos cannot tell them apart.
 
 use std::ops::Range;
 
@@ -9,7 +9,7 @@ use serde_json::json;
 use super::Span;
 use crate::Result;
 use crate::context::Context;
-use crate::geometry::{Mask, Rect, mean, sigmoid, spread};
+use crate::geometry::{Mask, Rect, log_sum_exp, mean, sigmoid, spread};
 use crate::ids::{CandidateId, FrameIndex};
 use crate::instances::{Instances, Sample};
 use crate::runtime::Fitted;
@@ -21,6 +21,8 @@ const LONGEST_S: f64 = 30.0;
 /// What an action has brought about shows for so long after it.
 const AFTERMATH_S: f64 = 1.0;
 const MOST_SPANS: usize = 12;
+/// Spans with this IoU are the same answer.
+const ALIKE: f64 = 0.5;
 
 #[derive(Deserialize)]
 pub struct Weights {
@@ -139,59 +141,62 @@ impl Curve {
         mean(values[first..end].iter().copied()).unwrap_or(0.0)
     }
 
-    /// The probability that the action happens in a `span`. Where tracks can show it, they did so with a `strength`.
-    pub fn score(&self, weights: &Weights, span: &Span, strength: Option<f32>) -> f32 {
-        sigmoid(self.log_odds(weights, span, strength))
+    /// The probability that the action happens in a `span`. Where tracks can show it, theirs is `tracked`.
+    pub fn score(&self, weights: &Weights, span: &Span, tracked: Option<f32>) -> f32 {
+        sigmoid(self.log_odds(weights, span, tracked))
     }
 
-    fn log_odds(&self, weights: &Weights, span: &Span, strength: Option<f32>) -> f32 {
+    fn log_odds(&self, weights: &Weights, span: &Span, tracked: Option<f32>) -> f32 {
         let scaled = |values: &[f32]| self.usual(values, span).clamp(-12.0, 12.0) / 4.0;
         let features = [
             1.0,
-            scaled(&self.lead),
-            scaled(&self.close_lead),
-            scaled(&self.over_nouns),
-            f32::from(strength.is_some()),
-            strength.map_or(0.0, |strength| strength.clamp(0.1, 4.0).ln()),
+            scaled(&self.lead) + scaled(&self.close_lead) + scaled(&self.over_nouns),
+            f32::from(tracked.is_some()),
+            tracked.map_or(0.0, |probability| 2.0 * probability - 1.0),
         ];
         tracing::trace!(target: "referent::moments", "{}", json!({ "happens": features, "span": span }));
         dot(&weights.happens, &features)
     }
 
-    /// The spans that stand out most, which do not overlap and cross no cut. None is scored above a better one.
-    pub fn spans(&self, weights: &Weights, strength: Option<f32>) -> Vec<Span> {
+    /// Every stretch of samples that crosses no cut, with the log-odds that its edges are the action's. Best first.
+    fn stretches(&self, weights: &Weights) -> Vec<(Span, f32)> {
         let curves = [&self.lead, &self.close_lead, &self.change].map(|values| standardised(values));
         let mut all = Vec::new();
         for first in 0..self.lead.len() {
             for last in (first..self.lead.len()).take_while(|last| self.shots[*last] == self.shots[first]) {
-                let times = (self.edges_s[first], self.edges_s[last + 1]);
-                let [lead, close_lead, change] = curves.each_ref().map(|curve| {
-                    curve[first..=last].iter().sum::<f32>() / ((last - first + 1) as f32).sqrt()
-                });
-                let length = ((times.1 - times.0) as f32).ln();
-                all.extend(
-                    (times.1 - times.0 <= LONGEST_S)
-                        .then_some((times, [lead, close_lead, change, length, length * length])),
-                );
+                let (start_s, end_s) = (self.edges_s[first], self.edges_s[last + 1]);
+                let total: f32 = curves.iter().flat_map(|curve| &curve[first..=last]).sum();
+                let length = ((end_s - start_s) as f32).ln();
+                let features = [total / ((last - first + 1) as f32).sqrt(), length, length * length];
+                all.extend((end_s - start_s <= LONGEST_S).then_some(((start_s, end_s), features)));
             }
         }
         tracing::trace!(target: "referent::moments", "{}", json!({ "edges": all }));
-        all.sort_by(|a, b| dot(&weights.edges, &b.1).total_cmp(&dot(&weights.edges, &a.1)));
-        let mut spans = Vec::<Span>::new();
-        for ((start_s, end_s), _) in all {
-            if spans.len() < MOST_SPANS
-                && spans.iter().all(|other| other.end_s <= start_s || end_s <= other.start_s)
-            {
-                let span = Span { start_s, end_s, score: 0.0, heard: false };
+        let mut all = Vec::from_iter(all.into_iter().map(|((start_s, end_s), features)| {
+            (Span { start_s, end_s, score: 0.0, heard: false }, dot(&weights.edges, &features))
+        }));
+        all.sort_by(|a, b| b.1.total_cmp(&a.1));
+        all
+    }
+
+    /// The spans that stand out most, which do not overlap. None is scored above a better one.
+    /// With them comes the probability that the best has about the right edges, if the action happens at all.
+    pub fn spans(&self, weights: &Weights, tracked: Option<f32>) -> (Vec<Span>, f32) {
+        let (stretches, mut spans) = (self.stretches(weights), Vec::<Span>::new());
+        for (span, _) in &stretches {
+            if spans.len() < MOST_SPANS && spans.iter().all(|other| other.iou(span) == 0.0) {
                 let most = spans.last().map_or(1.0, |better| better.score.next_down());
                 // The weights are fitted to best spans. A lesser one also loses the logits by which it is behind.
-                let best_lead = self.usual(&self.lead, spans.first().unwrap_or(&span));
-                let behind = (best_lead - self.usual(&self.lead, &span)).max(0.0);
-                let score = sigmoid(self.log_odds(weights, &span, strength) - behind);
-                spans.push(Span { score: score.min(most), ..span });
+                let best_lead = self.usual(&self.lead, spans.first().unwrap_or(span));
+                let behind = (best_lead - self.usual(&self.lead, span)).max(0.0);
+                let score = sigmoid(self.log_odds(weights, span, tracked) - behind);
+                spans.push(Span { score: score.min(most), ..span.clone() });
             }
         }
-        spans
+        let alike = stretches.iter().filter(|(span, _)| span.iou(&spans[0]) >= ALIKE);
+        let total = log_sum_exp(stretches.iter().map(|(_, log_odds)| *log_odds));
+        let placed = alike.map(|(_, log_odds)| (log_odds - total).exp()).sum();
+        (spans, placed)
     }
 }
 
@@ -199,18 +204,31 @@ impl Curve {
 mod tests {
     use super::*;
 
-    #[test]
-    fn the_best_span_is_where_the_action_stands_out_and_ends_at_a_cut() {
-        let lead = Vec::from_iter((0..60).map(|at| if (30..44).contains(&at) { 7.0 } else { -2.0 }));
-        let curve = |cut: usize| Curve {
+    /// The spans of half a minute in which some samples suit the action, with a cut before one.
+    fn spans(suited: Range<usize>, cut: usize) -> (Vec<Span>, f32) {
+        let lead = Vec::from_iter((0..60).map(|at| if suited.contains(&at) { 7.0 } else { -2.0 }));
+        let curve = Curve {
             edges_s: (0..=60).map(|at| f64::from(at) / 2.0).collect(),
             shots: (0..60).map(|at| usize::from(at >= cut)).collect(),
             over_nouns: lead.clone(),
             close_lead: lead.clone(),
             change: vec![-3.0; 60],
-            lead: lead.clone(),
+            lead,
         };
-        let [whole, edited] = [60, 40].map(|cut| curve(cut).spans(&Weights::open().unwrap(), None));
+        curve.spans(&Weights::open().unwrap(), None)
+    }
+
+    #[test]
+    fn where_every_frame_suits_the_action_its_time_is_in_doubt() {
+        let (everywhere, placed) = spans(0..60, 60);
+        assert!(everywhere[0].score > 0.9 && placed < 0.3, "{everywhere:?} {placed}");
+        let (_, placed) = spans(30..44, 60);
+        assert!(placed > 0.5, "{placed}");
+    }
+
+    #[test]
+    fn the_best_span_is_where_the_action_stands_out_and_ends_at_a_cut() {
+        let [whole, edited] = [60, 40].map(|cut| spans(30..44, cut).0);
         // The fitted taste for a usual length may trim a sample.
         assert!(whole[0].start_s == 15.0 && (21.5..=22.0).contains(&whole[0].end_s), "{whole:?}");
         assert_eq!((edited[0].start_s, edited[0].end_s), (15.0, 20.0));

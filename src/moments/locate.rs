@@ -160,6 +160,8 @@ pub struct Located {
     pub spans: Vec<Span>,
     /// The probability that they are of the thing that is named.
     pub premise: f32,
+    /// The probability that the best has about the right edges, if it happens at all.
+    pub placed: f32,
     pub source: Source,
     /// Why finding nothing does not show that it never happens, if the look was partial.
     pub incomplete: Option<String>,
@@ -168,7 +170,7 @@ pub struct Located {
 impl Located {
     pub(super) fn new(source: Source, mut spans: Vec<Span>) -> Self {
         spans.sort_by(|a, b| b.score.total_cmp(&a.score));
-        Self { spans, premise: 1.0, source, incomplete: None }
+        Self { spans, premise: 1.0, placed: 1.0, source, incomplete: None }
     }
 
     pub fn best(&self) -> f32 {
@@ -208,7 +210,7 @@ impl Search<'_> {
     fn by_tracks(&mut self, wanted: &Description) -> Result<Located> {
         let (context, parts) = (self.context, self.parts(wanted)?);
         let subject = context.describe_all(&wanted.subject);
-        let (mut spans, mut premise) = (Vec::new(), 0.0_f32);
+        let (mut spans, mut premise, mut placed) = (Vec::new(), 0.0_f32, 1.0_f32);
         for part in &parts {
             let picked = Picked::of(context, self.table, &wanted.subject, &subject, part, Limits::default())?;
             let (picks, times) = (picked.verdict.picks(), context.clip.times(part));
@@ -227,14 +229,17 @@ impl Search<'_> {
                     };
                     let score = curve
                         .as_ref()
-                        .map_or(span.score, |curve| curve.score(self.weights, &span, Some(episode.strength)));
+                        .map_or(span.score, |curve| curve.score(self.weights, &span, Some(span.score)));
                     // Those of a more doubtful pick count for less.
                     spans.push(Span { score: score * judged.score / best, ..span });
                 }
             }
             if let Some(curve) = curve.filter(|_| spans.len() == known) {
                 // Tracks that show no such event speak against it, and no tracks do not.
-                spans.extend(curve.spans(self.weights, wanted.event().and(picks.first()).map(|_| 0.0)));
+                let tracked = wanted.event().and(picks.first()).map(|_| 0.0);
+                let (own, is_placed) = curve.spans(self.weights, tracked);
+                spans.extend(own);
+                placed = placed.min(is_placed);
             }
             let presence = picked.verdict.presence.filter(|_| !picks.is_empty() && !wanted.singles_out());
             premise = premise.max(presence.unwrap_or(picked.confidence()));
@@ -242,7 +247,7 @@ impl Search<'_> {
         let source = if wanted.action.is_some() { Source::Action } else { Source::Tracks };
         let incomplete = (parts != [self.within.clone()])
             .then(|| format!("\"{}\" was not found, but not all of the video was tracked", wanted.words));
-        Ok(Located { premise, incomplete, ..Located::new(source, spans) })
+        Ok(Located { premise, placed, incomplete, ..Located::new(source, spans) })
     }
 
     /// An action, by whole frames alone, where they were `sighted` to match it.
@@ -268,7 +273,7 @@ impl Search<'_> {
         Ok(!kind.is_scenery() && (wanted.event.is_some() || wanted.singles_out() || is_cheap))
     }
 
-    fn seen(&mut self, all: &[Description]) -> Result<Vec<Located>> {
+    fn seen(&mut self, all: &[&Description]) -> Result<Vec<Located>> {
         let are_tracked = all.iter().map(|wanted| self.is_tracked(wanted)).collect::<Result<Vec<_>>>()?;
         let untracked = all.iter().zip(&are_tracked).filter(|(_, is_tracked)| !**is_tracked);
         let words = Vec::from_iter(untracked.map(|(wanted, _)| wanted.words.as_str()));
@@ -278,8 +283,46 @@ impl Search<'_> {
             (false, Some(_)) => self.by_frames(wanted, sighted.next().unwrap_or_default()),
             (false, None) => Ok(Located::new(Source::Frames, sighted.next().unwrap_or_default())),
         };
-        all.iter().zip(are_tracked).map(one).collect()
+        all.iter().copied().zip(are_tracked).map(one).collect()
     }
+}
+
+/// Where it is heard `within` some frames, if the tagger knows such a sound.
+fn listen(context: &Context, wanted: &Description, within: &Range<FrameIndex>) -> Result<Option<Located>> {
+    let (from_s, to_s) = context.clip.times(within);
+    let heard = context.hearing.sound_spans(&context.clip.video, from_s, to_s, &wanted.words)?;
+    // A tagger shares its belief among related labels, so a quarter of it is already a match.
+    let span =
+        |(start_s, end_s, score): (f64, f64, f32)| Span { start_s, end_s, score: score.sqrt(), heard: true };
+    Ok(heard.map(|heard| Located::new(Source::Sound, heard.into_iter().map(span).collect())))
+}
+
+/// Listens first, and then `look`s for the descriptions that sound does not decide. The better score counts.
+pub(super) fn listen_and_look(
+    context: &Context,
+    within: &Range<FrameIndex>,
+    all: &[Description],
+    sense: Sense,
+    look: impl FnOnce(&[&Description]) -> Result<Vec<Located>>,
+) -> Result<Vec<Located>> {
+    let listens = sense != Sense::Sight && context.hears();
+    let (mut found, mut open) = (Vec::new(), Vec::new());
+    for (at, wanted) in all.iter().enumerate() {
+        let heard = if listens { listen(context, wanted, within)? } else { None };
+        let is_decided = sense == Sense::Sound || wanted.is_heard && heard.is_some();
+        open.extend((!is_decided).then_some(at));
+        found.push(heard.unwrap_or(Located::new(Source::Sound, Vec::new())));
+    }
+    let seen = look(&Vec::from_iter(open.iter().map(|&at| &all[at])))?;
+    for (at, seen) in open.into_iter().zip(seen) {
+        if seen.best() >= found[at].best() {
+            found[at] = seen;
+        } else {
+            // A faint sound does not make up for a partial look.
+            found[at].incomplete = seen.incomplete;
+        }
+    }
+    Ok(found)
 }
 
 /// For each description, its spans `within` some frames; none for a sound that cannot be named.
@@ -290,30 +333,8 @@ pub fn locate(
     all: &[Description],
     sense: Sense,
 ) -> Result<Vec<Located>> {
-    let mut found = match sense {
-        Sense::Sound => vec![Located::new(Source::Sound, Vec::new()); all.len()],
-        _ => Search { context, weights: &Weights::open()?, table, within }.seen(all)?,
-    };
-    if sense == Sense::Sight || !context.hears() {
-        return Ok(found);
-    }
-    let (from_s, to_s) = context.clip.times(within);
-    for (wanted, seen) in all.iter().zip(&mut found) {
-        let heard = context.hearing.sound_spans(&context.clip.video, from_s, to_s, &wanted.words)?;
-        let decides = wanted.is_heard && heard.is_some();
-        // A tagger shares its belief among related labels, so a quarter of it is already a match.
-        let span = |(start_s, end_s, score): (f64, f64, f32)| Span {
-            start_s,
-            end_s,
-            score: score.sqrt(),
-            heard: true,
-        };
-        let heard = Located::new(Source::Sound, heard.into_iter().flatten().map(span).collect());
-        if decides || heard.best() > seen.best() {
-            *seen = heard;
-        }
-    }
-    Ok(found)
+    let mut search = Search { context, weights: &Weights::open()?, table, within };
+    listen_and_look(context, within, all, sense, |open| search.seen(open))
 }
 
 /// The data of an observation of `locate`.

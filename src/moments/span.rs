@@ -20,4 +20,9 @@ impl Span {
         let (start_s, end_s) = (start_s.max(within.0), end_s.min(within.1));
         (start_s < end_s).then_some(Self { start_s, end_s, score, heard: false })
     }
+
+    pub fn iou(&self, other: &Self) -> f64 {
+        let shared = self.end_s.min(other.end_s) - self.start_s.max(other.start_s);
+        shared.max(0.0) / (self.end_s.max(other.end_s) - self.start_s.min(other.start_s))
+    }
 }

@@ -76,7 +76,7 @@ fn finding(
         _ => None,
     };
     let (status, confidence) = match (is_found, &obstacle) {
-        (true, _) => (Status::Found, Some(best * found.premise)),
+        (true, _) => (Status::Found, Some(best * found.premise * found.placed)),
         (false, None) => (Status::Absent, Some((1.0 - best) * found.premise)),
         (false, Some(_)) => (Status::Undecided, None),
     };

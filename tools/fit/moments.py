@@ -62,8 +62,8 @@ def main() -> None:
     for held_out in [*range(FOLDS), None]:
         own = [pair for pair in zip(every, logged, strict=True) if fold(footage(pair[0])) != held_out]
         weights = {
-            "edges": fit([one for pair in own for one in edges(*pair)], [30, 30, 30, 0.01, 0.01]),
-            "happens": fit([one for pair in own for one in happens(*pair)], [0.1, 1, 1, 1, 0.5, 0.3]),
+            "edges": fit([one for pair in own for one in edges(*pair)], [1, 0.01, 0.01]),
+            "happens": fit([one for pair in own for one in happens(*pair)], [0.1, 1, 0.5, 0.3]),
         }
         destination("moments.json", held_out, "folds").write_text(json.dumps(weights, indent=1) + "\n")
     print(weights)
