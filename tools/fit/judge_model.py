@@ -188,11 +188,12 @@ class Judge(nn.Module):
     def __init__(self) -> None:
         super().__init__()
         self.ranker = Ranker()
-        self.labelled = Weights(-1.0, 0.2, 4.0, 2.0)
+        self.labelled = Weights(-1.0, 0.2, 4.0, 2.0, 0.0)
         self.anything, self.doing = Weights(0.5, 1.0), Weights(0.0, 0.0)
         self.unlabelled, self.unlisted = Weights(0.5, 0.0), Weights(1.0, 0.3, 0.0)
         self.whole = Weights(1.5, 0.6, 1.0, -1.5, -1.0, 0.3, 0.0, 0.0, 0.0)
         self.sort = Weights(0.3, 0.2, 0.2)
+        self.named = Weights(1.0, 1.0)
         self.suits = Weights(0.3, 0.0, 0.0)
         self.place = Weights(0.6, -0.2)
         self.prominence = Weights(0.5, 0.5, -1.0, 0.0, 0.0, 0.0, 0.0)
@@ -231,7 +232,7 @@ class Judge(nn.Module):
         fit = kind + sort + (filters * (1 - given.ranks)).sum(1)
         size = lag(given.area + given.in_view, peers)
         # The log-probability that the subject names it. Nothing else makes up for being another kind of thing.
-        is_named = given.is_free * lag(of_kind + sort, is_there)
+        is_named = given.is_free * lag(self.named(of_kind, sort), is_there)
         belongs = self.passes(1, fit - fit.amax(-1, keepdim=True)).sigmoid() * self.matters(1, size).sigmoid()
         belongs = belongs * is_named.exp()
         off = places_off(given, belongs)
@@ -249,7 +250,7 @@ class Judge(nn.Module):
         is_doubtful = (10 * (1 - given["confidence"])).clamp(0, 1)
         members = self.member(
             1,
-            *map(behind, [kind, sort, cues.sum(1)]),
+            *map(behind, [given.is_free * whole, sort, cues.sum(1)]),
             *(behind(term) * (1 - given.is_bare) for term in [suits, place, prominence]),
             behind(prominence) * given.is_bare * is_doubtful,
             given.is_bare,
@@ -257,7 +258,9 @@ class Judge(nn.Module):
             (inputs["wanted"] > 1).float(),
             given.is_free * (logit(given["confidence"]) - 3),
         )
-        chance = logsigmoid(members) + is_named - 1e-4
+        # A member must also be of the kind, and none of those that the sentence excepts.
+        is_not_excepted = (given.is_of("other_than") * given.holds).sum(1)
+        chance = logsigmoid(members) + is_named + is_not_excepted - 1e-4
         members = chance - (1 - chance.exp()).log()
         members = members + LOCATED * given["is_located"] * given.is_bare + padding
 
@@ -272,7 +275,11 @@ class Judge(nn.Module):
     def is_of_kind(self, given: Given, means_wearer: Tensor) -> Tensor:
         """The log-probability, from the detector where it has a label for the kind, and from SigLIP."""
         odds, is_unboxed = given["kind_log_odds"], 1 - given.is_boxed
-        labelled = self.labelled(1, odds * given["detected"], given["detected"], given["is_anything"])
+        # How sure the detector is that it is something else.
+        otherwise = (given["certainty"] - given["detected"]).clamp(min=0) * (1 - given["is_anything"])
+        labelled = self.labelled(
+            1, odds * given["detected"], given["detected"], given["is_anything"], otherwise
+        )
         labelled = labelled + UNLABELLED * odds * given.is_undetected
         listed = UNLABELLED * odds + self.unlabelled(1, is_unboxed)
         others = given["is_listed"] * listed + (1 - given["is_listed"]) * self.unlisted(1, odds, is_unboxed)
