@@ -23,6 +23,8 @@ const AFTERMATH_S: f64 = 1.0;
 const MOST_SPANS: usize = 12;
 /// Spans with this IoU are the same answer.
 const ALIKE: f64 = 0.5;
+/// The best span is sought among so many of the likeliest stretches.
+const MOST_CONTENDERS: usize = 500;
 
 #[derive(Deserialize)]
 pub struct Weights {
@@ -50,6 +52,19 @@ fn standardised(values: &[f32]) -> Vec<f32> {
     let usual = mean(values.iter().copied()).unwrap_or(0.0);
     let spread = mean(values.iter().map(|value| (value - usual).powi(2))).unwrap_or(0.0).sqrt();
     values.iter().map(|value| (value - usual) / (spread + 0.1)).collect()
+}
+
+/// For each of the `stretches` that is the same answer as a `span`: their IoU, and its probability.
+fn alike(span: &Span, stretches: &[(Span, f32)]) -> impl Iterator<Item = (f32, f32)> {
+    let each = stretches.iter().map(|(other, probability)| (other.iou(span), *probability));
+    each.filter(|(iou, _)| *iou >= ALIKE).map(|(iou, probability)| (iou as f32, probability))
+}
+
+/// The stretch that agrees best with the likely ones. The likeliest by itself may be a lone peak.
+fn central(stretches: &[(Span, f32)]) -> Option<&Span> {
+    let agreement = |span| alike(span, stretches).map(|(iou, probability)| iou * probability).sum::<f32>();
+    let contenders = stretches.iter().take(MOST_CONTENDERS).map(|(span, _)| (span, agreement(span)));
+    contenders.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(span, _)| span)
 }
 
 /// Measures on each sample. Logits are SigLIP's, for the action.
@@ -158,7 +173,7 @@ impl Curve {
         dot(&weights.happens, &features)
     }
 
-    /// Every stretch of samples that crosses no cut, with the log-odds that its edges are the action's. Best first.
+    /// Every stretch of samples that crosses no cut, with the probability that it is the action's. Likeliest first.
     fn stretches(&self, weights: &Weights) -> Vec<(Span, f32)> {
         let curves = [&self.lead, &self.close_lead, &self.change].map(|values| standardised(values));
         let mut all = Vec::new();
@@ -176,14 +191,16 @@ impl Curve {
             (Span { start_s, end_s, score: 0.0, heard: false }, dot(&weights.edges, &features))
         }));
         all.sort_by(|a, b| b.1.total_cmp(&a.1));
-        all
+        let total = log_sum_exp(all.iter().map(|(_, log_odds)| *log_odds));
+        all.into_iter().map(|(span, log_odds)| (span, (log_odds - total).exp())).collect()
     }
 
     /// The spans that stand out most, which do not overlap. None is scored above a better one.
     /// With them comes the probability that the best has about the right edges, if the action happens at all.
     pub fn spans(&self, weights: &Weights, tracked: Option<f32>) -> (Vec<Span>, f32) {
         let (stretches, mut spans) = (self.stretches(weights), Vec::<Span>::new());
-        for (span, _) in &stretches {
+        let Some(best) = central(&stretches) else { return (spans, 0.0) };
+        for span in [best].into_iter().chain(stretches.iter().map(|(span, _)| span)) {
             if spans.len() < MOST_SPANS && spans.iter().all(|other| other.iou(span) == 0.0) {
                 let most = spans.last().map_or(1.0, |better| better.score.next_down());
                 // The weights are fitted to best spans. A lesser one also loses the logits by which it is behind.
@@ -193,10 +210,7 @@ impl Curve {
                 spans.push(Span { score: score.min(most), ..span.clone() });
             }
         }
-        let alike = stretches.iter().filter(|(span, _)| span.iou(&spans[0]) >= ALIKE);
-        let total = log_sum_exp(stretches.iter().map(|(_, log_odds)| *log_odds));
-        let placed = alike.map(|(_, log_odds)| (log_odds - total).exp()).sum();
-        (spans, placed)
+        (spans, alike(best, &stretches).map(|(_, probability)| probability).sum())
     }
 }
 
