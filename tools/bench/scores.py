@@ -37,6 +37,10 @@ FLOORS = {
     "full": [
         Slice("pictures", slice(1, None, 14), 0.66),
         Slice("clips", slice(0, None, 4), 0.42),
+        Slice("clip-questions", slice(None), 0.66),
+        Slice("questions", slice(None), 0.45),
+        Slice("moments", slice(None), 0.35),
+        Slice("falls", slice(None), 0.8),
         Slice("faces", slice(None), 0.95),
         Slice("plates", slice(None), 0.9),
     ],
