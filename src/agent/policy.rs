@@ -4,9 +4,9 @@ use serde_json::{Value, json};
 
 use super::planner::History;
 use super::{PlannerInput, State};
-use crate::answers::QuestionState;
+use crate::answers::{Question, QuestionState};
 use crate::context::Context;
-use crate::query::{Ask, Attribute, Event, Moment, Query, Selector, Sight, Test};
+use crate::query::{Ask, Attribute, Count, Event, Moment, Query, Selector, Sight, Test};
 
 /// Every plan that makes masks ends with these.
 const MASKING: [&str; 2] = ["identify", "segment"];
@@ -36,6 +36,16 @@ fn measures(input: &PlannerInput, query: &Query) -> &'static [&'static str] {
     }
 }
 
+/// A choice among descriptions of several things can be made where they are best seen, unless their order matters.
+fn needs_every_instance(question: Option<&Question>, query: &Query) -> bool {
+    let is_choice = question.is_some_and(|asked| !asked.ground && !asked.offered(query).is_empty());
+    let mut subject = query.subject.clone();
+    if is_choice && matches!(query.ask, Ask::Describe(_) | Ask::Look) {
+        subject.0.iter_mut().for_each(|target| target.count = Count::Exactly(1));
+    }
+    subject.speaks_of_all()
+}
+
 /// The tools for a query, in order.
 pub fn tools(input: &PlannerInput, query: &Query) -> Vec<String> {
     let (subject, measures) = (&query.subject, measures(input, query));
@@ -46,7 +56,7 @@ pub fn tools(input: &PlannerInput, query: &Query) -> Vec<String> {
     });
     // A search narrows the span, which is no use where every instance or every time counts.
     let is_narrowed = query.anchor.is_some() || measures.contains(&"locate");
-    let narrows = input.has_parts && !subject.speaks_of_all() && !is_narrowed;
+    let narrows = input.has_parts && !needs_every_instance(input.question.as_ref(), query) && !is_narrowed;
     let first = [
         ("audio", subject.speaks_of_sound() && !measures.contains(&"locate")),
         ("locate", query.anchor.is_some()),
@@ -209,4 +219,21 @@ pub fn next(context: &Context, state: &State, history: &History) -> Option<Offer
     let turn = Turn { context, state, history };
     let identify = || turn.next_planned(|tool| tool == "identify");
     turn.react_to_measures().or_else(identify).or_else(|| turn.react_to_picks()).or_else(|| turn.end())
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn options_about_several_things_allow_a_search_and_a_count_or_an_order_does_not() {
+        let needs_all = |query: &str, options: &[&str]| {
+            let options = options.iter().map(|option| option.to_string()).collect();
+            needs_every_instance(Some(&Question { options, ..Question::new("") }), &query.parse().unwrap())
+        };
+        assert!(!needs_all(r#"which: all "hens""#, &["in a shed", "in a field"]));
+        assert!(needs_all(r#"which: all "hens""#, &[]));
+        assert!(needs_all(r#"count: all "hens""#, &["2", "3"]));
+        assert!(needs_all(r#"way: two "hens" | enters first"#, &["left", "right"]));
+    }
 }

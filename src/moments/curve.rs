@@ -60,11 +60,21 @@ fn alike(span: &Span, stretches: &[(Span, f32)]) -> impl Iterator<Item = (f32, f
     each.filter(|(iou, _)| *iou >= ALIKE).map(|(iou, probability)| (iou as f32, probability))
 }
 
-/// The stretch that agrees best with the likely ones. The likeliest by itself may be a lone peak.
+/// The stretch that is both likely itself and like the other likely ones. The likeliest alone may be a lone peak.
 fn central(stretches: &[(Span, f32)]) -> Option<&Span> {
     let agreement = |span| alike(span, stretches).map(|(iou, probability)| iou * probability).sum::<f32>();
-    let contenders = stretches.iter().take(MOST_CONTENDERS).map(|(span, _)| (span, agreement(span)));
-    contenders.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(span, _)| span)
+    let contenders = stretches.iter().take(MOST_CONTENDERS);
+    let worths = contenders.map(|(span, probability)| (span, probability * agreement(span).powi(2)));
+    worths.max_by(|a, b| a.1.total_cmp(&b.1)).map(|(span, _)| span)
+}
+
+/// How far a `part` of a `curve`, whose mean is 0, stands out against the noise within it and outside it.
+fn prominence(curve: &[f32], part: Range<usize>) -> f32 {
+    let (inside, outside) = (part.len() as f32, (curve.len() - part.len()).max(1) as f32);
+    let total: f32 = curve[part].iter().sum();
+    let squares: f32 = curve.iter().map(|value| value * value).sum();
+    let noise = (squares - total * total / inside - total * total / outside).max(0.0) / curve.len() as f32;
+    total / (inside * (noise + 0.1)).sqrt()
 }
 
 /// Measures on each sample. Logits are SigLIP's, for the action.
@@ -176,13 +186,14 @@ impl Curve {
     /// Every stretch of samples that crosses no cut, with the probability that it is the action's. Likeliest first.
     fn stretches(&self, weights: &Weights) -> Vec<(Span, f32)> {
         let curves = [&self.lead, &self.close_lead, &self.change].map(|values| standardised(values));
+        let joined =
+            Vec::from_iter((0..self.lead.len()).map(|at| curves.iter().map(|curve| curve[at]).sum()));
         let mut all = Vec::new();
         for first in 0..self.lead.len() {
             for last in (first..self.lead.len()).take_while(|last| self.shots[*last] == self.shots[first]) {
                 let (start_s, end_s) = (self.edges_s[first], self.edges_s[last + 1]);
-                let total: f32 = curves.iter().flat_map(|curve| &curve[first..=last]).sum();
                 let length = ((end_s - start_s) as f32).ln();
-                let features = [total / ((last - first + 1) as f32).sqrt(), length, length * length];
+                let features = [prominence(&joined, first..last + 1), length, length * length];
                 all.extend((end_s - start_s <= LONGEST_S).then_some(((start_s, end_s), features)));
             }
         }
